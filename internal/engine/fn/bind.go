@@ -1,0 +1,85 @@
+package fn
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+
+	"github.com/brine-fleet/brine/internal/lang/data"
+	"github.com/brine-fleet/brine/internal/lang/spelling"
+)
+
+func (s *signature) bind(dest reflect.Value, args Args) error {
+	values := make([]data.Value, len(s.params))
+	given := make([]bool, len(s.params))
+	rest := args.Positional
+	for i, p := range s.params {
+		if !p.KeywordOnly && len(rest) > 0 {
+			values[i], given[i], rest = rest[0], true, rest[1:]
+		}
+	}
+	if len(rest) > 0 && s.rest == nil {
+		return fmt.Errorf("it takes %d by position, and got %d", len(args.Positional)-len(rest), len(args.Positional))
+	}
+
+	extra := &data.Map{}
+	for key, value := range args.Keyword.All() {
+		name := data.Str(key)
+		i := slices.IndexFunc(s.params, func(p Param) bool { return p.Name == name || (p.alias != "" && p.alias == name) })
+		switch {
+		case i >= 0 && given[i]:
+			return fmt.Errorf("argument %q is given twice", s.params[i].Name)
+		case i >= 0:
+			values[i], given[i] = value, true
+		case s.keyword == nil:
+			return s.unknownArgument(name)
+		default:
+			extra.Set(name, value)
+		}
+	}
+
+	for i, p := range s.params {
+		if !given[i] {
+			if p.Required {
+				return fmt.Errorf("missing required argument %q", p.Name)
+			}
+			values[i] = data.Clone(p.Default)
+		}
+		if err := p.assign(dest, values[i]); err != nil {
+			return err
+		}
+	}
+	if s.keyword != nil {
+		dest.FieldByIndex(s.keyword.field).Set(reflect.ValueOf(extra))
+	}
+	if s.rest != nil {
+		return s.rest.assign(dest, &data.List{Items: rest})
+	}
+	return nil
+}
+
+func (p *Param) assign(dest reflect.Value, v data.Value) error {
+	field := dest.FieldByIndex(p.field)
+	// None asks for the default, except where the function can tell it apart.
+	if kind := field.Kind(); v == nil && kind != reflect.Interface && kind != reflect.Pointer {
+		if p.Required {
+			return fmt.Errorf("argument %q: got None, want a value", p.Name)
+		}
+		v = p.Default
+	}
+	if err := data.Assign(field, v); err != nil {
+		return fmt.Errorf("argument %q: %w", p.Name, err)
+	}
+	return nil
+}
+
+func (s *signature) unknownArgument(name string) error {
+	names := make([]string, len(s.params))
+	for i, p := range s.params {
+		names[i] = p.Name
+	}
+	if nearest := spelling.Nearest(name, names); nearest != "" {
+		return fmt.Errorf("unknown argument %q; did you mean %q?", name, nearest)
+	}
+	return fmt.Errorf("unknown argument %q", name)
+}

@@ -1,0 +1,137 @@
+// Package fn registers and calls functions such as cmd.run and manage.up.
+//
+// A function's argument struct is its signature: it gives binding, type errors and sys.doc.
+// Fields follow Salt's argument order, and carry these tags:
+//
+//	arg:"name"            may be given by position or by name
+//	arg:"name,required"   must be given
+//	arg:"name,keyword"    may be given only by name
+//	arg:"*args"           a []data.Value or []string that takes the remaining positions
+//	arg:"**kwargs"        a *data.Map that takes unknown names, which are otherwise an error
+//	alias:"old_name"      another name for the argument
+//	default:"[1, 2]"      the default, as YAML
+//	doc:"..."             what it means
+//
+// A field is a data.Value, string, bool, int, float64, time.Duration (in seconds), []string,
+// *data.List or *data.Map, or a
+// pointer to a scalar, which is nil if the argument is absent or None. Embedded structs are
+// flattened. A function may read its arguments but must not change them.
+package fn
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"sync"
+
+	"github.com/brine-fleet/brine/internal/lang/data"
+	"github.com/brine-fleet/brine/internal/lang/spelling"
+)
+
+// Args are the arguments of one call. Keyword may be nil.
+type Args struct {
+	Positional []data.Value
+	Keyword    *data.Map
+}
+
+// A Result is a value with an exit status. A function returns one as its value when it has
+// something to show for a failure, as cmd.run does; a template sees only the Value.
+type Result struct {
+	Value   data.Value
+	Retcode int
+}
+
+// A Function is one registered function.
+type Function struct {
+	Name    string
+	Summary string
+
+	signature func() *signature // built on first use, to keep start-up short
+	run       func(context.Context, Env, Args) (data.Value, error)
+}
+
+// A Registry holds functions by name. The zero Registry is empty; fill it before sharing it.
+type Registry struct{ functions map[string]*Function }
+
+// Add registers run under name. A is its argument struct.
+func Add[A any](r *Registry, name, summary string, run func(context.Context, Env, A) (data.Value, error)) {
+	f := &Function{Name: name, Summary: summary}
+	f.signature = sync.OnceValue(func() *signature { return signatureOf(reflect.TypeFor[A]()) })
+	f.run = func(ctx context.Context, env Env, args Args) (data.Value, error) {
+		var bound A
+		if err := f.signature().bind(reflect.ValueOf(&bound).Elem(), args); err != nil {
+			return nil, &ArgumentError{Function: f, Cause: err}
+		}
+		return run(ctx, env, bound)
+	}
+	if r.functions == nil {
+		r.functions = map[string]*Function{}
+	}
+	if r.functions[name] != nil {
+		panic("fn: " + name + " is registered twice")
+	}
+	r.functions[name] = f
+}
+
+// Keep removes every function whose name is not wanted.
+func (r *Registry) Keep(wanted func(name string) bool) {
+	maps.DeleteFunc(r.functions, func(name string, _ *Function) bool { return !wanted(name) })
+}
+
+// Names returns the names of all functions, sorted.
+func (r *Registry) Names() []string { return slices.Sorted(maps.Keys(r.functions)) }
+
+// Find returns the named function, or an *UnknownFunctionError.
+func (r *Registry) Find(name string) (*Function, error) {
+	if f := r.functions[name]; f != nil {
+		return f, nil
+	}
+	return nil, &UnknownFunctionError{Name: name, Nearest: spelling.Nearest(name, r.Names())}
+}
+
+// Call binds args and runs the named function. A panic costs only this call.
+func (r *Registry) Call(ctx context.Context, env Env, name string, args Args) (result Result, err error) {
+	f, err := r.Find(name)
+	if err != nil {
+		return Result{}, err
+	}
+	defer func() {
+		if cause := recover(); cause != nil {
+			result, err = Result{}, fmt.Errorf("%s crashed: %v", name, cause)
+		}
+	}()
+	value, err := f.run(ctx, env, args)
+	if result, ok := value.(Result); ok {
+		return result, err
+	}
+	return Result{Value: value}, err
+}
+
+// An UnknownFunctionError reports a name that is not registered.
+type UnknownFunctionError struct {
+	Name    string
+	Nearest string // empty if nothing is close
+}
+
+func (e *UnknownFunctionError) Error() string {
+	message := fmt.Sprintf("'%s' is not available.", e.Name)
+	if e.Nearest != "" {
+		message += fmt.Sprintf(" Did you mean '%s'?", e.Nearest)
+	}
+	return message
+}
+
+// An ArgumentError reports arguments that do not fit a function's signature.
+type ArgumentError struct {
+	Function *Function
+	Cause    error
+}
+
+func (e *ArgumentError) Error() string {
+	return fmt.Sprintf("Passed invalid arguments to %s: %v", e.Function.Name, e.Cause)
+}
+
+// Hint returns the function's documentation.
+func (e *ArgumentError) Hint() string { return e.Function.Doc() }

@@ -1,0 +1,111 @@
+package fn
+
+import (
+	"fmt"
+	"reflect"
+	"strings"
+
+	"github.com/brine-fleet/brine/internal/lang/data"
+	"github.com/brine-fleet/brine/internal/lang/yaml"
+)
+
+// A Param is one argument of a function.
+type Param struct {
+	Name        string
+	Doc         string
+	Default     data.Value
+	Required    bool
+	KeywordOnly bool
+
+	alias string
+	field []int
+}
+
+type signature struct {
+	params        []Param
+	rest, keyword *Param // *args and **kwargs; nil if the function takes none
+}
+
+func signatureOf(t reflect.Type) *signature {
+	s := &signature{}
+	for _, field := range reflect.VisibleFields(t) {
+		tag, ok := field.Tag.Lookup("arg")
+		if !ok {
+			continue
+		}
+		name, option, _ := strings.Cut(tag, ",")
+		p := Param{
+			Name:        strings.TrimLeft(name, "*"),
+			Doc:         field.Tag.Get("doc"),
+			Required:    option == "required",
+			KeywordOnly: option == "keyword" || s.rest != nil,
+			alias:       field.Tag.Get("alias"),
+			field:       field.Index,
+		}
+		if text, ok := field.Tag.Lookup("default"); ok {
+			p.Default = defaultValue(text, field.Type)
+		} else if field.Type.Kind() == reflect.Bool {
+			p.Default = false
+		}
+		switch {
+		case strings.HasPrefix(name, "**"):
+			s.keyword = &p
+		case strings.HasPrefix(name, "*"):
+			s.rest = &p
+		default:
+			s.params = append(s.params, p)
+		}
+	}
+	return s
+}
+
+// defaultValue reads a default tag. A string field takes it as it stands, so ":" needs no quotes.
+func defaultValue(text string, t reflect.Type) data.Value {
+	if t.Kind() == reflect.String {
+		return text
+	}
+	v, err := yaml.Load([]byte(text))
+	if err != nil {
+		panic(fmt.Sprintf("fn: default %q: %v", text, err))
+	}
+	return v
+}
+
+// Params returns the function's named arguments, in order.
+func (f *Function) Params() []Param { return f.signature().params }
+
+// Variadic returns the names of the function's *args and **kwargs; empty if it has none.
+func (f *Function) Variadic() (rest, keyword string) {
+	s := f.signature()
+	if s.rest != nil {
+		rest = s.rest.Name
+	}
+	if s.keyword != nil {
+		keyword = s.keyword.Name
+	}
+	return rest, keyword
+}
+
+// Doc returns the function's summary, and a line for each argument.
+func (f *Function) Doc() string {
+	s := f.signature()
+	var lines []string
+	describe := func(label, doc string) { lines = append(lines, "    "+label+": "+doc) }
+	for _, p := range s.params {
+		if p.Required {
+			describe(p.Name+" (required)", p.Doc)
+		} else {
+			describe(p.Name+"="+data.Repr(p.Default), p.Doc)
+		}
+	}
+	if s.rest != nil {
+		describe("*"+s.rest.Name, s.rest.Doc)
+	}
+	if s.keyword != nil {
+		describe("**"+s.keyword.Name, s.keyword.Doc)
+	}
+	if len(lines) == 0 {
+		return f.Summary
+	}
+	return f.Summary + "\n\n" + strings.Join(lines, "\n")
+}

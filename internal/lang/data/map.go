@@ -1,0 +1,238 @@
+package data
+
+import (
+	"cmp"
+	"iter"
+	"maps"
+	"math"
+	"slices"
+)
+
+// indexFrom is the size at which a Map gains a hash index. A minion's grains stay below it, where
+// a scan is as quick and an index for each minion would double the roster's memory.
+const indexFrom = 128
+
+// A Map is Python's dict: it keeps insertion order, and its keys are scalars or tuples.
+// The zero Map is empty and ready for use; a nil *Map can be read.
+type Map struct {
+	entries []entry
+	index   map[any]int
+
+	// Ordered marks a map whose order its author chose, as Salt's OrderedDict does.
+	// Outputters sort the keys of all others.
+	Ordered bool
+}
+
+type entry struct{ key, value Value }
+
+// MapOf returns a map of alternating keys and values.
+func MapOf(pairs ...Value) *Map {
+	m := &Map{entries: make([]entry, 0, len(pairs)/2)}
+	for pair := range slices.Chunk(pairs, 2) {
+		m.Set(pair[0], pair[1])
+	}
+	return m
+}
+
+// Hashable reports whether v may be a map's key.
+func Hashable(v Value) bool {
+	switch v := v.(type) {
+	case *List, *Map:
+		return false
+	case Tuple:
+		return !slices.ContainsFunc(v, func(item Value) bool { return !Hashable(item) })
+	}
+	return true
+}
+
+type (
+	bytesKey string
+	tupleKey struct{ head, tail any }
+)
+
+// hashKey returns a comparable form that is the same for keys that Python finds equal.
+func hashKey(v Value) any {
+	switch k := v.(type) {
+	case bool:
+		if k {
+			return 1
+		}
+		return 0
+	case float64:
+		if k == math.Trunc(k) && math.Abs(k) < 1<<63 {
+			return int(k)
+		}
+	case []byte:
+		return bytesKey(k)
+	case Tuple:
+		var chain any = tupleKey{}
+		for _, item := range k {
+			chain = tupleKey{hashKey(item), chain}
+		}
+		return chain
+	}
+	return v
+}
+
+func (m *Map) find(key Value) int {
+	if text, ok := key.(string); ok {
+		return m.findText(text)
+	}
+	if m == nil {
+		return -1
+	}
+	want := hashKey(key)
+	if m.index != nil {
+		return m.index[want] - 1
+	}
+	return slices.IndexFunc(m.entries, func(e entry) bool { return hashKey(e.key) == want })
+}
+
+func (m *Map) findText(key string) int {
+	if m == nil {
+		return -1
+	}
+	if m.index != nil {
+		return m.index[key] - 1
+	}
+	for i := range m.entries {
+		if text, ok := m.entries[i].key.(string); ok && text == key {
+			return i
+		}
+	}
+	return -1
+}
+
+// Len returns the number of keys.
+func (m *Map) Len() int {
+	if m == nil {
+		return 0
+	}
+	return len(m.entries)
+}
+
+// Get returns the value under key, and whether there is one.
+func (m *Map) Get(key Value) (Value, bool) { return m.at(m.find(key)) }
+
+// GetText is Get for a string key, without the cost of boxing it.
+func (m *Map) GetText(key string) (Value, bool) { return m.at(m.findText(key)) }
+
+// Value returns the value under a string key, or nil.
+func (m *Map) Value(key string) Value {
+	v, _ := m.GetText(key)
+	return v
+}
+
+// Has reports whether key is present.
+func (m *Map) Has(key Value) bool { return m.find(key) >= 0 }
+
+func (m *Map) at(i int) (Value, bool) {
+	if i < 0 {
+		return nil, false
+	}
+	return m.entries[i].value, true
+}
+
+// Set stores value under key. A key that is already there keeps its place.
+func (m *Map) Set(key, value Value) {
+	if i := m.find(key); i >= 0 {
+		m.entries[i].value = value
+		return
+	}
+	m.entries = append(m.entries, entry{key, value})
+	if m.index != nil {
+		m.reindex(len(m.entries) - 1)
+	} else if len(m.entries) >= indexFrom {
+		m.index = make(map[any]int, 2*indexFrom)
+		m.reindex(0)
+	}
+}
+
+// reindex stores positions from 1, so that a missing key reads as position -1.
+func (m *Map) reindex(from int) {
+	for i := from; i < len(m.entries); i++ {
+		m.index[hashKey(m.entries[i].key)] = i + 1
+	}
+}
+
+// Delete removes key, and reports whether it was there.
+func (m *Map) Delete(key Value) bool {
+	i := m.find(key)
+	if i < 0 {
+		return false
+	}
+	m.entries = slices.Delete(m.entries, i, i+1)
+	if m.index != nil {
+		delete(m.index, hashKey(key))
+		m.reindex(i)
+	}
+	return true
+}
+
+// Update sets every key of other in m.
+func (m *Map) Update(other *Map) {
+	for key, value := range other.All() {
+		m.Set(key, value)
+	}
+}
+
+// All yields keys and values in order.
+func (m *Map) All() iter.Seq2[Value, Value] {
+	return func(yield func(Value, Value) bool) {
+		for i := 0; i < m.Len(); i++ {
+			if !yield(m.entries[i].key, m.entries[i].value) {
+				return
+			}
+		}
+	}
+}
+
+// Keys returns the keys in order.
+func (m *Map) Keys() []Value {
+	keys := make([]Value, 0, m.Len())
+	for key := range m.All() {
+		keys = append(keys, key)
+	}
+	return keys
+}
+
+// Copy returns a new map with the same keys, whose values are shared with m.
+func (m *Map) Copy() *Map {
+	if m == nil {
+		return &Map{}
+	}
+	return &Map{entries: slices.Clone(m.entries), index: maps.Clone(m.index), Ordered: m.Ordered}
+}
+
+// Clone returns a copy that shares no list or map with m.
+func (m *Map) Clone() *Map {
+	clone := m.Copy()
+	for i := range clone.entries {
+		clone.entries[i].value = Clone(clone.entries[i].value)
+	}
+	return clone
+}
+
+// Sorted returns a Copy in key order: numbers by size, then the rest by their text.
+func (m *Map) Sorted() *Map {
+	sorted := m.Copy()
+	slices.SortStableFunc(sorted.entries, func(a, b entry) int { return compareKeys(a.key, b.key) })
+	if sorted.index != nil {
+		sorted.reindex(0)
+	}
+	return sorted
+}
+
+func compareKeys(a, b Value) int {
+	x, aIsNumber := Number(a)
+	y, bIsNumber := Number(b)
+	switch {
+	case aIsNumber && bIsNumber:
+		return cmp.Compare(x, y)
+	case aIsNumber:
+		return -1
+	case bIsNumber:
+		return 1
+	}
+	return cmp.Compare(Str(a), Str(b))
+}

@@ -1,0 +1,151 @@
+package data
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+// Str is Python's str.
+func Str(v Value) string {
+	switch v := v.(type) {
+	case string:
+		return v
+	case nil:
+		return "None"
+	case bool:
+		if v {
+			return "True"
+		}
+		return "False"
+	case int:
+		return strconv.Itoa(v)
+	case float64:
+		return formatFloat(v)
+	}
+	return Repr(v)
+}
+
+// Repr is Python's repr.
+func Repr(v Value) string {
+	var p reprWriter
+	p.value(v)
+	return p.String()
+}
+
+type reprWriter struct {
+	strings.Builder
+	open []Value // the lists and maps being written, to notice one that holds itself
+}
+
+func (p *reprWriter) value(v Value) {
+	switch v := v.(type) {
+	case nil, bool, int, float64:
+		p.WriteString(Str(v))
+	case string:
+		p.quoted([]rune(v), unicode.MaxRune)
+	case []byte:
+		p.WriteByte('b')
+		runes := make([]rune, len(v))
+		for i, b := range v {
+			runes[i] = rune(b)
+		}
+		p.quoted(runes, unicode.MaxASCII)
+	case Tuple:
+		p.WriteByte('(')
+		p.items(v)
+		if len(v) == 1 {
+			p.WriteByte(',')
+		}
+		p.WriteByte(')')
+	case *List:
+		p.container(v, '[', ']', func() { p.items(v.Items) })
+	case *Map:
+		p.container(v, '{', '}', func() { p.entries(v) })
+	default:
+		fmt.Fprint(p, v)
+	}
+}
+
+func (p *reprWriter) container(v Value, opening, closing byte, body func()) {
+	p.WriteByte(opening)
+	if len(p.open) > MaxDepth || slices.Contains(p.open, v) {
+		p.WriteString("...")
+	} else {
+		p.open = append(p.open, v)
+		body()
+		p.open = p.open[:len(p.open)-1]
+	}
+	p.WriteByte(closing)
+}
+
+func (p *reprWriter) items(items []Value) {
+	for i, item := range items {
+		if i > 0 {
+			p.WriteString(", ")
+		}
+		p.value(item)
+	}
+}
+
+func (p *reprWriter) entries(m *Map) {
+	separator := ""
+	for key, value := range m.All() {
+		p.WriteString(separator)
+		p.value(key)
+		p.WriteString(": ")
+		p.value(value)
+		separator = ", "
+	}
+}
+
+// quoted escapes what is not printable, and all above highest.
+func (p *reprWriter) quoted(text []rune, highest rune) {
+	quote := '\''
+	if slices.Contains(text, '\'') && !slices.Contains(text, '"') {
+		quote = '"'
+	}
+	p.WriteRune(quote)
+	for _, r := range text {
+		switch {
+		case r == quote || r == '\\':
+			p.WriteByte('\\')
+			p.WriteRune(r)
+		case r == '\n':
+			p.WriteString(`\n`)
+		case r == '\r':
+			p.WriteString(`\r`)
+		case r == '\t':
+			p.WriteString(`\t`)
+		case r <= highest && unicode.IsPrint(r):
+			p.WriteRune(r)
+		case r <= 0xff:
+			fmt.Fprintf(p, `\x%02x`, r)
+		case r <= 0xffff:
+			fmt.Fprintf(p, `\u%04x`, r)
+		default:
+			fmt.Fprintf(p, `\U%08x`, r)
+		}
+	}
+	p.WriteRune(quote)
+}
+
+func formatFloat(f float64) string {
+	size := math.Abs(f)
+	switch {
+	case math.IsNaN(f):
+		return "nan"
+	case math.IsInf(f, 1):
+		return "inf"
+	case math.IsInf(f, -1):
+		return "-inf"
+	case size >= 1e16 || (size != 0 && size < 1e-4):
+		return strconv.FormatFloat(f, 'e', -1, 64)
+	case f == math.Trunc(f):
+		return strconv.FormatFloat(f, 'f', 1, 64)
+	}
+	return strconv.FormatFloat(f, 'f', -1, 64)
+}
