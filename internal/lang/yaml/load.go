@@ -1,0 +1,148 @@
+// Package yaml reads and writes YAML as Salt does.
+//
+// That is YAML 1.1, where yes and off are booleans and 12:30 is 750, with Salt's changes: 0644 is
+// the decimal number 644, dates stay text, and a repeated key is an error. Only plain data is built.
+package yaml
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"unicode/utf8"
+
+	goyaml "go.yaml.in/yaml/v4"
+
+	"github.com/brine-fleet/brine/internal/lang/data"
+)
+
+// An Error reports YAML that cannot be loaded. It may name a key but never quotes a value,
+// since files hold secrets.
+type Error struct {
+	Line, Column int // from 1
+	Problem      string
+}
+
+func (e *Error) Error() string {
+	return fmt.Sprintf("line %d, column %d: %s", e.Line, e.Column, e.Problem)
+}
+
+func errorAt(n *goyaml.Node, problem string) error {
+	return &Error{Line: n.Line, Column: n.Column, Problem: problem}
+}
+
+// Load returns the value of the one document in src, or nil if there is none. Its maps are
+// Ordered, and each alias is a copy of its own. An error is an *Error.
+func Load(src []byte) (data.Value, error) {
+	v, _, err := LoadWithLines(src)
+	return v, err
+}
+
+// LoadWithLines is Load, and also tells where each key is.
+func LoadWithLines(src []byte) (data.Value, Lines, error) {
+	root, err := parse(src)
+	if root == nil {
+		return nil, Lines{}, err
+	}
+	b := builder{budget: aliasBudget + 2*len(src)}
+	v, err := b.value(root, 0)
+	if err != nil {
+		return nil, Lines{}, err
+	}
+	return v, Lines{root}, nil
+}
+
+// parse returns the top node of the only document, or nil.
+func parse(src []byte) (*goyaml.Node, error) {
+	loader, err := goyaml.NewLoader(bytes.NewReader(src))
+	if err != nil {
+		return nil, err
+	}
+	var root *goyaml.Node
+	for {
+		var document goyaml.Node
+		switch err := loader.Load(&document); {
+		case errors.Is(err, io.EOF):
+			return root, nil
+		case err != nil:
+			return nil, syntaxError(err, src)
+		case root != nil:
+			return nil, errorAt(&document, "found a second document, where only one is allowed")
+		}
+		root = document.Content[0]
+	}
+}
+
+func syntaxError(err error, src []byte) error {
+	cause, ok := errors.AsType[*goyaml.LoadError](err)
+	if !ok {
+		return &Error{Line: 1, Column: 1, Problem: "this is not valid YAML"}
+	}
+	e := &Error{Line: max(cause.Mark.Line, 1), Column: max(cause.Mark.Column, 1), Problem: cause.Message}
+	// Some of the library's messages quote the input, and "*secret" may be a password.
+	switch {
+	case cause.Stage == goyaml.ReaderStage:
+		e.Problem, _, _ = strings.Cut(e.Problem, " (value")
+		e.Line, e.Column = firstUnreadable(src)
+	case strings.HasPrefix(e.Problem, "unknown anchor"):
+		e.Problem = "found an alias with no anchor; quote text that starts with *"
+	case strings.HasSuffix(e.Problem, "in a YAML tag"):
+		e.Problem = unknownTag
+	case cause.ContextMsg != "" && cause.ContextMark.Line > 0 && cause.ContextMark.Line != e.Line:
+		e.Problem += fmt.Sprintf(" (%s that starts on line %d)", cause.ContextMsg, cause.ContextMark.Line)
+	}
+	return e
+}
+
+// firstUnreadable finds the character that the library refused, for which it gives no position.
+func firstUnreadable(src []byte) (line, column int) {
+	line, column = 1, 1
+	for len(src) > 0 {
+		r, size := utf8.DecodeRune(src)
+		if (r == utf8.RuneError && size == 1) || !readable(r) {
+			break
+		}
+		if column++; r == '\n' {
+			line, column = line+1, 1
+		}
+		src = src[size:]
+	}
+	return line, column
+}
+
+// readable reports whether a YAML file may hold r unescaped.
+func readable(r rune) bool {
+	return r == '\t' || r == '\n' || r == '\r' || r == 0x85 ||
+		(r >= ' ' && r <= '~') || (r >= 0xa0 && r != 0xfffe && r != 0xffff)
+}
+
+// Lines tells where the keys of a document are. The zero Lines knows of none.
+type Lines struct{ root *goyaml.Node }
+
+// Of returns the line of the key that is reached by following keys from the top, or 0.
+func (l Lines) Of(keys ...string) int {
+	line, n := 0, l.root
+	for _, want := range keys {
+		key, value := findKey(n, want)
+		if key == nil {
+			return 0
+		}
+		line, n = key.Line, value
+	}
+	return line
+}
+
+// findKey matches a key as it was written or as it loads, so "off" is also found as "False".
+func findKey(n *goyaml.Node, want string) (key, value *goyaml.Node) {
+	if n == nil || target(n).Kind != goyaml.MappingNode {
+		return nil, nil
+	}
+	pairs, _ := new(builder{budget: aliasBudget + len(target(n).Content)}).pairs(target(n), 0)
+	for _, p := range pairs {
+		if typed, _ := scalar(target(p.key)); target(p.key).Value == want || data.Str(typed) == want {
+			return p.key, p.value
+		}
+	}
+	return nil, nil
+}
