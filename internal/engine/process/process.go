@@ -1,0 +1,183 @@
+// Package process starts programs.
+//
+// Each program leads a session, and so a process group, of its own. It can be ended together with
+// its children, signals meant for the daemon miss it, and it has no terminal to wait on for a password.
+//
+// Errors name the program but never its arguments or environment, which may hold secrets.
+package process
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+)
+
+// ErrTimeout reports a program that ran past its Timeout.
+var ErrTimeout = errors.New("timed out")
+
+// A Command describes a program to start.
+type Command struct {
+	// Args holds the program and its arguments. A bare name is looked for on the PATH of Env.
+	Args    []string
+	Dir     string       // empty for the caller's own; Account must be able to enter it
+	Env     []string     // as NAME=value; nil for the caller's own
+	Account *Account     // nil for the caller's own
+	Umask   *fs.FileMode // nil for the caller's own
+
+	// Start ignores the remaining fields.
+
+	Stdin       []byte
+	MergeStderr bool          // send standard error to Result.Stdout, in the order written
+	Timeout     time.Duration // zero for none
+}
+
+// A Result is what a program left behind.
+type Result struct {
+	PID            int
+	ExitCode       int // minus the signal's number if one ended it
+	Stdout, Stderr []byte
+}
+
+// Run runs c and waits for it. A non-zero exit code is not an error.
+//
+// When ctx ends, the timeout passes or the output outgrows MaxOutput, Run kills the whole process
+// group, and returns the output so far with ctx's cause, ErrTimeout or ErrTooMuchOutput.
+// Children that outlive a normal exit are left running; their output counts for one more second.
+func Run(ctx context.Context, c Command) (Result, error) {
+	ctx, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
+	if c.Timeout > 0 {
+		defer time.AfterFunc(c.Timeout, func() { abort(ErrTimeout) }).Stop()
+	}
+	cmd, err := c.prepare(ctx)
+	if err != nil {
+		return Result{}, err
+	}
+	killed := false
+	cmd.Cancel = func() error {
+		killed = true
+		return killGroup(cmd.Process)
+	}
+	if len(c.Stdin) > 0 {
+		cmd.Stdin = bytes.NewReader(c.Stdin)
+	}
+	cmd.WaitDelay = lingerTime // A child may hold standard input without reading it.
+
+	out, err := captureOutput(cmd, c.MergeStderr, abort)
+	if err != nil {
+		return Result{}, c.startError(err)
+	}
+	if err := cmd.Start(); err != nil {
+		_, _, _ = out.finish(0)
+		return Result{}, c.startError(err)
+	}
+	if err := cmd.Wait(); cmd.ProcessState == nil {
+		_, _, _ = out.finish(0)
+		return Result{}, fmt.Errorf("wait for %s: %w", c.Args[0], err)
+	}
+
+	result := Result{PID: cmd.Process.Pid, ExitCode: exitCode(cmd.ProcessState)}
+	result.Stdout, result.Stderr, err = out.finish(lingerTime)
+	if killed {
+		err = context.Cause(ctx)
+	}
+	return result, err
+}
+
+// Start starts c with no input or output, and returns its process id at once.
+// The program outlives the caller, and until then is reaped when it ends.
+func Start(c Command) (pid int, err error) {
+	cmd, err := c.prepare(context.Background())
+	if err != nil {
+		return 0, err
+	}
+	if err := detach(cmd); err != nil {
+		return 0, c.startError(err)
+	}
+	return cmd.Process.Pid, nil
+}
+
+func detach(cmd *exec.Cmd) error {
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	go func() { _ = cmd.Wait() }()
+	return nil
+}
+
+func (c Command) prepare(ctx context.Context) (*exec.Cmd, error) {
+	if len(c.Args) == 0 || c.Args[0] == "" {
+		return nil, errors.New("the command is empty")
+	}
+	program := c.Args[0]
+	if filepath.Base(program) == program {
+		var found bool
+		if program, found = Find(program, c.searchPath()); !found {
+			return nil, c.startError(exec.ErrNotFound)
+		}
+	}
+	cmd := exec.CommandContext(ctx, program, c.Args[1:]...)
+	cmd.Args[0] = c.Args[0]
+	if c.Umask != nil {
+		cmd = commandWithUmask(ctx, *c.Umask, program, c.Args[1:])
+	}
+	cmd.Dir, cmd.Env, cmd.SysProcAttr = c.Dir, c.Env, attributes(c.Account)
+	return cmd, nil
+}
+
+// searchPath returns the directories of the PATH that the program will see.
+func (c Command) searchPath() []string {
+	path := defaultPath
+	for _, variable := range (&exec.Cmd{Env: c.Env}).Environ() {
+		if value, ok := strings.CutPrefix(variable, "PATH="); ok {
+			path = value
+		}
+	}
+	dirs := filepath.SplitList(path)
+	for i, dir := range dirs {
+		if !filepath.IsAbs(dir) {
+			dirs[i], _ = filepath.Abs(filepath.Join(c.Dir, dir))
+		}
+	}
+	return dirs
+}
+
+// startError names the directory and user too: the system does not say which step it refused.
+func (c Command) startError(cause error) error {
+	what := c.Args[0]
+	if c.Dir != "" {
+		what += " in " + c.Dir
+	}
+	if c.Account != nil {
+		what += " as " + c.Account.Name
+	}
+	if pathError, ok := errors.AsType[*fs.PathError](cause); ok {
+		cause = pathError.Err
+	}
+	return fmt.Errorf("cannot run %s: %w", what, cause)
+}
+
+// Find returns the path of name in the first of dirs where it is an executable file.
+func Find(name string, dirs []string) (path string, found bool) {
+	for _, dir := range dirs {
+		if path := filepath.Join(dir, name); IsExecutable(path) {
+			return path, true
+		}
+	}
+	return "", false
+}
+
+// IsExecutable reports whether path is a file that the caller may run. It does not search PATH.
+func IsExecutable(path string) bool {
+	absolute, err := filepath.Abs(path)
+	if err == nil {
+		_, err = exec.LookPath(absolute)
+	}
+	return err == nil
+}
