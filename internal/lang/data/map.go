@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 )
 
 // indexFrom is the size at which a Map gains a hash index. A minion's grains stay below it, where
@@ -216,14 +217,33 @@ func (m *Map) Clone() *Map {
 // Sorted returns a Copy in key order: numbers by size, then the rest by their text.
 func (m *Map) Sorted() *Map {
 	sorted := m.Copy()
-	slices.SortStableFunc(sorted.entries, func(a, b entry) int { return compareKeys(a.key, b.key) })
+	slices.SortFunc(sorted.entries, func(a, b entry) int { return compareKeys(a.key, b.key) })
 	if sorted.index != nil {
 		sorted.reindex(0)
 	}
 	return sorted
 }
 
+// Sortable reports whether Python could sort the keys: all are strings, or all are numbers.
+// Each of Salt's outputters does something else with a map where it cannot.
+func (m *Map) Sortable() bool {
+	texts, numbers := 0, 0
+	for key := range m.All() {
+		if _, ok := key.(string); ok {
+			texts++
+		} else if _, ok := Number(key); ok {
+			numbers++
+		}
+	}
+	return max(texts, numbers) == m.Len()
+}
+
 func compareKeys(a, b Value) int {
+	if a, ok := a.(string); ok {
+		if b, ok := b.(string); ok {
+			return strings.Compare(a, b)
+		}
+	}
 	x, aIsNumber := Number(a)
 	y, bIsNumber := Number(b)
 	switch {

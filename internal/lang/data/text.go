@@ -29,6 +29,12 @@ func Str(v Value) string {
 	return Repr(v)
 }
 
+// IsControl reports whether r acts on a terminal instead of showing: the C0 and C1 codes, DEL,
+// and the characters that change the direction of text.
+func IsControl(r rune) bool {
+	return unicode.IsControl(r) || (r > unicode.MaxLatin1 && unicode.Is(unicode.Bidi_Control, r))
+}
+
 // Repr is Python's repr.
 func Repr(v Value) string {
 	var p reprWriter
@@ -46,7 +52,12 @@ func (p *reprWriter) value(v Value) {
 	case nil, bool, int, float64:
 		p.WriteString(Str(v))
 	case string:
-		p.quoted([]rune(v), unicode.MaxRune)
+		runes := make([]rune, 0, len(v))
+		for v != "" {
+			r, size := decodeRune(v)
+			runes, v = append(runes, r), v[size:]
+		}
+		p.quoted(runes, unicode.MaxRune)
 	case []byte:
 		p.WriteByte('b')
 		runes := make([]rune, len(v))
