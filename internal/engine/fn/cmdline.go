@@ -1,0 +1,45 @@
+package fn
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/brine-fleet/brine/internal/lang/data"
+	"github.com/brine-fleet/brine/internal/lang/yaml"
+)
+
+// ParseWords turns the words after a function's name into its arguments, as Salt does.
+// A word such as name=value is a keyword argument, and the last of a name wins. Each value is
+// typed by yaml.Argument, except those of the keywords in noParse.
+func ParseWords(words []string, noParse []string) Args {
+	args := Args{Keyword: &data.Map{}}
+	for _, word := range words {
+		switch name, value, isKeyword := cutKeyword(word); {
+		case !isKeyword:
+			args.Positional = append(args.Positional, yaml.Argument(word))
+		case slices.Contains(noParse, name):
+			args.Keyword.Set(name, value)
+		default:
+			args.Keyword.Set(name, yaml.Argument(value))
+		}
+	}
+	return args
+}
+
+// cutKeyword takes neither a comparison, x==1, nor a script of several lines for a keyword.
+// Like Salt, it drops one final line break.
+func cutKeyword(word string) (name, value string, ok bool) {
+	name, value, ok = strings.Cut(strings.TrimSuffix(word, "\n"), "=")
+	return name, value, ok && isKeywordName(name) && !strings.HasPrefix(value, "=") && !strings.Contains(value, "\n")
+}
+
+func isKeywordName(name string) bool {
+	for i, r := range name {
+		inner := unicode.IsDigit(r) || r == '.' || r == '-'
+		if (inner && i == 0) || (!inner && r != '_' && !unicode.IsLetter(r) && !unicode.IsNumber(r)) {
+			return false
+		}
+	}
+	return name != ""
+}
