@@ -1,0 +1,129 @@
+// Package fntest provides an in-memory fn.Env for the tests of modules.
+package fntest
+
+import (
+	"context"
+	"sync"
+	"testing"
+
+	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/lang/data"
+	"github.com/brine-fleet/brine/internal/lang/yaml"
+)
+
+// Env is a minion held in memory. Every field may be left nil; set them before the first call.
+// As on a real minion, GrainsFile overrides GrainsMap, and the "grains" option overrides both.
+type Env struct {
+	OptsMap, GrainsMap, PillarMap *data.Map
+	Registry                      *fn.Registry
+
+	GrainsFile *data.Map // what EditGrains has saved
+	Notices    []string  // what Notify was given
+	Refreshes  int       // calls of RefreshGrains
+
+	editing sync.Mutex
+	mu      sync.Mutex
+}
+
+// New returns an Env that has the functions of the given modules.
+func New(modules ...func(*fn.Registry)) *Env {
+	e := &Env{Registry: &fn.Registry{}}
+	for _, register := range modules {
+		register(e.Registry)
+	}
+	return e
+}
+
+// Opts returns OptsMap.
+func (e *Env) Opts() *data.Map { return e.OptsMap.Copy() }
+
+// Pillar returns PillarMap.
+func (e *Env) Pillar() *data.Map { return e.PillarMap.Copy() }
+
+// Functions returns Registry.
+func (e *Env) Functions() *fn.Registry { return e.Registry }
+
+// Grains returns the grains from all three sources.
+func (e *Env) Grains() *data.Map {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	configured, _ := e.OptsMap.Value("grains").(*data.Map)
+	grains := e.GrainsMap.Copy()
+	grains.Update(e.GrainsFile)
+	grains.Update(configured)
+	return grains
+}
+
+// Nodegroups returns the "nodegroups" option.
+func (e *Env) Nodegroups(context.Context) (*data.Map, error) {
+	groups, _ := e.OptsMap.Value("nodegroups").(*data.Map)
+	return groups.Copy(), nil
+}
+
+// EditGrains replaces GrainsFile, unless edit fails.
+func (e *Env) EditGrains(_ context.Context, edit func(file *data.Map) error) error {
+	e.editing.Lock()
+	defer e.editing.Unlock()
+	file := e.GrainsFile.Clone()
+	if err := edit(file); err != nil {
+		return err
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.GrainsFile = file
+	return nil
+}
+
+// RefreshGrains counts the call.
+func (e *Env) RefreshGrains(context.Context) error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.Refreshes++
+	return nil
+}
+
+// Notify adds to Notices.
+func (e *Env) Notify(notice string) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.Notices = append(e.Notices, notice)
+}
+
+// Call runs a function. Its arguments are written as the inside of a YAML list, in which
+// the last member may be "**: {...}" to give some by name: `site:rack, "**": {default: 7}`.
+func (e *Env) Call(t testing.TB, name, arguments string) (fn.Result, error) {
+	t.Helper()
+	args := fn.Args{}
+	args.Positional, _ = data.Items(Value(t, "["+arguments+"]"))
+	if last := len(args.Positional) - 1; last >= 0 {
+		if m, ok := args.Positional[last].(*data.Map); ok && m.Has("**") {
+			args.Positional, args.Keyword = args.Positional[:last], m.Value("**").(*data.Map)
+		}
+	}
+	return e.Registry.Call(t.Context(), e, name, args)
+}
+
+// Expect fails the test unless a Call returns the value that want spells in YAML.
+func (e *Env) Expect(t testing.TB, name, arguments, want string) {
+	t.Helper()
+	got, err := e.Call(t, name, arguments)
+	if wanted := Value(t, want); err != nil || !data.Equal(got.Value, wanted) {
+		t.Errorf("%s(%s) = %s, %v; want %s", name, arguments, data.Repr(got.Value), err, data.Repr(wanted))
+	}
+}
+
+// Value returns the value that text spells in YAML.
+func Value(t testing.TB, text string) data.Value {
+	t.Helper()
+	v, err := yaml.Load([]byte(text))
+	if err != nil {
+		t.Fatalf("%s: %v", text, err)
+	}
+	return v
+}
+
+// Map is Value for a map.
+func Map(t testing.TB, text string) *data.Map {
+	t.Helper()
+	return Value(t, text).(*data.Map)
+}
