@@ -86,6 +86,8 @@ func Run(ctx context.Context, c Command) (Result, error) {
 	result.Stdout, result.Stderr, err = out.finish(lingerTime)
 	if killed {
 		err = context.Cause(ctx)
+	} else if err != nil {
+		_ = killGroup(cmd.Process) // The flood came from a child, after the program's exit.
 	}
 	return result, err
 }

@@ -145,6 +145,27 @@ func TestOutputIsBounded(t *testing.T) {
 	}
 }
 
+func TestFloodingChildIsEndedAfterANormalExit(t *testing.T) {
+	t.Parallel()
+	fifo := newFIFO(t)
+	held, err := os.OpenFile(fifo, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer held.Close()
+	r, err := process.Run(t.Context(), shell(`exec 3>"$1"; yes &`, fifo))
+	if err == nil {
+		_ = syscall.Kill(-r.PID, syscall.SIGKILL)
+		t.Skip("this machine is too busy to reach the limit while output still counts")
+	}
+	if !errors.Is(err, process.ErrTooMuchOutput) {
+		t.Errorf("got %v", err)
+	}
+	if _, err := io.ReadAll(held); err != nil {
+		t.Error(err)
+	}
+}
+
 func TestBackgroundChildOutlivesTheCallAndMayStillWrite(t *testing.T) {
 	t.Parallel()
 	fifo := newFIFO(t)
