@@ -1,0 +1,115 @@
+package cmd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/ianaindex"
+	utf "golang.org/x/text/encoding/unicode"
+
+	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/engine/process"
+	"github.com/brine-fleet/brine/internal/lang/data"
+)
+
+// An outcome is how a command ended.
+type outcome struct {
+	pid            int
+	stdout, stderr string
+	retcode        data.Value // as shown to the caller; nil for a command in the background
+	status         int        // of the call itself
+}
+
+func (o outcome) result(v data.Value) fn.Result { return fn.Result{Value: v, Retcode: o.status} }
+
+// execute checks every argument before it starts the command.
+func (r request) execute(ctx context.Context, env fn.Env) (outcome, error) {
+	if err := r.checkStray(env); err != nil {
+		return outcome{}, err
+	}
+	successCodes, err := r.successRetcodes()
+	if err != nil {
+		return outcome{}, err
+	}
+	charset, err := findCharset(r.OutputEncoding)
+	if err != nil {
+		return outcome{}, err
+	}
+	command, err := r.command(ctx, env)
+	if err != nil {
+		return outcome{}, err
+	}
+	if r.Background {
+		if r.Timeout > 0 || r.Stdin != nil {
+			env.Notify("cmd: timeout and stdin have no effect on a command in the background")
+		}
+		pid, err := process.Start(command)
+		return outcome{pid: pid}, err
+	}
+
+	ran, err := process.Run(ctx, command)
+	timedOut := errors.Is(err, process.ErrTimeout)
+	if err != nil && !timedOut {
+		return outcome{}, err
+	}
+	o := outcome{pid: ran.PID, stdout: r.decode(ran.Stdout, charset), stderr: r.decode(ran.Stderr, charset)}
+	code := ran.ExitCode
+	if slices.Contains(successCodes, code) || holdsAny(o.stdout, r.SuccessStdout) || holdsAny(o.stderr, r.SuccessStderr) {
+		code = 0
+	}
+	o.retcode = code
+	if !r.IgnoreRetcode {
+		o.status = code
+	}
+	if timedOut { // No option turns this into a success: the command did not finish.
+		if o.stdout != "" && !strings.HasSuffix(o.stdout, "\n") {
+			o.stdout += "\n"
+		}
+		o.stdout += r.timeoutMessage(command.Args)
+		o.retcode, o.status = 1, 1
+	}
+	if r.HideOutput {
+		o.stdout, o.stderr = "", ""
+	}
+	return o, nil
+}
+
+func (r request) timeoutMessage(args []string) string {
+	shown := r.Cmd
+	if !r.PythonShell {
+		shown = data.ListOf(args...)
+	}
+	return fmt.Sprintf("%s : Timed out after %v seconds", text(shown), r.Timeout.Seconds())
+}
+
+func holdsAny(output string, wanted data.Value) bool {
+	return slices.ContainsFunc(commaList(wanted), func(part string) bool { return strings.Contains(output, part) })
+}
+
+func findCharset(name string) (encoding.Encoding, error) {
+	if name == "" {
+		return utf.UTF8, nil
+	}
+	fromPython := strings.NewReplacer("latin-", "latin", "cp125", "windows-125", "utf8", "utf-8")
+	charset, err := ianaindex.IANA.Encoding(fromPython.Replace(strings.ToLower(name)))
+	if err != nil || charset == nil {
+		return nil, fmt.Errorf("output_encoding %q is not supported; use an IANA name such as iso-8859-1", name)
+	}
+	return charset, nil
+}
+
+// decode puts U+FFFD where output does not fit charset, just where Python does.
+func (o options) decode(output []byte, charset encoding.Encoding) string {
+	decoded, _ := charset.NewDecoder().Bytes(output) // A decoder replaces what it cannot read.
+	if !o.Rstrip {
+		return string(decoded)
+	}
+	return strings.TrimRightFunc(string(decoded), func(r rune) bool {
+		return unicode.IsSpace(r) || ('\x1c' <= r && r <= '\x1f') // Python counts the separators too.
+	})
+}

@@ -1,0 +1,166 @@
+package cmd
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/lang/data"
+)
+
+// A request holds the arguments that the functions share. It is made of parts because cmd.shell
+// and cmd.run_bg each leave one out of Salt's order of positions.
+type request struct {
+	commandArgs
+	stdinArg
+	userArgs
+	shellArg
+	options
+}
+
+type commandArgs struct {
+	Cmd data.Value `arg:"cmd,required" doc:"the command line; or, with python_shell=False, a list of words"`
+	Cwd string     `arg:"cwd" doc:"absolute path to run in; by default the user's home"`
+}
+
+type stdinArg struct {
+	Stdin data.Value `arg:"stdin" doc:"text for standard input, in which \\n stands for a newline"`
+}
+
+type userArgs struct {
+	Runas string `arg:"runas" doc:"user to run as, with their login environment"`
+	Group string `arg:"group" doc:"primary group to run with"`
+	Shell string `arg:"shell" doc:"path of the shell; by default the shell grain"`
+}
+
+type shellArg struct {
+	PythonShell bool `arg:"python_shell" default:"true" doc:"pass cmd to the shell; if False, split it into words"`
+}
+
+type options struct {
+	Env      data.Value `arg:"env" doc:"variables to set, as a map or a list of maps"`
+	CleanEnv bool       `arg:"clean_env" doc:"leave out the minion's own variables"`
+
+	// Salt's next position is template, so the rest can be given only by name.
+
+	PrependPath       string        `arg:"prepend_path,keyword" doc:"directories to put at the front of PATH"`
+	ResetSystemLocale bool          `arg:"reset_system_locale,keyword" default:"true" doc:"set LANGUAGE and the LC_ variables to C"`
+	Umask             *string       `arg:"umask,keyword" doc:"file mode mask, in octal"`
+	Timeout           time.Duration `arg:"timeout,keyword" doc:"seconds after which the whole process group is killed and the call fails"`
+	Background        bool          `arg:"bg,keyword" doc:"do not wait for the command or its output"`
+	StdinRawNewlines  bool          `arg:"stdin_raw_newlines,keyword" doc:"leave \\n in stdin as it is"`
+	EncodedCmd        bool          `arg:"encoded_cmd,keyword" doc:"cmd is in base64; only if the shell is PowerShell"`
+	Rstrip            bool          `arg:"rstrip,keyword" default:"true" doc:"remove white space from the end of the output"`
+	OutputEncoding    string        `arg:"output_encoding,keyword" doc:"character set of the output; by default UTF-8"`
+	HideOutput        bool          `arg:"hide_output,keyword" doc:"return empty output"`
+	IgnoreRetcode     bool          `arg:"ignore_retcode,keyword" doc:"let the call succeed whatever the exit code"`
+	SuccessRetcodes   data.Value    `arg:"success_retcodes,keyword" doc:"exit codes that count as 0"`
+	SuccessStdout     data.Value    `arg:"success_stdout,keyword" doc:"texts that mean success if standard output holds one"`
+	SuccessStderr     data.Value    `arg:"success_stderr,keyword" doc:"texts that mean success if standard error holds one"`
+
+	OutputLoglevel data.Value `arg:"output_loglevel,keyword" doc:"ignored: commands and their output are never logged"`
+	LogCallback    data.Value `arg:"log_callback,keyword" doc:"ignored: commands and their output are never logged"`
+	UseVT          data.Value `arg:"use_vt,keyword" doc:"ignored: output is not streamed"`
+	Saltenv        data.Value `arg:"saltenv,keyword" doc:"ignored: no file is fetched"`
+	Password       data.Value `arg:"password,keyword" doc:"ignored: only Windows needs one"`
+
+	Stray *data.Map `arg:"**kwargs" doc:"ignored, with a warning"`
+
+	mergeStderr bool
+}
+
+// checkStray refuses the undeclared arguments that Salt would act on, and warns of the others.
+func (o options) checkStray(env fn.Env) error {
+	var names []string
+	for name, value := range o.Stray.All() {
+		switch name {
+		case "template", "with_communicate", "stdout", "stderr":
+			if value != nil {
+				return fmt.Errorf("unknown argument %q: Salt acts on it, and Brine does not", name)
+			}
+		default:
+			names = append(names, data.Str(name))
+		}
+	}
+	if len(names) > 0 {
+		env.Notify("cmd: ignored unknown arguments: " + strings.Join(names, ", ") +
+			" (if that was part of the command, pass it as cmd='...')")
+	}
+	return nil
+}
+
+// umask reads the digits as octal even if they came as a number, so that 22 and '022' agree.
+func (o options) umask() (*fs.FileMode, error) {
+	if o.Umask == nil {
+		return nil, nil
+	}
+	digits := strings.TrimLeft(*o.Umask, "0")
+	if digits == "" {
+		return nil, saltError("Zero umask is not allowed.")
+	}
+	mask, err := strconv.ParseUint(strings.TrimPrefix(digits, "o"), 8, 12)
+	if err != nil {
+		return nil, saltError("Invalid umask: '%s'", *o.Umask)
+	}
+	return new(fs.FileMode(mask)), nil
+}
+
+func (r request) stdin() []byte {
+	switch {
+	case r.Stdin == nil:
+		return nil
+	case r.StdinRawNewlines:
+		return []byte(text(r.Stdin))
+	}
+	return []byte(strings.ReplaceAll(text(r.Stdin), `\n`, "\n"))
+}
+
+func (o options) successRetcodes() ([]int, error) {
+	var codes []int
+	for _, item := range commaList(o.SuccessRetcodes) {
+		code, err := strconv.Atoi(item)
+		if err != nil {
+			return nil, errors.New("success_retcodes must be a list of integers")
+		}
+		codes = append(codes, code)
+	}
+	return codes, nil
+}
+
+// commaList reads a list, or text whose items are separated by commas.
+func commaList(v data.Value) []string {
+	if v == nil {
+		return nil
+	}
+	if items, ok := data.Items(v); ok {
+		return texts(items)
+	}
+	parts := strings.Split(text(v), ",")
+	for i, part := range parts {
+		parts[i] = strings.TrimSpace(part)
+	}
+	return parts
+}
+
+// text is data.Str, except that bytes stand for themselves.
+func text(v data.Value) string {
+	if b, ok := v.([]byte); ok {
+		return string(b)
+	}
+	return data.Str(v)
+}
+
+func texts(items []data.Value) []string {
+	result := make([]string, len(items))
+	for i, item := range items {
+		result[i] = text(item)
+	}
+	return result
+}
+
+// saltError words an error exactly as Salt does, capitals and all, since scripts match on it.
+func saltError(format string, args ...any) error { return fmt.Errorf(format, args...) }

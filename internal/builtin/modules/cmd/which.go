@@ -1,0 +1,63 @@
+package cmd
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/engine/process"
+	"github.com/brine-fleet/brine/internal/lang/data"
+)
+
+// findProgram looks past PATH in the system's directories, since a daemon's PATH is often short.
+func findProgram(name string) (path string, found bool) {
+	dirs := append(filepath.SplitList(os.Getenv("PATH")), "/sbin", "/bin", "/usr/sbin", "/usr/bin", "/usr/local/sbin", "/usr/local/bin")
+	if filepath.Base(name) != name && process.IsExecutable(name) {
+		return name, true
+	}
+	return process.Find(name, dirs)
+}
+
+type whichArgs struct {
+	Cmd string `arg:"cmd,required" doc:"name of the program"`
+}
+
+func which(ctx context.Context, env fn.Env, a whichArgs) (data.Value, error) {
+	return whichBin(ctx, env, whichBinArgs{Cmds: []string{a.Cmd}})
+}
+
+type whichBinArgs struct {
+	Cmds []string `arg:"cmds,required" doc:"names of the programs, the best first"`
+}
+
+func whichBin(_ context.Context, _ fn.Env, a whichBinArgs) (data.Value, error) {
+	for _, name := range a.Cmds {
+		if path, found := findProgram(name); found {
+			return path, nil
+		}
+	}
+	return nil, nil
+}
+
+func hasExec(_ context.Context, _ fn.Env, a whichArgs) (data.Value, error) {
+	_, found := findProgram(a.Cmd)
+	return found, nil
+}
+
+func shells(context.Context, fn.Env, struct{}) (data.Value, error) {
+	content, err := os.ReadFile("/etc/shells")
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	list := &data.List{}
+	for line := range strings.Lines(string(content)) {
+		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
+			list.Items = append(list.Items, line)
+		}
+	}
+	return list, nil
+}
