@@ -1,0 +1,87 @@
+package config
+
+import (
+	"fmt"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/brine-fleet/brine/internal/lang/data"
+	"github.com/brine-fleet/brine/internal/lang/yaml"
+)
+
+// decode fills the tagged fields of a struct, and adds defaults and resolved paths to the options.
+func (l *loader) decode(settings any) error {
+	dest := reflect.ValueOf(settings).Elem()
+	for _, field := range reflect.VisibleFields(dest.Type()) {
+		key, ok := field.Tag.Lookup("key")
+		if !ok {
+			continue
+		}
+		l.declared = append(l.declared, key)
+		isPath := field.Tag.Get("path") == "rooted"
+		v := l.opts.Value(key)
+		if text, ok := field.Tag.Lookup("default"); ok && (v == nil || (isPath && v == "")) {
+			v = defaultValue(strings.ReplaceAll(text, "{role}", l.role))
+			l.opts.Set(key, v)
+		}
+		if v == nil {
+			continue
+		}
+		setting := dest.FieldByIndex(field.Index)
+		if err := assign(setting, field.Tag, v); err != nil {
+			return l.badKey(key, err.Error())
+		}
+		if isPath {
+			setting.SetString(underRoot(data.Str(l.opts.Value("root_dir")), setting.String()))
+			l.opts.Set(key, setting.String())
+		}
+	}
+	return nil
+}
+
+func defaultValue(text string) data.Value {
+	v, err := yaml.Load([]byte(text))
+	if err != nil {
+		panic(fmt.Sprintf("config: default %q: %v", text, err))
+	}
+	return v
+}
+
+// assign stores v in setting, and enforces the limits in its tag.
+func assign(setting reflect.Value, tag reflect.StructTag, v data.Value) error {
+	if err := data.Assign(setting, v); err != nil {
+		return err
+	}
+	if words := strings.Fields(tag.Get("oneof")); len(words) > 0 {
+		setting.SetString(strings.ToLower(setting.String()))
+		if !slices.Contains(words, setting.String()) {
+			return fmt.Errorf("got %q, want one of %s", data.Str(v), strings.Join(words, ", "))
+		}
+	}
+	number, _ := strconv.ParseFloat(strings.TrimSpace(data.Str(v)), 64)
+	if limit, err := strconv.ParseFloat(tag.Get("min"), 64); err == nil && number < limit {
+		return fmt.Errorf("got %s, want at least %s", data.Str(v), tag.Get("min"))
+	}
+	if limit, err := strconv.ParseFloat(tag.Get("max"), 64); err == nil && number > limit {
+		return fmt.Errorf("got %s, want at most %s", data.Str(v), tag.Get("max"))
+	}
+	if unit, err := time.ParseDuration(tag.Get("unit")); err == nil {
+		setting.SetInt(setting.Int() * int64(unit/time.Second))
+	}
+	return nil
+}
+
+// underRoot places path below root, unless it is there already or is a URL such as file:///dev/log.
+func underRoot(root, path string) string {
+	if path == "" || strings.Contains(path, "://") {
+		return path
+	}
+	if clean := filepath.Clean(path); clean == root || strings.HasPrefix(clean, root+"/") {
+		return clean
+	}
+	return filepath.Join(root, path)
+}

@@ -1,0 +1,62 @@
+package config
+
+import (
+	"os"
+	"time"
+)
+
+// Master is the configuration of a master, and of the commands that talk to one.
+type Master struct {
+	Common
+	Interface string `key:"interface" default:"0.0.0.0"`
+	RetPort   int    `key:"ret_port" default:"4506" min:"0" max:"65535"`
+	IPv6      bool   `key:"ipv6" default:"false"`
+
+	AutoAccept        bool   `key:"auto_accept" default:"false"`
+	AutosignFile      string `key:"autosign_file" path:"rooted"`
+	AutorejectFile    string `key:"autoreject_file" path:"rooted"`
+	AutosignGrainsDir string `key:"autosign_grains_dir" path:"rooted"`
+	MaxMinions        int    `key:"max_minions" default:"0" min:"0"` // 0 for no limit
+	MinionDataCache   bool   `key:"minion_data_cache" default:"true"`
+
+	Timeout     time.Duration `key:"timeout" default:"5"`
+	CLISummary  bool          `key:"cli_summary" default:"false"`
+	ShowTimeout bool          `key:"show_timeout" default:"true"`
+	ShowJid     bool          `key:"show_jid" default:"false"`
+	KeepJobs    time.Duration `key:"keep_jobs_seconds" default:"86400"` // 0 for ever
+
+	HeartbeatInterval time.Duration `key:"heartbeat_interval" default:"10" min:"1"`
+	StartupGrace      time.Duration `key:"startup_grace" default:"10"`
+}
+
+// masterInputs declares the keys that only feed other settings.
+type masterInputs struct {
+	ID       string        `key:"id"`
+	KeepJobs time.Duration `key:"keep_jobs" default:"24" unit:"1h" max:"1000000"`
+}
+
+// LoadMaster reads dir/master and what it includes. An error is an *Error.
+func LoadMaster(dir string) (*Master, error) {
+	l := newLoader(dir, "master")
+	m, inputs := &Master{}, &masterInputs{}
+	if err := l.load(&m.Common, nil, m, inputs); err != nil {
+		return nil, err
+	}
+	// Salt takes 1 and "True" as off. Neither reading is safe to guess for this key.
+	if m.AutoAccept && l.opts.Value("auto_accept") != true {
+		return nil, l.badKey("auto_accept", "want True or False, without quotes")
+	}
+	// As in Salt, the older key counts only while the newer one has its default.
+	if m.KeepJobs == 24*time.Hour {
+		m.KeepJobs = inputs.KeepJobs
+	}
+	if inputs.ID == "" {
+		// Not the FQDN: every command loads this file, and none should wait for DNS.
+		host, _ := os.Hostname()
+		inputs.ID = host + "_master"
+	}
+	l.opts.Set("id", inputs.ID)
+	l.opts.Set("nodegroups", m.Nodegroups)
+	m.Warnings, m.Stamp = l.warnings, l.stamp
+	return m, nil
+}

@@ -1,0 +1,115 @@
+package config
+
+import (
+	"fmt"
+	"net"
+	"net/netip"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/brine-fleet/brine/internal/lang/data"
+)
+
+// Minion is the configuration of a minion, and of salt-call.
+type Minion struct {
+	Common
+	ID string `key:"id"`
+
+	Masters               []string      `key:"master" default:"salt"` // each as host:port
+	MasterFinger          string        `key:"master_finger" default:"''"`
+	AcceptanceWaitTime    time.Duration `key:"acceptance_wait_time" default:"10"`
+	AcceptanceWaitTimeMax time.Duration `key:"acceptance_wait_time_max" default:"0"`
+	RejectedRetry         bool          `key:"rejected_retry" default:"false"`
+	AutosignGrains        []string      `key:"autosign_grains"`
+	SourceAddress         string        `key:"source_address" default:"''"`
+	FileClient            string        `key:"file_client" default:"remote" oneof:"remote local"`
+
+	Grains             *data.Map `key:"grains" default:"{}"` // only the configured ones; never nil
+	GrainsFile         string
+	GrainsRefreshEvery time.Duration `key:"grains_refresh_every" default:"0" unit:"1m" max:"1000000"`
+	GrainsBlacklist    []string      `key:"grains_blacklist" default:"[]"`
+
+	DisableModules   []string `key:"disable_modules" default:"[]"`
+	WhitelistModules []string `key:"whitelist_modules" default:"[]"`
+}
+
+// minionInputs declares the keys that only feed other settings.
+type minionInputs struct {
+	MasterPort   int        `key:"master_port" default:"4506" min:"1" max:"65535"`
+	CacheID      bool       `key:"minion_id_caching" default:"true"`
+	LowercaseID  bool       `key:"minion_id_lowercase" default:"false"`
+	RemoveDomain data.Value `key:"minion_id_remove_domain" default:"false"` // True, or one domain
+	AppendDomain string     `key:"append_domain"`
+}
+
+// LoadMinion reads dir/minion and what it includes. Overrides, which may be nil, come from the
+// command line and win over the files. An error is an *Error.
+func LoadMinion(dir string, overrides *data.Map) (*Minion, error) {
+	return loadMinion(dir, overrides, hostID)
+}
+
+func loadMinion(dir string, overrides *data.Map, generateID func() string) (*Minion, error) {
+	l := newLoader(dir, "minion")
+	m, inputs := &Minion{GrainsFile: filepath.Join(l.dir, "grains")}, &minionInputs{}
+	if err := l.load(&m.Common, overrides, m, inputs); err != nil {
+		return nil, err
+	}
+	if err := l.vetGrainsFile(m.GrainsFile); err != nil {
+		return nil, err
+	}
+	if err := l.resolveMasters(m, inputs.MasterPort); err != nil {
+		return nil, err
+	}
+	if err := l.resolveID(m, inputs, generateID); err != nil {
+		return nil, err
+	}
+	m.Warnings, m.Stamp = l.warnings, l.stamp
+	return m, nil
+}
+
+func (l *loader) resolveMasters(m *Minion, port int) error {
+	if len(m.Masters) == 0 && m.FileClient == "remote" {
+		return l.badKey("master", "the list is empty")
+	}
+	var addresses []string
+	for _, name := range m.Masters {
+		if name == "" && m.FileClient == "local" {
+			continue
+		}
+		address, ok := masterAddress(name, port)
+		if !ok {
+			return l.badKey("master", fmt.Sprintf("got %q, want host or host:port; write several as a list", name))
+		}
+		if !slices.Contains(addresses, address) {
+			addresses = append(addresses, address)
+		}
+	}
+	m.Masters = addresses
+	return nil
+}
+
+// masterAddress turns host, host:port, an IPv6 address, [address] or [address]:port into host:port.
+func masterAddress(name string, defaultPort int) (string, bool) {
+	host, port, err := net.SplitHostPort(name)
+	if err != nil {
+		host, port = name, strconv.Itoa(defaultPort)
+		if strings.HasPrefix(name, "[") && strings.HasSuffix(name, "]") {
+			host = name[1 : len(name)-1]
+		}
+	}
+	if address, err := netip.ParseAddr(host); err == nil {
+		host = address.String()
+	} else if host == "" || strings.ContainsFunc(host, notInHostName) {
+		return "", false
+	}
+	number, err := strconv.ParseUint(port, 10, 16)
+	return net.JoinHostPort(host, strconv.FormatUint(number, 10)), err == nil && number > 0
+}
+
+func notInHostName(r rune) bool {
+	return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune(".-_", r)
+}
