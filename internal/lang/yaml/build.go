@@ -2,6 +2,8 @@ package yaml
 
 import (
 	"slices"
+	"strings"
+	"unicode"
 
 	goyaml "go.yaml.in/yaml/v4"
 
@@ -49,12 +51,18 @@ func (b *builder) visit(n *goyaml.Node, depth int) error {
 	switch {
 	case n.Kind == goyaml.AliasNode && slices.Contains(b.open, n.Alias):
 		return errorAt(n, "found an alias inside its own anchor")
+	case strings.ContainsFunc(n.Anchor, notInAnchor): // Or "&p@ss" would quietly load as None.
+		return errorAt(n, "found a malformed anchor; quote text that starts with &")
 	case depth > data.MaxDepth:
 		return errorAt(n, data.ErrTooDeep.Error())
 	case b.budget < 0:
 		return errorAt(n, "aliases expand to too much data")
 	}
 	return nil
+}
+
+func notInAnchor(r rune) bool {
+	return r > unicode.MaxASCII || (r != '-' && r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r))
 }
 
 func (b *builder) value(n *goyaml.Node, depth int) (data.Value, error) {
@@ -120,6 +128,9 @@ func (b *builder) mapping(n *goyaml.Node, depth int) (*data.Map, error) {
 	for _, p := range pairs {
 		if target(p.key).Kind != goyaml.ScalarNode {
 			return nil, errorAt(p.key, "a list or map cannot be a key; quote text that starts with { or [")
+		}
+		if p.key.Style == 0 && p.key.Value == "" {
+			return nil, errorAt(p.key, "found a colon with no key before it")
 		}
 		key, err := b.value(p.key, depth+1)
 		if err != nil {

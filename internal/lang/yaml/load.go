@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -53,8 +54,46 @@ func LoadWithLines(src []byte) (data.Value, Lines, error) {
 	return v, Lines{root}, nil
 }
 
+// maxRepairs bounds the work of parse, which starts again after each.
+const maxRepairs = 100
+
 // parse returns the top node of the only document, or nil.
 func parse(src []byte) (*goyaml.Node, error) {
+	src = bytes.TrimPrefix(src, []byte("\ufeff"))
+	for repairs := 0; ; repairs++ {
+		root, err := parseStrictly(src)
+		refusal, ok := errors.AsType[*goyaml.LoadError](err)
+		if !ok {
+			return root, err
+		}
+		repaired := repair(src, refusal)
+		if repaired == nil || repairs == maxRepairs {
+			return nil, syntaxError(refusal, src)
+		}
+		src = repaired
+	}
+}
+
+// repair respells something that libyaml accepts and the library refuses, or returns nil.
+func repair(src []byte, refusal *goyaml.LoadError) []byte {
+	rest := src
+	for range refusal.Mark.Index {
+		_, size := utf8.DecodeRune(rest)
+		rest = rest[size:]
+	}
+	for _, r := range []struct{ message, old, new string }{
+		{"found a comment without preceding whitespace", "#", " #"}, // "a"#comment
+		{"found character that cannot start any token", "-", "'-'"}, // [cat, -]
+		{"found incompatible YAML document", "%YAML 1.2", "%YAML 1.1"},
+	} {
+		if after, ok := bytes.CutPrefix(rest, []byte(r.old)); ok && refusal.Message == r.message {
+			return slices.Concat(src[:len(src)-len(rest)], []byte(r.new), after)
+		}
+	}
+	return nil
+}
+
+func parseStrictly(src []byte) (*goyaml.Node, error) {
 	loader, err := goyaml.NewLoader(bytes.NewReader(src))
 	if err != nil {
 		return nil, err
@@ -66,7 +105,7 @@ func parse(src []byte) (*goyaml.Node, error) {
 		case errors.Is(err, io.EOF):
 			return root, nil
 		case err != nil:
-			return nil, syntaxError(err, src)
+			return nil, err
 		case root != nil:
 			return nil, errorAt(&document, "found a second document, where only one is allowed")
 		}
@@ -74,11 +113,7 @@ func parse(src []byte) (*goyaml.Node, error) {
 	}
 }
 
-func syntaxError(err error, src []byte) error {
-	cause, ok := errors.AsType[*goyaml.LoadError](err)
-	if !ok {
-		return &Error{Line: 1, Column: 1, Problem: "this is not valid YAML"}
-	}
+func syntaxError(cause *goyaml.LoadError, src []byte) error {
 	e := &Error{Line: max(cause.Mark.Line, 1), Column: max(cause.Mark.Column, 1), Problem: cause.Message}
 	// Some of the library's messages quote the input, and "*secret" may be a password.
 	switch {

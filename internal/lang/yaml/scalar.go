@@ -51,6 +51,9 @@ func impliedTag(text string) string {
 
 func scalar(n *goyaml.Node) (data.Value, error) {
 	tag := explicitTag(n)
+	if n.Tag == "!" && n.Value == "" {
+		return "", nil
+	}
 	if n.Style == 0 || n.Tag == "!" {
 		tag = impliedTag(n.Value)
 	}
