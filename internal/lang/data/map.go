@@ -180,7 +180,7 @@ func (m *Map) Update(other *Map) {
 // All yields keys and values in order.
 func (m *Map) All() iter.Seq2[Value, Value] {
 	return func(yield func(Value, Value) bool) {
-		for i := 0; i < m.Len(); i++ {
+		for i := 0; i < m.Len(); i++ { //nolint:intrange // The caller may change m meanwhile.
 			if !yield(m.entries[i].key, m.entries[i].value) {
 				return
 			}
