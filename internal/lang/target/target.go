@@ -5,12 +5,7 @@
 // known is Unknown, and so is its negation, so missing facts never select a minion.
 package target
 
-import (
-	"slices"
-	"strings"
-
-	"github.com/brine-fleet/brine/internal/lang/data"
-)
+import "github.com/brine-fleet/brine/internal/lang/data"
 
 // A Match says whether a target selects a minion.
 type Match uint8
@@ -90,39 +85,3 @@ func (t *Target) HasPillarPattern() bool { return t.hasPillarPattern }
 
 // Match says whether the target selects one minion.
 func (t *Target) Match(f Facts) Match { return t.newEvaluator().run(f, nil) }
-
-// A Selection is a target's answer for a fleet. Each list is sorted.
-type Selection struct {
-	Match   []string
-	Unknown []string
-	NoSuch  []string // ids that a target of type list names, but the fleet lacks
-}
-
-// Select matches a fleet, which must be sorted by ID.
-func (t *Target) Select(fleet []Facts) Selection {
-	var s Selection
-	e := t.newEvaluator()
-	consider := func(f Facts) {
-		switch e.run(f, nil) {
-		case Yes:
-			s.Match = append(s.Match, f.ID)
-		case Unknown:
-			s.Unknown = append(s.Unknown, f.ID)
-		}
-	}
-	if !t.root.bounded {
-		for _, f := range fleet {
-			consider(f)
-		}
-		return s
-	}
-	for _, id := range t.candidates {
-		i, found := slices.BinarySearchFunc(fleet, id, func(f Facts, id string) int { return strings.Compare(f.ID, id) })
-		if fleet = fleet[i:]; found {
-			consider(fleet[0])
-		} else if t.isList {
-			s.NoSuch = append(s.NoSuch, id)
-		}
-	}
-	return s
-}
