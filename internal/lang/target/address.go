@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/bits"
 	"net/netip"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -79,12 +80,7 @@ func (n *network) match(f *Facts, fact *string) Match {
 	if !isList {
 		return known(n.contains(value))
 	}
-	for _, entry := range entries {
-		if n.contains(entry) {
-			return Yes
-		}
-	}
-	return No
+	return known(slices.ContainsFunc(entries, n.contains))
 }
 
 func (n *network) contains(entry data.Value) bool {
