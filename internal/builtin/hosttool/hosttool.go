@@ -1,0 +1,78 @@
+// Package hosttool runs the host's own programs, such as df and ping, to read their output.
+// It never involves a shell.
+package hosttool
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/brine-fleet/brine/internal/engine/process"
+)
+
+// maxRunTime ends a program that hangs, as df does on a dead network mount.
+const maxRunTime = 5 * time.Minute
+
+// A service's PATH often lacks the folders that hold the administrator's tools.
+const systemPath = "/sbin:/bin:/usr/sbin:/usr/bin:/usr/local/sbin:/usr/local/bin"
+
+// ErrNotInstalled reports a program that is not on this host.
+var ErrNotInstalled = errors.New("program is not installed")
+
+// Find returns the path of a program in PATH or in the system's folders. It skips relative folders,
+// so that root never runs a file that happens to lie in the working directory.
+func Find(name string) (string, error) {
+	dirs := filepath.SplitList(os.Getenv("PATH") + ":" + systemPath)
+	dirs = slices.DeleteFunc(dirs, func(dir string) bool { return !filepath.IsAbs(dir) })
+	if path, found := process.Find(name, dirs); found {
+		return path, nil
+	}
+	return "", fmt.Errorf("%s: %w", name, ErrNotInstalled)
+}
+
+// Output is what a program left behind, without trailing space.
+type Output struct {
+	Stdout, Stderr string
+	Code           int
+}
+
+// Run runs a program in the C locale. An exit status other than 0 is not an error.
+func Run(ctx context.Context, name string, args ...string) (Output, error) {
+	path, err := Find(name)
+	if err != nil {
+		return Output{}, err
+	}
+	result, err := process.Run(ctx, process.Command{
+		Args:    append([]string{path}, args...),
+		Env:     append(os.Environ(), "LC_ALL=C"),
+		Timeout: maxRunTime,
+	})
+	if err != nil {
+		return Output{}, fmt.Errorf("%s: %w", name, err)
+	}
+	trim := func(text []byte) string { return strings.TrimRight(string(text), " \t\r\n") }
+	return Output{Stdout: trim(result.Stdout), Stderr: trim(result.Stderr), Code: result.ExitCode}, nil
+}
+
+// Read returns a program's standard output. It fails only if the program failed and printed
+// nothing there: df, for one, exits with 1 when a single mount is unreadable.
+func Read(ctx context.Context, name string, args ...string) (string, error) {
+	out, err := Run(ctx, name, args...)
+	if err == nil && out.Code != 0 && out.Stdout == "" {
+		err = fmt.Errorf("%s exited with status %d: %s", name, out.Code, out.Stderr)
+	}
+	return out.Stdout, err
+}
+
+// CheckOperand refuses the value of an argument if a program would take it for an option.
+func CheckOperand(argument, value string) error {
+	if strings.HasPrefix(value, "-") {
+		return fmt.Errorf("%s %q must not start with a dash", argument, value)
+	}
+	return nil
+}
