@@ -3,6 +3,8 @@ package fntest
 
 import (
 	"context"
+	"os"
+	"strings"
 	"sync"
 	"testing"
 
@@ -126,4 +128,60 @@ func Value(t testing.TB, text string) data.Value {
 func Map(t testing.TB, text string) *data.Map {
 	t.Helper()
 	return Value(t, text).(*data.Map)
+}
+
+// ExpectError fails the test unless a Call fails with a message that contains want.
+func (e *Env) ExpectError(t testing.TB, name, arguments, want string) {
+	t.Helper()
+	if got, err := e.Call(t, name, arguments); err == nil || !strings.Contains(err.Error(), want) {
+		t.Errorf("%s(%s) = %s, %v; want an error with %q", name, arguments, data.Repr(got.Value), err, want)
+	}
+}
+
+// Replay runs each case of a YAML list in a new Env. A case has the keys call and args, and
+// either want or fails. Its stored and removed, if any, are the change to the grains file.
+func Replay(t *testing.T, path string, newEnv func(testing.TB) *Env) {
+	t.Helper()
+	text, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, item := range Value(t, string(text)).(*data.List).Items {
+		c, env := item.(*data.Map), newEnv(t)
+		file := env.GrainsFile.Clone()
+		stored, _ := c.Value("stored").(*data.Map)
+		file.Update(stored)
+		removed, _ := data.Items(c.Value("removed"))
+		for _, key := range removed {
+			file.Delete(key)
+		}
+		name, arguments := data.Str(c.Value("call")), data.Str(c.Value("args"))
+		got, err := env.Call(t, name, arguments)
+		// The recording is JSON, which has no tuples.
+		if (err != nil) != c.Has("fails") || !data.Equal(untupled(got.Value), c.Value("want")) {
+			t.Errorf("%s(%s) = %s, %v; want %s", name, arguments, data.Repr(got.Value), err, data.Repr(c.Value("want")))
+		}
+		if !data.Equal(env.GrainsFile.Copy(), file) {
+			t.Errorf("%s(%s) left the grains %s, want %s", name, arguments, data.Repr(env.GrainsFile), data.Repr(file))
+		}
+	}
+}
+
+func untupled(v data.Value) data.Value {
+	if m, ok := v.(*data.Map); ok {
+		plain := &data.Map{}
+		for key, value := range m.All() {
+			plain.Set(key, untupled(value))
+		}
+		return plain
+	}
+	items, ok := data.Items(v)
+	if !ok {
+		return v
+	}
+	plain := &data.List{}
+	for _, item := range items {
+		plain.Items = append(plain.Items, untupled(item))
+	}
+	return plain
 }

@@ -1,0 +1,27 @@
+# What Salt 3006.0 returned for each call.
+- {"call": "config.get", "args": "app:port", "want": 1}
+- {"call": "config.get", "args": "app:g", "want": 2}
+- {"call": "config.get", "args": "app:only", "want": "p"}
+- {"call": "config.get", "args": "m", "want": 5}
+- {"call": "config.get", "args": "ghost, fallback", "want": "fallback"}
+- {"call": "config.get", "args": "app:port, \"**\": {omit_opts: true}", "want": 3}
+- {"call": "config.get", "args": "app, \"**\": {merge: recurse}", "want": {"port": 1, "only": "p", "l": [1], "g": 2}}
+- {"call": "config.get", "args": "app, \"**\": {merge: overwrite}", "want": {"port": 1, "l": [1]}}
+- {"call": "config.get", "args": "test.foo", "want": "unconfigured"}
+- {"call": "config.option", "args": "app", "want": {"port": 1, "l": [1]}}
+- {"call": "config.option", "args": "app:port", "want": ""}
+- {"call": "config.option", "args": "app, \"**\": {omit_opts: true, omit_grains: true}", "want": {"port": 2, "only": "p", "l": [2]}}
+- {"call": "config.option", "args": "app, \"**\": {omit_all: true}", "want": ""}
+- {"call": "config.option", "args": "\"my.*\", \"**\": {wildcard: true}", "want": {"my.b": 2, "my.a": 1}}
+- {"call": "config.option", "args": "\"ghost*\", \"**\": {wildcard: true}", "want": {}}
+- {"call": "config.merge", "args": "app", "want": {"port": 1, "only": "p", "l": [1]}}
+- {"call": "config.merge", "args": "lst", "want": [1, 2]}
+- {"call": "config.merge", "args": "ghost, 1", "want": 1}
+- {"call": "config.dot_vals", "args": "my", "want": {"my.b": 2, "my.a": 1}}
+- {"call": "config.backup_mode", "args": "minion", "want": "minion"}
+- {"call": "config.manage_mode", "args": "644", "want": "0644"}
+- {"call": "config.manage_mode", "args": "\"0o2755\"", "want": "2755"}
+- {"call": "config.manage_mode", "args": "0", "want": "0000"}
+- {"call": "config.manage_mode", "args": "null", "want": null}
+- {"call": "config.valid_fileproto", "args": "\"salt://a\"", "want": true}
+- {"call": "config.valid_fileproto", "args": "/etc/a", "want": false}

@@ -1,0 +1,62 @@
+# What Salt 3006.0 returned for each call.
+- {"call": "grains.get", "args": "site:racks:-1", "want": 2}
+- {"call": "grains.get", "args": "ghost, [1]", "want": [1]}
+- {"call": "grains.get", "args": "site|name, \"**\": {delimiter: \"|\"}", "want": "ams"}
+- {"call": "grains.get", "args": "none, 3", "want": null}
+- {"call": "grains.item", "args": "n, roles:1, ghost, \"**\": {default: 0}", "want": {"n": 7, "roles:1": "cache", "ghost": 0}}
+- {"call": "grains.item", "args": "id, serialnumber, n, \"**\": {sanitize: true}", "want": {"id": "MINION.DOMAINNAME", "serialnumber": "ABCDEXX", "n": 7}}
+- {"call": "grains.ls", "args": "", "want": ["app", "id", "mixed", "n", "none", "os_family", "roles", "serialnumber", "site", "word"]}
+- {"call": "grains.has_value", "args": "none", "want": true}
+- {"call": "grains.has_value", "args": "site:ghost", "want": false}
+- {"call": "grains.equals", "args": "n, \"7\"", "want": true}
+- {"call": "grains.equals", "args": "ghost, x", "want": false}
+- {"call": "grains.filter_by", "args": "{Deb*: {a: 1, m: {x: 1}}, web: {a: 2}, 7: seven, default: {a: 0}, common: {b: 1, m: {y: 2}}}", "want": {"a": 1, "m": {"x": 1}}}
+- {"call": "grains.filter_by", "args": "{Deb*: {a: 1, m: {x: 1}}, web: {a: 2}, 7: seven, default: {a: 0}, common: {b: 1, m: {y: 2}}}, roles", "want": {"a": 2}}
+- {"call": "grains.filter_by", "args": "{Deb*: {a: 1, m: {x: 1}}, web: {a: 2}, 7: seven, default: {a: 0}, common: {b: 1, m: {y: 2}}}, n", "want": "seven"}
+- {"call": "grains.filter_by", "args": "{Deb*: {a: 1, m: {x: 1}}, web: {a: 2}, 7: seven, default: {a: 0}, common: {b: 1, m: {y: 2}}}, ghost", "want": {"a": 0}}
+- {"call": "grains.filter_by", "args": "{Deb*: {a: 1, m: {x: 1}}, web: {a: 2}, 7: seven, default: {a: 0}, common: {b: 1, m: {y: 2}}}, ghost, null, nothing", "want": null}
+- {"call": "grains.filter_by", "args": "{Deb*: {a: 1, m: {x: 1}}, web: {a: 2}, 7: seven, default: {a: 0}, common: {b: 1, m: {y: 2}}}, ghost, {z: 1}, nothing", "want": {"z": 1}}
+- {"call": "grains.filter_by", "args": "{Deb*: {a: 1, m: {x: 1}}, web: {a: 2}, 7: seven, default: {a: 0}, common: {b: 1, m: {y: 2}}}, ghost, \"\", nothing, common", "want": {"b": 1, "m": {"y": 2}}}
+- {"call": "grains.filter_by", "args": "{Deb*: {a: 1, m: {x: 1}}, web: {a: 2}, 7: seven, default: {a: 0}, common: {b: 1, m: {y: 2}}}, \"**\": {base: common, merge: {m: {x: 9}}}", "want": {"b": 1, "m": {"y": 2, "x": 9}, "a": 1}}
+- {"call": "grains.filter_by", "args": "{Deb*: {a: 1, m: {x: 1}}, web: {a: 2}, 7: seven, default: {a: 0}, common: {b: 1, m: {y: 2}}}, n, \"**\": {base: common}", "fails": true}
+- {"call": "grains.filter_by", "args": "{Deb*: {a: 1, m: {x: 1}}, web: {a: 2}, 7: seven, default: {a: 0}, common: {b: 1, m: {y: 2}}}, n, {z: 1}", "fails": true}
+- {"call": "grains.filter_by", "args": "{Deb*: {a: 1, m: {x: 1}}, web: {a: 2}, 7: seven, default: {a: 0}, common: {b: 1, m: {y: 2}}}, \"**\": {merge: [1]}", "fails": true}
+- {"call": "grains.setval", "args": "a:b, 1", "want": {"a:b": 1}, "stored": {"a:b": 1}}
+- {"call": "grains.setval", "args": "n, null, true", "want": {"n": null}, "removed": ["n"]}
+- {"call": "grains.setvals", "args": "{a: 1, b: [2]}", "want": {"a": 1, "b": [2]}, "stored": {"a": 1, "b": [2]}}
+- {"call": "grains.set", "args": "n, 7", "want": {"comment": "Grain is already set", "changes": {}, "result": true}}
+- {"call": "grains.set", "args": "n, 8", "want": {"comment": "", "changes": {"n": 8}, "result": true}, "stored": {"n": 8}}
+- {"call": "grains.set", "args": "n, [8]", "want": {"comment": "The key 'n' exists and the given value is a dict or a list. Use 'force=True' to overwrite.", "changes": {}, "result": false}}
+- {"call": "grains.set", "args": "n, [8], true", "want": {"comment": "", "changes": {"n": [8]}, "result": true}, "stored": {"n": [8]}}
+- {"call": "grains.set", "args": "none, [8]", "want": {"comment": "", "changes": {"none": [8]}, "result": true}, "stored": {"none": [8]}}
+- {"call": "grains.set", "args": "roles, x", "want": {"comment": "The key 'roles' exists but is a dict or a list. Use 'force=True' to overwrite.", "changes": {}, "result": false}}
+- {"call": "grains.set", "args": "new:deep:er, {a: 1}", "want": {"comment": "", "changes": {"new": {"deep": {"er": {"a": 1}}}}, "result": true}, "stored": {"new": {"deep": {"er": {"a": 1}}}}}
+- {"call": "grains.set", "args": "n:deep, 1", "want": {"comment": "The key 'n' value is '7', which is different from the provided key 'deep'. Use 'force=True' to overwrite.", "changes": {}, "result": false}}
+- {"call": "grains.set", "args": "n:deep, 1, true", "want": {"comment": "", "changes": {"n": {"deep": 1}}, "result": true}, "stored": {"n": {"deep": 1}}}
+- {"call": "grains.set", "args": "word:is:deep, 1", "want": {"comment": "", "changes": {"word": {"is": {"deep": 1}}}, "result": true}, "stored": {"word": {"is": {"deep": 1}}}}
+- {"call": "grains.set", "args": "mixed:one, 1", "want": {"comment": "", "changes": {"mixed": [{"one": 1}, {"k": "v"}]}, "result": true}, "stored": {"mixed": [{"one": 1}, {"k": "v"}]}}
+- {"call": "grains.set", "args": "mixed:k, w", "want": {"comment": "", "changes": {"mixed": ["one", {"k": "w"}]}, "result": true}, "stored": {"mixed": ["one", {"k": "w"}]}}
+- {"call": "grains.set", "args": "mixed:new, w", "want": {"comment": "", "changes": {"mixed": ["one", {"k": "v"}, {"new": "w"}]}, "result": true}, "stored": {"mixed": ["one", {"k": "v"}, {"new": "w"}]}}
+- {"call": "grains.set", "args": "site|name, fra, \"**\": {delimiter: \"|\"}", "want": {"comment": "", "changes": {"site": {"name": "fra", "racks": [1, 2]}}, "result": true}, "stored": {"site": {"name": "fra", "racks": [1, 2]}}}
+- {"call": "grains.set", "args": "fresh", "want": {"comment": "", "changes": {"fresh": ""}, "result": true}, "stored": {"fresh": ""}}
+- {"call": "grains.append", "args": "roles, db", "want": {"roles": ["web", "cache", "db"]}, "stored": {"roles": ["web", "cache", "db"]}}
+- {"call": "grains.append", "args": "roles, web", "want": "The val web was already in the list roles"}
+- {"call": "grains.append", "args": "roles, [a, b]", "want": {"roles": ["web", "cache", "a", "b"]}, "stored": {"roles": ["web", "cache", "a", "b"]}}
+- {"call": "grains.append", "args": "n, 8", "want": "The key n is not a valid list"}
+- {"call": "grains.append", "args": "n, 8, true", "want": {"n": [7, 8]}, "stored": {"n": [7, 8]}}
+- {"call": "grains.append", "args": "none, 8, true", "want": {"none": [8]}, "stored": {"none": [8]}}
+- {"call": "grains.append", "args": "site:racks, 3", "want": {"site": {"name": "ams", "racks": [1, 2, 3]}}, "stored": {"site": {"name": "ams", "racks": [1, 2, 3]}}}
+- {"call": "grains.append", "args": "new:list, 3", "want": {"new": {"list": [3]}}, "stored": {"new": {"list": [3]}}}
+- {"call": "grains.remove", "args": "roles, web", "want": {"roles": ["cache"]}, "stored": {"roles": ["cache"]}}
+- {"call": "grains.remove", "args": "roles, db", "want": "The val db was not in the list roles"}
+- {"call": "grains.remove", "args": "n, 7", "want": "The key n is not a valid list"}
+- {"call": "grains.remove", "args": "site:racks, 1", "want": {"site": {"name": "ams", "racks": [2]}}, "stored": {"site": {"name": "ams", "racks": [2]}}}
+- {"call": "grains.delval", "args": "n", "want": {"comment": "", "changes": {"n": null}, "result": true}, "stored": {"n": null}}
+- {"call": "grains.delval", "args": "none", "want": {"comment": "Grain is already set", "changes": {}, "result": true}}
+- {"call": "grains.delval", "args": "roles", "want": {"comment": "The key 'roles' exists but is a dict or a list. Use 'force=True' to overwrite.", "changes": {}, "result": false}}
+- {"call": "grains.delval", "args": "site:name", "want": {"comment": "", "changes": {"site": {"name": null, "racks": [1, 2]}}, "result": true}, "stored": {"site": {"name": null, "racks": [1, 2]}}}
+- {"call": "grains.delkey", "args": "none", "want": {"comment": "", "changes": {"none": null}, "result": true}, "removed": ["none"]}
+- {"call": "grains.delkey", "args": "ghost", "want": {"comment": "", "changes": {"ghost": null}, "result": true}}
+- {"call": "grains.delkey", "args": "site", "want": {"comment": "The key 'site' exists but is a dict or a list. Use 'force=True' to overwrite.", "changes": {}, "result": false}}
+- {"call": "grains.delkey", "args": "site, true", "want": {"comment": "", "changes": {"site": null}, "result": true}, "removed": ["site"]}
+- {"call": "grains.delkey", "args": "site:name", "want": {"comment": "", "changes": {"site": {"racks": [1, 2]}}, "result": true}, "stored": {"site": {"racks": [1, 2]}}}

@@ -1,0 +1,19 @@
+# What Salt 3006.0 returned for each call.
+- {"call": "test.arg", "args": "1, [a], \"**\": {k: v}", "want": {"args": [1, ["a"]], "kwargs": {"k": "v"}}}
+- {"call": "test.arg_repr", "args": "1, \"**\": {k: [v]}", "want": {"args": "(1,)", "kwargs": "{'k': ['v']}"}}
+- {"call": "test.arg_type", "args": "1, 1.5, a, null, [1], \"**\": {k: {}}", "want": {"args": ["<class 'int'>", "<class 'float'>", "<class 'str'>", "<class 'NoneType'>", "<class 'list'>"], "kwargs": {"k": "<class 'dict'>"}}}
+- {"call": "test.arg_clean", "args": "\"**\": {__x: 1, y: 2}", "want": {"args": [], "kwargs": {"y": 2}}}
+- {"call": "test.kwarg", "args": "\"**\": {k: v}", "want": {"k": "v"}}
+- {"call": "test.echo", "args": "5", "want": 5}
+- {"call": "test.false", "args": "", "want": false}
+- {"call": "test.sleep", "args": "0", "want": true}
+- {"call": "test.rand_sleep", "args": "0", "want": true}
+- {"call": "test.cross_test", "args": "test.echo, [hi]", "want": "hi"}
+- {"call": "test.try", "args": "test.exception", "want": null}
+- {"call": "test.try", "args": "test.echo, \"**\": {text: hi}", "want": "hi"}
+- {"call": "test.exception", "args": "", "fails": true}
+- {"call": "test.assertion", "args": "1", "want": null}
+- {"call": "test.assertion", "args": "0", "fails": true}
+- {"call": "test.raise_exception", "args": "TypeError, boom", "fails": true}
+- {"call": "test.raise_exception", "args": "nothing", "want": false}
+- {"call": "test.outputter", "args": "{a: 1}", "want": {"a": 1}}
