@@ -39,8 +39,9 @@ type Args struct {
 // A Result is a value with an exit status. A function returns one as its value when it has
 // something to show for a failure, as cmd.run does; a template sees only the Value.
 type Result struct {
-	Value   data.Value
-	Retcode int
+	Value     data.Value
+	Retcode   int
+	Outputter string // the format that suits Value, if not the default
 }
 
 // A Function is one registered function.

@@ -1,0 +1,127 @@
+package link
+
+import (
+	"context"
+	"crypto/ed25519"
+	"crypto/tls"
+	"errors"
+	"net"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials/insecure"
+
+	"github.com/brine-fleet/brine/internal/fleet/wire"
+)
+
+// ConnectTimeout bounds finding and reaching a master, before the handshake.
+const ConnectTimeout = 5 * time.Second
+
+// A Dialer connects one minion to one master.
+type Dialer struct {
+	Identity *Identity
+	Address  string // host and port; the name is resolved again on every attempt
+	Pin      Pin
+	Net      net.Dialer
+}
+
+// A Conn is one connection to a master. Once broken it stays so: dial again.
+type Conn struct {
+	wire.LinkClient
+	MasterKey ed25519.PublicKey
+
+	raw    *watchedConn
+	client *grpc.ClientConn
+}
+
+// Dial connects, and checks the master's key.
+func (d *Dialer) Dial(ctx context.Context) (*Conn, error) {
+	dialer := d.Net
+	dialer.Timeout, dialer.KeepAlive = ConnectTimeout, -1 // Heartbeats do the work of keep-alives.
+	tcp, err := dialer.DialContext(ctx, "tcp", d.Address)
+	if err != nil {
+		return nil, err
+	}
+	conn := &Conn{raw: &watchedConn{Conn: tcp}}
+	conn.SetSilenceLimit(HandshakeTimeout)
+
+	// The pin is checked after the handshake: only then has the other side proved its key.
+	secured := tls.Client(conn.raw, d.Identity.tlsConfig())
+	if err = secured.HandshakeContext(ctx); err == nil {
+		_, conn.MasterKey, err = claimOf(secured.ConnectionState())
+	}
+	if err == nil {
+		err = d.Pin(conn.MasterKey)
+	}
+	if err == nil {
+		conn.client, err = clientOn(secured,
+			grpc.WithPerRPCCredentials(versionStamp{}),
+			grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(wire.MaxMessage)),
+			grpc.WithReadBufferSize(0),
+			grpc.WithWriteBufferSize(writeBuffer))
+	}
+	if err != nil {
+		_ = tcp.Close()
+		return nil, err
+	}
+	conn.LinkClient = wire.NewLinkClient(conn.client)
+	return conn, nil
+}
+
+// SetSilenceLimit breaks the connection if nothing arrives for that long.
+func (c *Conn) SetSilenceLimit(limit time.Duration) {
+	c.raw.limit.Store(int64(limit))
+	c.raw.extend()
+}
+
+// Close ends the connection and every call on it.
+func (c *Conn) Close() {
+	_ = c.raw.Close() // First, so that TLS does not wait to say goodbye on a dead link.
+	_ = c.client.Close()
+}
+
+var errConnectionEnded = errors.New("the connection has ended")
+
+// clientOn speaks gRPC on a connection that is already authenticated, and never on another.
+func clientOn(conn net.Conn, options ...grpc.DialOption) (*grpc.ClientConn, error) {
+	var used atomic.Bool
+	return grpc.NewClient("passthrough:///brine", append(options,
+		grpc.WithContextDialer(func(context.Context, string) (net.Conn, error) {
+			if used.Swap(true) {
+				return nil, errConnectionEnded
+			}
+			return conn, nil
+		}),
+		grpc.WithTransportCredentials(insecure.NewCredentials()),
+		grpc.WithIdleTimeout(0),
+		grpc.WithDisableRetry(),
+		grpc.WithStaticStreamWindowSize(windowSize),
+		grpc.WithStaticConnWindowSize(windowSize),
+	)...)
+}
+
+// A watchedConn fails a read that waits longer than its limit.
+type watchedConn struct {
+	net.Conn
+	limit atomic.Int64
+}
+
+func (c *watchedConn) Read(p []byte) (int, error) {
+	c.extend()
+	return c.Conn.Read(p)
+}
+
+func (c *watchedConn) extend() {
+	_ = c.SetReadDeadline(time.Now().Add(time.Duration(c.limit.Load()))) // If it is closed, Read says so.
+}
+
+// versionStamp puts the protocol version on every call.
+type versionStamp struct{}
+
+func (versionStamp) GetRequestMetadata(context.Context, ...string) (map[string]string, error) {
+	return map[string]string{versionHeader: strconv.Itoa(wire.Version)}, nil
+}
+
+func (versionStamp) RequireTransportSecurity() bool { return false }

@@ -1,0 +1,134 @@
+// Package link carries Brine's connections: mutual TLS between minions and masters, and Unix
+// sockets between commands and daemons.
+//
+// There is no certificate authority. Each side has an Ed25519 key and proves it in the handshake;
+// a certificate is only the envelope for that key and, from a minion, the id that it claims.
+// The master decides whether it has accepted that pair, and the minion pins the master's key.
+package link
+
+import (
+	"crypto/ed25519"
+	"crypto/rand"
+	"crypto/sha256"
+	"crypto/tls"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/brine-fleet/brine/internal/fleet/statedir"
+)
+
+// An Identity is a name and the private key that proves it.
+type Identity struct {
+	Public      ed25519.PublicKey
+	private     ed25519.PrivateKey
+	certificate tls.Certificate
+}
+
+// NewIdentity returns the identity of name under key.
+func NewIdentity(name string, key ed25519.PrivateKey) (*Identity, error) {
+	template := &x509.Certificate{
+		Subject:  pkix.Name{CommonName: name},
+		NotAfter: time.Date(9999, 12, 31, 23, 59, 59, 0, time.UTC), // Never checked: the key is what counts.
+	}
+	public, _ := key.Public().(ed25519.PublicKey)
+	der, err := x509.CreateCertificate(rand.Reader, template, template, public, key)
+	if err != nil {
+		return nil, fmt.Errorf("making a certificate for %q: %w", name, err)
+	}
+	return &Identity{Public: public, private: key, certificate: tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key}}, nil
+}
+
+// LoadIdentity reads the key at path, and creates it first if there is none.
+func LoadIdentity(name, path string) (*Identity, error) {
+	text, err := readOrCreate(path, func() []byte {
+		_, key, _ := ed25519.GenerateKey(nil) // The system's random source does not fail.
+		der, _ := x509.MarshalPKCS8PrivateKey(key)
+		return pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der})
+	})
+	if err != nil {
+		return nil, err
+	}
+	if block, _ := pem.Decode(text); block != nil {
+		parsed, _ := x509.ParsePKCS8PrivateKey(block.Bytes)
+		if key, ok := parsed.(ed25519.PrivateKey); ok {
+			return NewIdentity(name, key)
+		}
+	}
+	return nil, fmt.Errorf("%s does not hold an Ed25519 private key; restore it, or remove it to make a new one", path)
+}
+
+// readOrCreate returns the content of path, creating it owner-only if it is missing. The file
+// appears whole or not at all, and of two racing processes both end with the winner's content.
+func readOrCreate(path string, content func() []byte) ([]byte, error) {
+	if text, err := os.ReadFile(path); !errors.Is(err, fs.ErrNotExist) {
+		return text, err
+	}
+	dir := filepath.Dir(path)
+	if err := statedir.Private(dir); err != nil {
+		return nil, err
+	}
+	file, err := os.CreateTemp(dir, ".new-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.Remove(file.Name())
+	_, err = file.Write(content())
+	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
+		return nil, err
+	}
+	if err := os.Link(file.Name(), path); err != nil && !errors.Is(err, fs.ErrExist) {
+		return nil, err
+	}
+	if err := statedir.Sync(dir); err != nil {
+		return nil, err
+	}
+	return os.ReadFile(path)
+}
+
+// PrivateFingerprint is the fingerprint that salt-key shows for master.pem.
+func (i *Identity) PrivateFingerprint() string { return Fingerprint(i.private) }
+
+// Fingerprint returns a key's SHA-256 in Salt's form: 32 hex pairs joined by colons.
+func Fingerprint(key []byte) string {
+	return strings.ReplaceAll(fmt.Sprintf("% x", sha256.Sum256(key)), " ", ":")
+}
+
+// PublicPEM returns a public key as salt-key prints it.
+func PublicPEM(key ed25519.PublicKey) string {
+	der, _ := x509.MarshalPKIXPublicKey(key) // It fails only for other kinds of key.
+	return string(pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: der}))
+}
+
+// protocolName is offered through ALPN, so that a stray TLS client is turned away in the handshake.
+const protocolName = "brine"
+
+func (i *Identity) tlsConfig() *tls.Config {
+	return &tls.Config{
+		MinVersion:                  tls.VersionTLS13,
+		NextProtos:                  []string{protocolName},
+		Certificates:                []tls.Certificate{i.certificate},
+		ClientAuth:                  tls.RequireAnyClientCert,
+		InsecureSkipVerify:          true, // There is no chain to verify. Dial checks the pinned key.
+		SessionTicketsDisabled:      true,
+		DynamicRecordSizingDisabled: true,
+	}
+}
+
+// claimOf returns the name and key that the other side presented.
+func claimOf(state tls.ConnectionState) (string, ed25519.PublicKey, error) {
+	if len(state.PeerCertificates) > 0 {
+		leaf := state.PeerCertificates[0]
+		if key, ok := leaf.PublicKey.(ed25519.PublicKey); ok {
+			return leaf.Subject.CommonName, key, nil
+		}
+	}
+	return "", nil, errors.New("the other side has no Ed25519 key, so it is not Brine")
+}

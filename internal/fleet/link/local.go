@@ -1,0 +1,122 @@
+package link
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math"
+	"net"
+	"os"
+	"path/filepath"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/status"
+	"google.golang.org/grpc/tap"
+
+	"github.com/brine-fleet/brine/internal/fleet/statedir"
+	"github.com/brine-fleet/brine/internal/fleet/wire"
+)
+
+// SocketIn returns the path of a daemon's socket in its sock_dir.
+func SocketIn(sockDir, role string) string { return filepath.Join(sockDir, "brine-"+role+".sock") }
+
+// A Caller is the local user at the other end of a Unix socket, as the kernel reports it.
+type Caller struct{ UID int }
+
+// AuthType implements credentials.AuthInfo.
+func (*Caller) AuthType() string { return "unix" }
+
+// CallerOf returns the caller of a method on a local server.
+func CallerOf(ctx context.Context) *Caller { return authInfo[*Caller](ctx) }
+
+func isOurs(uid int) bool { return uid == 0 || uid == os.Geteuid() }
+
+// NewLocalServer returns a server that answers only root and the daemon's own user.
+func NewLocalServer() *grpc.Server {
+	return grpc.NewServer(
+		grpc.Creds(handshaker(func(conn net.Conn) (net.Conn, credentials.AuthInfo, error) {
+			uid, err := peerUID(conn)
+			return conn, &Caller{UID: uid}, err
+		})),
+		grpc.InTapHandle(func(ctx context.Context, _ *tap.Info) (context.Context, error) {
+			if !isOurs(CallerOf(ctx).UID) {
+				return ctx, status.Error(codes.PermissionDenied, "permission denied: only root and the daemon's own user may do this")
+			}
+			return ctx, nil
+		}),
+		grpc.MaxRecvMsgSize(wire.MaxMessage),
+		grpc.WaitForHandlers(true),
+	)
+}
+
+// ListenLocal listens at path, owner-only. The caller must hold the daemon's lock, since a socket
+// that is already there is taken to be left over from a crash.
+func ListenLocal(path string) (net.Listener, error) {
+	if err := statedir.Own(filepath.Dir(path)); err != nil {
+		return nil, err
+	}
+	if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	listener, err := atShortPath(path, func(short string) (*net.UnixListener, error) {
+		return net.ListenUnix("unix", &net.UnixAddr{Name: short})
+	})
+	if err != nil {
+		return nil, fmt.Errorf("listening on %s: %w", path, err)
+	}
+	listener.SetUnlinkOnClose(false) // The short path means nothing by then.
+	return &removingListener{listener, path}, os.Chmod(path, 0o600)
+}
+
+type removingListener struct {
+	net.Listener
+	path string
+}
+
+func (l *removingListener) Close() error {
+	return errors.Join(os.Remove(l.path), l.Listener.Close())
+}
+
+// DialLocal connects to the daemon at path.
+func DialLocal(path string) (*grpc.ClientConn, error) {
+	conn, err := atShortPath(path, func(short string) (net.Conn, error) { return net.Dial("unix", short) })
+	if err != nil {
+		return nil, err
+	}
+	return localClient(conn)
+}
+
+func localClient(conn net.Conn) (*grpc.ClientConn, error) {
+	return clientOn(conn, grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32)))
+}
+
+// ListenFor listens at an address that follows from a configuration folder alone. It lets
+// commands reach a daemon whose configuration has been broken since it started.
+func ListenFor(configDir string) (net.Listener, error) {
+	address, _, err := addressFor(configDir)
+	if err != nil {
+		return nil, err
+	}
+	return net.Listen("unix", address)
+}
+
+// DialFor connects to the daemon that called ListenFor. Anyone can listen at such an address, so
+// the daemon must run as root, as this user, or as the folder's owner.
+func DialFor(configDir string) (*grpc.ClientConn, error) {
+	address, owner, err := addressFor(configDir)
+	if err != nil {
+		return nil, err
+	}
+	conn, err := net.Dial("unix", address)
+	if err != nil {
+		return nil, err
+	}
+	if uid, err := peerUID(conn); err != nil || (!isOurs(uid) && uid != owner) {
+		_ = conn.Close()
+		return nil, fs.ErrPermission
+	}
+	return localClient(conn)
+}

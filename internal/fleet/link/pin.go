@@ -1,0 +1,38 @@
+package link
+
+import (
+	"crypto/ed25519"
+	"fmt"
+	"net/url"
+	"path/filepath"
+	"strings"
+)
+
+// A Pin decides whether the key that answered is the master's.
+type Pin func(ed25519.PublicKey) error
+
+// PinFingerprint trusts only the key that master_finger names.
+func PinFingerprint(fingerprint string) Pin {
+	return func(key ed25519.PublicKey) error {
+		return samePin(key, fingerprint, "master_finger", "correct master_finger")
+	}
+}
+
+// PinFirstContact trusts the first key that answers at address, and remembers it in dir.
+func PinFirstContact(dir, address string) Pin {
+	path := filepath.Join(dir, url.QueryEscape(address)+".finger")
+	return func(key ed25519.PublicKey) error {
+		pinned, err := readOrCreate(path, func() []byte { return []byte(Fingerprint(key) + "\n") })
+		if err != nil {
+			return err
+		}
+		return samePin(key, string(pinned), "the key seen before", "remove "+path)
+	}
+}
+
+func samePin(key ed25519.PublicKey, pinned, source, remedy string) error {
+	if got := Fingerprint(key); !strings.EqualFold(got, strings.TrimSpace(pinned)) {
+		return fmt.Errorf("the master's key %s does not match %s; if the master really has a new key, %s", got, source, remedy)
+	}
+	return nil
+}

@@ -1,0 +1,182 @@
+package link
+
+import (
+	"context"
+	"crypto/ed25519"
+	"crypto/tls"
+	"errors"
+	"net"
+	"runtime"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/keepalive"
+	"google.golang.org/grpc/peer"
+	"google.golang.org/grpc/status"
+	"google.golang.org/grpc/tap"
+
+	"github.com/brine-fleet/brine/internal/engine/config"
+	"github.com/brine-fleet/brine/internal/fleet/wire"
+)
+
+const (
+	// HandshakeTimeout is long because a whole fleet may be queued; giving up would add to the load.
+	HandshakeTimeout = 60 * time.Second
+
+	// strangerBudget is all that a connection may send before it has made a call as an accepted minion.
+	strangerBudget = 128 << 10
+
+	versionHeader = "brine-version"
+	windowSize    = 1 << 20
+	writeBuffer   = 16 << 10
+	maxStreams    = 128
+	maxHeaders    = 4 << 10
+)
+
+// A Peer is the minion at the other end of a connection. It has proved that it holds Key;
+// whether that key may use ID is for the master to say.
+type Peer struct {
+	ID      string
+	Key     ed25519.PublicKey
+	Address string // its IP address, for display only
+
+	conn *serverConn
+}
+
+// AuthType implements credentials.AuthInfo.
+func (*Peer) AuthType() string { return protocolName }
+
+// Close ends the peer's connection at once.
+func (p *Peer) Close() { _ = p.conn.Close() }
+
+// Trust lifts the limit on what the peer may send.
+func (p *Peer) Trust() { p.conn.trusted.Store(true) }
+
+// PeerOf returns the caller of a Link method.
+func PeerOf(ctx context.Context) *Peer { return authInfo[*Peer](ctx) }
+
+func authInfo[T credentials.AuthInfo](ctx context.Context) (info T) {
+	if p, ok := peer.FromContext(ctx); ok {
+		info, _ = p.AuthInfo.(T)
+	}
+	return info
+}
+
+// SilenceLimit is how long either side of a link may hear nothing before it gives the other up.
+func SilenceLimit(heartbeat time.Duration) time.Duration { return 2 * heartbeat }
+
+// NewServer returns a server for minions. admit sees every call before any of its body is read.
+func NewServer(identity *Identity, heartbeat time.Duration, admit func(p *Peer, method string) error) *grpc.Server {
+	tlsConfig := identity.tlsConfig()
+	turns := make(chan struct{}, runtime.GOMAXPROCS(0))
+	return grpc.NewServer(
+		grpc.Creds(handshaker(func(raw net.Conn) (net.Conn, credentials.AuthInfo, error) {
+			return handshake(&serverConn{Conn: raw, turns: turns}, tlsConfig)
+		})),
+		grpc.InTapHandle(func(ctx context.Context, call *tap.Info) (context.Context, error) {
+			if err := checkVersion(call.Header.Get(versionHeader)); err != nil {
+				return ctx, err
+			}
+			return ctx, admit(PeerOf(ctx), call.FullMethodName)
+		}),
+		grpc.KeepaliveParams(keepalive.ServerParameters{
+			Time:              heartbeat,
+			Timeout:           SilenceLimit(heartbeat) - heartbeat,
+			MaxConnectionIdle: HandshakeTimeout,
+		}),
+		grpc.ConnectionTimeout(HandshakeTimeout),
+		grpc.MaxRecvMsgSize(wire.MaxMessage),
+		grpc.MaxConcurrentStreams(maxStreams),
+		grpc.MaxHeaderListSize(maxHeaders),
+		grpc.WaitForHandlers(true),
+		// TLS already buffers reads, and growing windows would cost a ping for each message.
+		grpc.ReadBufferSize(0),
+		grpc.WriteBufferSize(writeBuffer),
+		grpc.StaticStreamWindowSize(windowSize),
+		grpc.StaticConnWindowSize(windowSize),
+	)
+}
+
+func checkVersion(offered []string) error {
+	version := 0
+	if len(offered) == 1 {
+		version, _ = strconv.Atoi(offered[0])
+	}
+	if version < wire.MinVersion {
+		return status.Errorf(codes.FailedPrecondition, "protocol version %d is too old: the master needs %d or later", version, wire.MinVersion)
+	}
+	return nil
+}
+
+func handshake(raw *serverConn, tlsConfig *tls.Config) (net.Conn, credentials.AuthInfo, error) {
+	conn := tls.Server(raw, tlsConfig)
+	err := conn.Handshake()
+	raw.endTurn()
+	raw.turns = nil
+	if err != nil {
+		return nil, nil, err
+	}
+	id, key, err := claimOf(conn.ConnectionState())
+	if err == nil {
+		err = config.ValidID(id)
+	}
+	address, _, _ := net.SplitHostPort(raw.RemoteAddr().String())
+	return conn, &Peer{ID: id, Key: key, Address: address, conn: raw}, err
+}
+
+// A serverConn limits what a stranger can cost.
+//
+// During the handshake it computes only while it holds a turn, so a reconnecting fleet queues
+// instead of starving live sessions. It never holds a turn while waiting for the network, so a
+// slow client delays no one else.
+type serverConn struct {
+	net.Conn
+	turns    chan struct{} // nil after the handshake
+	hasTurn  bool
+	received int
+	trusted  atomic.Bool
+}
+
+var errStrangerBudget = errors.New("a peer without an accepted key sent too much")
+
+func (c *serverConn) Read(p []byte) (int, error) {
+	if c.trusted.Load() {
+		return c.Conn.Read(p)
+	}
+	if c.received > strangerBudget {
+		return 0, errStrangerBudget
+	}
+	c.endTurn()
+	n, err := c.Conn.Read(p)
+	c.received += n
+	if c.turns != nil && err == nil {
+		c.turns <- struct{}{}
+		c.hasTurn = true
+	}
+	return n, err
+}
+
+func (c *serverConn) endTurn() {
+	if c.hasTurn {
+		c.hasTurn = false
+		<-c.turns
+	}
+}
+
+// A handshaker is the server half of credentials.TransportCredentials.
+type handshaker func(net.Conn) (net.Conn, credentials.AuthInfo, error)
+
+func (h handshaker) ServerHandshake(raw net.Conn) (net.Conn, credentials.AuthInfo, error) {
+	return h(raw)
+}
+
+func (handshaker) ClientHandshake(context.Context, string, net.Conn) (net.Conn, credentials.AuthInfo, error) {
+	return nil, nil, errors.ErrUnsupported
+}
+func (handshaker) Info() credentials.ProtocolInfo            { return credentials.ProtocolInfo{} }
+func (h handshaker) Clone() credentials.TransportCredentials { return h }
+func (handshaker) OverrideServerName(string) error           { return nil }

@@ -1,0 +1,35 @@
+package jobs
+
+import (
+	"strings"
+	"sync"
+	"time"
+)
+
+const (
+	jidLayout = "20060102150405.000000"
+	jidLength = len(jidLayout) - 1
+	jidDot    = len("20060102150405")
+)
+
+// A jidSource gives job ids in Salt's form, the time in UTC to the microsecond, and never repeats one.
+type jidSource struct {
+	mu   sync.Mutex
+	last int64
+}
+
+func (s *jidSource) next(now time.Time) string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.last = max(s.last+1, now.UnixMicro())
+	return strings.Replace(time.UnixMicro(s.last).UTC().Format(jidLayout), ".", "", 1)
+}
+
+// StartTime returns the time in a jid, and whether jid is well formed.
+func StartTime(jid string) (time.Time, bool) {
+	if len(jid) != jidLength || strings.Trim(jid, "0123456789") != "" {
+		return time.Time{}, false
+	}
+	start, err := time.Parse(jidLayout, jid[:jidDot]+"."+jid[jidDot:])
+	return start, err == nil
+}

@@ -1,0 +1,245 @@
+// Package jobs sends jobs to minions, and accounts for each one.
+package jobs
+
+import (
+	"encoding/binary"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/brine-fleet/brine/internal/fleet/master/roster"
+	"github.com/brine-fleet/brine/internal/fleet/store"
+	"github.com/brine-fleet/brine/internal/fleet/wire"
+	"github.com/brine-fleet/brine/internal/lang/target"
+)
+
+// Why a minion was lost.
+const (
+	reasonTimeout   = "It did not acknowledge the job in time."
+	reasonSession   = "Its connection ended while the job was out."
+	reasonRestarted = "The master stopped while the job was out."
+)
+
+// A Tracker drives the life of every job that is out.
+type Tracker struct {
+	store  *store.JobLog
+	roster *roster.Roster
+	log    *slog.Logger
+	jids   jidSource
+
+	reviving sync.Mutex // one load from the store at a time, since a fleet's late returns share a job
+
+	mu   sync.Mutex
+	jobs map[string]*job
+}
+
+// A job is in memory while it has a minion without an outcome, or a write under way.
+type job struct {
+	record  *wire.JobRecord
+	target  *target.Target
+	timeout time.Duration
+	members []member // in the order of record.Minions
+	open    int      // members without an outcome
+	writes  int
+	timer   *time.Timer // for the next deadline
+	watch   *Watch      // nil if no one is waiting
+	revived bool        // it was loaded for late returns, and a timer will drop it
+}
+
+type member struct {
+	life
+	grainsHash []byte
+	stored     bool // its return is synced
+}
+
+// NewTracker returns a tracker with no jobs out.
+func NewTracker(jobLog *store.JobLog, r *roster.Roster, log *slog.Logger) *Tracker {
+	return &Tracker{store: jobLog, roster: r, log: log, jobs: map[string]*job{}}
+}
+
+// An Order is a job whose minions are resolved and authorized.
+type Order struct {
+	Spec    target.Spec
+	Target  *target.Target
+	Minions []*roster.Minion // sorted by id, with the facts that they were matched on
+	NoSuch  []string
+	Calls   []*wire.Call
+	User    string
+	Timeout time.Duration // for each minion's acknowledgement
+}
+
+// keyTag ties a job to the key that held an id, so that a later holder has no part in it.
+func keyTag(key []byte) uint64 { return binary.BigEndian.Uint64(key) }
+
+func (t *Tracker) newRecord(o Order) *wire.JobRecord {
+	record := &wire.JobRecord{
+		Jid: t.jids.next(time.Now()), Target: wire.NewTarget(o.Spec), Calls: o.Calls, User: o.User, NoSuch: o.NoSuch,
+		Minions: make([]string, len(o.Minions)), KeyTags: make([]uint64, len(o.Minions)),
+	}
+	for i, m := range o.Minions {
+		record.Minions[i], record.KeyTags[i] = m.ID, keyTag(m.Key)
+	}
+	return record
+}
+
+// Start records a job and then sends it. The caller must Close the watch; the job goes on regardless.
+func (t *Tracker) Start(o Order) (*Watch, error) {
+	j := &job{record: t.newRecord(o), target: o.Target, timeout: o.Timeout, members: make([]member, len(o.Minions)), open: len(o.Minions)}
+	if o.Target.ReadsGrains() {
+		for i, m := range o.Minions {
+			// A minion can match without facts, as for "web* or G@a:b"; then its grains do not matter.
+			j.members[i] = member{life: life{checked: m.GrainsHash != nil}, grainsHash: m.GrainsHash}
+		}
+	}
+	if err := t.store.Record(j.record); err != nil {
+		return nil, err
+	}
+	watch := newWatch(j.record.GetJid(), len(o.Minions)+len(o.NoSuch))
+	for _, id := range o.NoSuch {
+		watch.deliver(&wire.Outcome{Id: id, Kind: wire.Outcome_NO_SUCH_MINION})
+	}
+	j.watch = watch
+
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.jobs[watch.JID] = j
+	now := time.Now()
+	for i := range j.members {
+		t.dispatch(j, i, now)
+	}
+	t.retire(j)
+	return watch, nil
+}
+
+// RecordFinished stores a call that a minion ran on its own, and its result.
+func (t *Tracker) RecordFinished(m *roster.Minion, call *wire.Call, result *wire.Result) error {
+	record := t.newRecord(Order{Spec: target.Spec{Type: "glob", Expr: m.ID}, Minions: []*roster.Minion{m}, Calls: []*wire.Call{call}, User: "salt-call"})
+	t.store.WaitForRoom()
+	if err := t.store.Record(record); err != nil {
+		return err
+	}
+	done := make(chan error)
+	t.store.Append(record.GetJid(), &wire.Outcome{Id: m.ID, Kind: wire.Outcome_RETURNED, Result: result}, func(err error) { done <- err })
+	return <-done
+}
+
+// find returns the place of a minion in the job, or -1 if the job was not for that id and key.
+func (j *job) find(id string, key []byte) int {
+	i, found := slices.BinarySearch(j.record.GetMinions(), id)
+	if !found || j.record.GetKeyTags()[i] != keyTag(key) {
+		return -1
+	}
+	return i
+}
+
+// current returns a member as the roster has it now; the zero Minion if its key has gone.
+func (t *Tracker) current(record *wire.JobRecord, i int) *roster.Minion {
+	if m := t.roster.Get(record.GetMinions()[i]); m != nil && keyTag(m.Key) == record.GetKeyTags()[i] {
+		return m
+	}
+	return &roster.Minion{}
+}
+
+// dispatch sends an unsent job, gives it up, or leaves it for a minion that is expected.
+func (t *Tracker) dispatch(j *job, i int, now time.Time) {
+	if j.members[i].phase != unsent {
+		return
+	}
+	switch m := t.current(j.record, i); {
+	case m.Session != nil:
+		t.apply(j, i, connected, now, report{session: m.Session})
+	case !m.Expected:
+		t.apply(j, i, absent, now, report{})
+	}
+}
+
+// A report is what comes with an event.
+type report struct {
+	session roster.Session // where to send the job
+	result  *wire.Result
+	reason  string
+	stored  func(error) // called once the result is synced
+}
+
+// apply steps one member's life and does what it asks. It reports whether there was anything to do.
+func (t *Tracker) apply(j *job, i int, e event, now time.Time, r report) bool {
+	m := &j.members[i]
+	switch m.step(e, now, j.timeout) {
+	case nothing:
+		return false
+	case send:
+		r.session.SendJob(j.record, j.timeout, m.grainsHash)
+		t.arm(j, j.timeout)
+	case sendUnchecked:
+		r.session.SendJob(j.record, j.timeout, nil)
+	case conclude:
+		j.open--
+		t.write(j, i, r, j.watch)
+	case attach:
+		t.write(j, i, r, nil)
+	}
+	return true
+}
+
+// write stores a member's outcome, and only then reports it.
+func (t *Tracker) write(j *job, i int, r report, watch *Watch) {
+	outcome := &wire.Outcome{Id: j.record.GetMinions()[i], Kind: j.members[i].phase.kind(), Result: r.result}
+	if outcome.GetKind() == wire.Outcome_LOST {
+		outcome.Reason = r.reason
+	}
+	j.writes++
+	t.store.Append(j.record.GetJid(), outcome, func(err error) {
+		t.mu.Lock()
+		j.writes--
+		j.members[i].stored = j.members[i].stored || (err == nil && r.result != nil)
+		t.retire(j)
+		t.mu.Unlock()
+		if err != nil {
+			t.log.Error("an outcome was not stored", "jid", j.record.GetJid(), "minion", outcome.GetId(), "error", err)
+			if r.result != nil {
+				r.result.Notices = append(r.result.Notices, wire.Text("this return is not stored yet: "+err.Error()))
+			}
+		}
+		if r.stored != nil {
+			r.stored(err)
+		}
+		if watch != nil {
+			watch.deliver(outcome)
+		}
+	})
+}
+
+// arm sets the job's timer, unless it is already set, and so for an earlier deadline.
+func (t *Tracker) arm(j *job, after time.Duration) {
+	if j.timer != nil {
+		return
+	}
+	j.timer = time.AfterFunc(after, func() {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		j.timer = nil
+		now := time.Now()
+		var next time.Time
+		for i := range j.members {
+			t.apply(j, i, timePassed, now, report{reason: reasonTimeout})
+			if m := j.members[i]; m.phase == sent && (next.IsZero() || m.deadline.Before(next)) {
+				next = m.deadline
+			}
+		}
+		if !next.IsZero() {
+			t.arm(j, next.Sub(now))
+		}
+	})
+}
+
+// retire drops a job once the store has all that there is to know about it.
+func (t *Tracker) retire(j *job) {
+	if j.open > 0 || j.writes > 0 || j.revived {
+		return
+	}
+	if j.timer != nil {
+		j.timer.Stop()
+	}
+	delete(t.jobs, j.record.GetJid())
+}

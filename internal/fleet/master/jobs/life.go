@@ -1,0 +1,113 @@
+package jobs
+
+import (
+	"time"
+
+	"github.com/brine-fleet/brine/internal/fleet/wire"
+)
+
+// A phase is how far a job has got on one minion.
+type phase uint8
+
+const (
+	unsent  phase = iota // the minion is expected back after the master's restart
+	sent                 // not yet acknowledged
+	running              // acknowledged
+	returned
+	notConnected
+	lost
+	left
+)
+
+func (p phase) final() bool { return p >= returned }
+
+// An event is something that the master learns about a job on one minion.
+type event uint8
+
+const (
+	connected     event = iota // it has a session
+	absent                     // it has none, and is not expected
+	started                    // it acknowledged the job
+	finished                   // it sent the return
+	unfinished                 // it says that the job will never return
+	stillMatches               // it held other grains and ran nothing; they match too
+	matchesNoMore              // the same, but they do not
+	timePassed
+)
+
+// An action is what the master must do about an event.
+type action uint8
+
+const (
+	nothing       action = iota
+	send                 // send the job, with the hash of the grains that were matched
+	sendUnchecked        // send it without
+	conclude             // store the outcome and report it
+	attach               // store a return that came after the minion was reported lost
+)
+
+// A life is a job on one minion, as a state machine with no I/O and no clock.
+// It concludes exactly once, and it sends again only after the minion says that it ran nothing.
+type life struct {
+	phase    phase
+	checked  bool      // the job that is out carries a hash of grains
+	deadline time.Time // for the acknowledgement
+}
+
+// step applies an event. timeout is how long a minion has to acknowledge a job.
+func (l *life) step(e event, now time.Time, timeout time.Duration) action {
+	out := l.phase == sent || l.phase == running
+	switch {
+	case l.phase == unsent && e == connected:
+		l.phase, l.deadline = sent, now.Add(timeout)
+		return send
+	case l.phase == unsent && e == absent:
+		return l.end(notConnected)
+	case l.phase == sent && e == started:
+		l.phase = running
+	case l.phase == sent && e == timePassed && !now.Before(l.deadline):
+		return l.end(lost)
+	case l.phase == sent && l.checked && e == stillMatches:
+		l.checked, l.deadline = false, now.Add(timeout)
+		return sendUnchecked
+	case l.phase == sent && l.checked && e == matchesNoMore:
+		return l.end(left)
+	case out && e == finished:
+		return l.end(returned)
+	case out && (e == absent || e == unfinished):
+		return l.end(lost)
+	case l.phase == lost && e == finished:
+		l.phase = returned
+		return attach
+	}
+	return nothing
+}
+
+func (l *life) end(final phase) action {
+	l.phase = final
+	return conclude
+}
+
+func (p phase) kind() wire.Outcome_Kind {
+	switch p {
+	case returned:
+		return wire.Outcome_RETURNED
+	case notConnected:
+		return wire.Outcome_NOT_CONNECTED
+	case lost:
+		return wire.Outcome_LOST
+	case left:
+		return wire.Outcome_LEFT
+	}
+	return wire.Outcome_RUNNING
+}
+
+// phaseOf is the phase of a job that an earlier master left behind. With no outcome, it is lost.
+func phaseOf(kind wire.Outcome_Kind) phase {
+	for _, p := range []phase{returned, notConnected, left} {
+		if p.kind() == kind {
+			return p
+		}
+	}
+	return lost
+}

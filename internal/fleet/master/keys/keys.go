@@ -1,0 +1,248 @@
+// Package keys decides which key may use which minion id.
+package keys
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"hash/maphash"
+	"slices"
+	"sync"
+
+	"github.com/brine-fleet/brine/internal/fleet/store"
+	"github.com/brine-fleet/brine/internal/fleet/wire"
+)
+
+// MaxPending bounds the keys that strangers can make the master store.
+const MaxPending = 100_000
+
+// ErrTooManyPending reports an offer made while MaxPending keys are waiting.
+var ErrTooManyPending = fmt.Errorf("the master already has %d unaccepted keys", MaxPending)
+
+// A Registry holds every key that the master has seen. A change is visible only once it is stored.
+type Registry struct {
+	table    *store.Table
+	onAccept func(id string, key []byte)
+
+	// Offers for different ids go on together, to share a commit. An operator's change excludes them all.
+	changing sync.RWMutex
+	offering [256]sync.Mutex
+	seed     maphash.Seed
+
+	mu      sync.RWMutex
+	records map[string]*wire.KeyRecord // replaced, never changed
+	pending int
+	waiters map[string]chan struct{} // for pending ids; closed when the record changes
+}
+
+// Open loads the keys. onAccept is told of each id's accepted key, now and whenever it changes;
+// the key is nil when the id no longer has one.
+func Open(table *store.Table, onAccept func(id string, key []byte)) (*Registry, error) {
+	records, err := store.Load[wire.KeyRecord](table)
+	if err != nil {
+		return nil, err
+	}
+	r := &Registry{
+		table: table, onAccept: onAccept, seed: maphash.MakeSeed(),
+		records: map[string]*wire.KeyRecord{}, waiters: map[string]chan struct{}{},
+	}
+	for id, record := range records {
+		r.publish(id, record)
+	}
+	return r, nil
+}
+
+func (r *Registry) record(id string) *wire.KeyRecord {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	return r.records[id]
+}
+
+// State returns the standing of key under id.
+func (r *Registry) State(id string, key []byte) wire.KeyState { return stateOf(r.record(id), key) }
+
+func stateOf(record *wire.KeyRecord, key []byte) wire.KeyState {
+	switch {
+	case bytes.Equal(record.GetPublic(), key):
+		return record.GetState()
+	case record.GetState() == wire.KeyState_KEY_REJECTED:
+		return wire.KeyState_KEY_REJECTED // A new key does not get round a rejection.
+	case bytes.Equal(record.GetDenied(), key):
+		return wire.KeyState_KEY_DENIED
+	}
+	return wire.KeyState_KEY_ABSENT
+}
+
+// Offer registers a key that claims id, and returns its standing. verdict is what the master's
+// policy makes of a key that no operator has decided on: pending, accepted or rejected.
+func (r *Registry) Offer(id string, key []byte, verdict wire.KeyState) (wire.KeyState, error) {
+	r.changing.RLock()
+	defer r.changing.RUnlock()
+	turn := &r.offering[maphash.String(r.seed, id)%uint64(len(r.offering))]
+	turn.Lock()
+	defer turn.Unlock()
+
+	old := r.record(id)
+	state := stateOf(old, key)
+	next := &wire.KeyRecord{State: verdict, Public: key, Denied: old.GetDenied()}
+	switch {
+	case old.GetState() == wire.KeyState_KEY_ABSENT:
+		if verdict == wire.KeyState_KEY_PENDING && r.pendingCount() >= MaxPending {
+			return state, ErrTooManyPending
+		}
+		if state == wire.KeyState_KEY_DENIED {
+			next.Denied = nil
+		}
+	case state == wire.KeyState_KEY_ABSENT:
+		next = &wire.KeyRecord{State: old.GetState(), Public: old.GetPublic(), Denied: key}
+	case state != wire.KeyState_KEY_PENDING || verdict == state:
+		return state, nil
+	}
+	if err := r.save(map[string]*wire.KeyRecord{id: next}); err != nil {
+		return state, err
+	}
+	return stateOf(next, key), nil
+}
+
+func (r *Registry) pendingCount() int {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	return r.pending
+}
+
+// Await returns when key is no longer pending under id, or ctx ends.
+func (r *Registry) Await(ctx context.Context, id string, key []byte) {
+	for ctx.Err() == nil {
+		r.mu.Lock()
+		if stateOf(r.records[id], key) != wire.KeyState_KEY_PENDING {
+			r.mu.Unlock()
+			return
+		}
+		changed := r.waiters[id]
+		if changed == nil {
+			changed = make(chan struct{})
+			r.waiters[id] = changed
+		}
+		r.mu.Unlock()
+		select {
+		case <-changed:
+		case <-ctx.Done():
+		}
+	}
+}
+
+// List returns every key, sorted by id.
+func (r *Registry) List() []*wire.Key {
+	r.mu.RLock()
+	var keys []*wire.Key
+	for id, record := range r.records {
+		if record.GetState() != wire.KeyState_KEY_ABSENT {
+			keys = append(keys, &wire.Key{Id: id, State: record.GetState(), Public: record.GetPublic()})
+		}
+		if len(record.GetDenied()) > 0 {
+			keys = append(keys, &wire.Key{Id: id, State: wire.KeyState_KEY_DENIED, Public: record.GetDenied()})
+		}
+	}
+	r.mu.RUnlock()
+	slices.SortFunc(keys, func(a, b *wire.Key) int {
+		return cmp.Or(cmp.Compare(a.GetId(), b.GetId()), cmp.Compare(a.GetState(), b.GetState()))
+	})
+	return keys
+}
+
+// Change accepts, rejects or (with KEY_ABSENT) deletes keys, and returns those that it changed.
+// It passes over a key that is no longer as the caller saw it.
+func (r *Registry) Change(keys []*wire.Key, to wire.KeyState) ([]*wire.Key, error) {
+	if to != wire.KeyState_KEY_ACCEPTED && to != wire.KeyState_KEY_REJECTED && to != wire.KeyState_KEY_ABSENT {
+		return nil, errors.New("a key can only be accepted, rejected or deleted")
+	}
+	r.changing.Lock()
+	defer r.changing.Unlock()
+	var changed []*wire.Key
+	updates := map[string]*wire.KeyRecord{}
+	for _, key := range keys {
+		old, updated := updates[key.GetId()]
+		if !updated {
+			old = r.record(key.GetId())
+		}
+		if next := moved(old, key, to); next != nil {
+			updates[key.GetId()] = next
+			changed = append(changed, key)
+		}
+	}
+	return changed, r.save(updates)
+}
+
+// moved returns the record after key has gone to a new state, or nil if it cannot go there.
+func moved(old *wire.KeyRecord, key *wire.Key, to wire.KeyState) *wire.KeyRecord {
+	isDenied := key.GetState() == wire.KeyState_KEY_DENIED && bytes.Equal(old.GetDenied(), key.GetPublic())
+	isHolder := key.GetState() == old.GetState() && bytes.Equal(old.GetPublic(), key.GetPublic())
+	switch {
+	case len(key.GetPublic()) == 0:
+		return nil
+	case isHolder && to == wire.KeyState_KEY_ABSENT:
+		return &wire.KeyRecord{Denied: old.GetDenied()}
+	case isHolder:
+		return &wire.KeyRecord{State: to, Public: old.GetPublic(), Denied: old.GetDenied()}
+	case isDenied && to == wire.KeyState_KEY_ABSENT:
+		return &wire.KeyRecord{State: old.GetState(), Public: old.GetPublic()}
+	case isDenied && (to == wire.KeyState_KEY_ACCEPTED || old.GetState() == wire.KeyState_KEY_ABSENT):
+		return &wire.KeyRecord{State: to, Public: key.GetPublic()}
+	}
+	return nil // Rejecting a denied key would throw out the one that holds its id.
+}
+
+func isEmpty(record *wire.KeyRecord) bool {
+	return len(record.GetPublic()) == 0 && len(record.GetDenied()) == 0
+}
+
+func (r *Registry) save(updates map[string]*wire.KeyRecord) (err error) {
+	writes := make(map[string]store.Pending, len(updates))
+	for id, record := range updates {
+		if isEmpty(record) {
+			writes[id] = r.table.Delete(id)
+		} else {
+			writes[id] = r.table.Put(id, record)
+		}
+	}
+	for id, write := range writes {
+		if failure := write.Wait(); failure != nil {
+			err = failure
+		} else {
+			r.publish(id, updates[id])
+		}
+	}
+	return err
+}
+
+func acceptedKey(record *wire.KeyRecord) []byte {
+	if record.GetState() == wire.KeyState_KEY_ACCEPTED {
+		return record.GetPublic()
+	}
+	return nil
+}
+
+func (r *Registry) publish(id string, record *wire.KeyRecord) {
+	old := r.record(id)
+	if key := acceptedKey(record); !bytes.Equal(key, acceptedKey(old)) {
+		r.onAccept(id, key) // First, so that a minion that is told it is accepted is on the roster.
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if old.GetState() == wire.KeyState_KEY_PENDING {
+		r.pending--
+	}
+	if record.GetState() == wire.KeyState_KEY_PENDING {
+		r.pending++
+	}
+	r.records[id] = record
+	if isEmpty(record) {
+		delete(r.records, id)
+	}
+	if waiter := r.waiters[id]; waiter != nil {
+		close(waiter)
+		delete(r.waiters, id)
+	}
+}

@@ -1,0 +1,209 @@
+// Package roster holds what a master knows of each accepted minion: its facts and its presence.
+package roster
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/brine-fleet/brine/internal/fleet/store"
+	"github.com/brine-fleet/brine/internal/fleet/wire"
+	"github.com/brine-fleet/brine/internal/lang/data"
+	"github.com/brine-fleet/brine/internal/lang/target"
+)
+
+// ErrNotAccepted reports a key that does not hold the id that it claims.
+var ErrNotAccepted = errors.New("the minion's key is not accepted")
+
+// A Session is the live link to a minion.
+type Session interface {
+	// SendJob queues a job without blocking. If it cannot be delivered, the session ends.
+	SendJob(job *wire.JobRecord, timeout time.Duration, grainsHash []byte)
+	// Running reports whether the minion was already running a job when the session opened, and
+	// has not returned it since.
+	Running(jid string) bool
+	// FetchGrains returns when the minion has collected its grains again and they are stored.
+	FetchGrains(ctx context.Context) error
+	Close(reason error)
+}
+
+// A Minion is one accepted id at one moment. It never changes: the roster replaces it.
+type Minion struct {
+	target.Facts
+	Key        []byte
+	GrainsHash []byte
+
+	Session  Session // nil unless it is connected
+	Expected bool    // it was connected when the master last stopped, and the start-up grace is not over
+	Address  string
+	Version  string    // of Brine; known only while it is connected
+	LastSeen time.Time // when its last session ended; zero if it never had one
+
+	// The latest time, and place, from which a second machine tried to use its id and key.
+	CloneSeen    time.Time
+	CloneAddress string
+}
+
+// A Roster is every accepted minion. Facts and presence belong to a key, not to an id.
+type Roster struct {
+	store     *store.Store
+	keepFacts bool
+	strings   data.Interner
+
+	mu       sync.RWMutex
+	minions  map[string]*Minion
+	order    []string      // the ids, sorted; nil after one came or went
+	snapshot *Snapshot     // nil after any change
+	arrival  chan struct{} // closed and replaced when a minion stops being expected
+}
+
+// New returns an empty roster. Without keepFacts, facts stay in memory.
+func New(s *store.Store, keepFacts bool) *Roster {
+	return &Roster{store: s, keepFacts: keepFacts, minions: map[string]*Minion{}, arrival: make(chan struct{})}
+}
+
+// Get returns the minion with that id, or nil.
+func (r *Roster) Get(id string) *Minion {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	return r.minions[id]
+}
+
+// SetKey gives id a new accepted key, or with nil takes it off the roster. All that belonged to
+// its old key is forgotten, and its session is closed.
+func (r *Roster) SetKey(id string, key []byte) {
+	r.mu.Lock()
+	old := r.minions[id]
+	delete(r.minions, id)
+	if key != nil {
+		r.minions[id] = &Minion{Facts: target.Facts{ID: id}, Key: key}
+	}
+	r.order, r.snapshot = nil, nil
+	if old != nil {
+		// Not awaited: a record that outlives its key is dropped when it is next loaded.
+		r.store.Facts.Delete(id)
+		r.store.Presence.Delete(id)
+		r.announceArrival()
+	}
+	r.mu.Unlock()
+	if old != nil && old.Session != nil {
+		old.Session.Close(ErrNotAccepted)
+	}
+}
+
+// update replaces a minion with an edited copy, and returns when what changed is stored.
+// The copy is in force even if it could not be stored.
+func (r *Roster) update(id string, key []byte, edit func(*Minion) (facts, presence store.Pending)) error {
+	r.mu.Lock()
+	old := r.minions[id]
+	if old == nil || !bytes.Equal(old.Key, key) {
+		r.mu.Unlock()
+		return ErrNotAccepted
+	}
+	next := *old
+	facts, presence := edit(&next) // Queued under the lock, so that the store sees changes in order.
+	r.minions[id], r.snapshot = &next, nil
+	if old.Expected && !next.Expected {
+		r.announceArrival()
+	}
+	r.mu.Unlock()
+	return errors.Join(facts.Wait(), presence.Wait())
+}
+
+func (r *Roster) announceArrival() {
+	close(r.arrival)
+	r.arrival = make(chan struct{})
+}
+
+// Grains are a minion's claims, decoded and checked.
+type Grains struct {
+	packed, hash []byte
+	values       *data.Map
+}
+
+// Decode reads the grains that the minion id sent. Its id grain comes from its key, not from them.
+func (r *Roster) Decode(id string, packed []byte) (Grains, error) {
+	if len(packed) > wire.MaxGrains {
+		return Grains{}, fmt.Errorf("the grains take %d KiB, and the limit is %d KiB", len(packed)>>10, wire.MaxGrains>>10)
+	}
+	values, err := r.strings.UnpackMap(packed)
+	if err != nil {
+		return Grains{}, fmt.Errorf("grains: %w", err)
+	}
+	values.Set("id", id)
+	return Grains{packed: packed, hash: wire.GrainsHash(packed), values: values}, nil
+}
+
+func (r *Roster) putGrains(m *Minion, grains Grains) (write store.Pending) {
+	m.Grains, m.GrainsHash = grains.values, grains.hash
+	if r.keepFacts {
+		write = r.store.Facts.Put(m.ID, &wire.FactsRecord{Owner: m.Key, Grains: grains.packed})
+	}
+	return write
+}
+
+func (r *Roster) putPresence(m *Minion) store.Pending {
+	return r.store.Presence.Put(m.ID, &wire.PresenceRecord{
+		Owner: m.Key, Connected: m.Session != nil || m.Expected, SeenMs: m.LastSeen.UnixMilli(), Address: m.Address,
+	})
+}
+
+// SetGrains stores a minion's new grains.
+func (r *Roster) SetGrains(id string, key []byte, grains Grains) error {
+	return r.update(id, key, func(m *Minion) (facts, presence store.Pending) {
+		return r.putGrains(m, grains), presence
+	})
+}
+
+// ForgetFacts makes a minion unknown.
+func (r *Roster) ForgetFacts(id string, key []byte) error {
+	return r.update(id, key, func(m *Minion) (facts, presence store.Pending) {
+		m.Facts, m.GrainsHash = target.Facts{ID: id}, nil
+		return r.store.Facts.Delete(id), presence
+	})
+}
+
+// An Arrival is what a new session brings.
+type Arrival struct {
+	Session          Session
+	Grains           Grains
+	Address, Version string
+}
+
+// Connect makes a minion present, together with its grains.
+func (r *Roster) Connect(id string, key []byte, a Arrival) error {
+	return r.update(id, key, func(m *Minion) (facts, presence store.Pending) {
+		if !bytes.Equal(m.GrainsHash, a.Grains.hash) {
+			facts = r.putGrains(m, a.Grains)
+		}
+		storedAsIs := m.Expected && m.Address == a.Address
+		m.Session, m.Expected, m.Address, m.Version, m.LastSeen = a.Session, false, a.Address, a.Version, time.Now()
+		if !storedAsIs {
+			presence = r.putPresence(m)
+		}
+		return facts, presence
+	})
+}
+
+// Disconnect makes a minion absent, without waiting for the store. If it is the master that is
+// stopping, the minion stays stored as connected, so that the next master expects it.
+func (r *Roster) Disconnect(id string, key []byte, masterStopping bool) {
+	_ = r.update(id, key, func(m *Minion) (facts, presence store.Pending) { // It fails only if the key has gone.
+		m.Session, m.Version, m.LastSeen = nil, "", time.Now()
+		if !masterStopping {
+			r.putPresence(m)
+		}
+		return facts, presence
+	})
+}
+
+// NoteClone records that a second machine tried to use a minion's id and key.
+func (r *Roster) NoteClone(id string, key []byte, address string) {
+	_ = r.update(id, key, func(m *Minion) (facts, presence store.Pending) { // It fails only if the key has gone.
+		m.CloneSeen, m.CloneAddress = time.Now(), address
+		return facts, presence
+	})
+}

@@ -1,0 +1,195 @@
+package master
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/brine-fleet/brine/internal/fleet/link"
+	"github.com/brine-fleet/brine/internal/fleet/master/roster"
+	"github.com/brine-fleet/brine/internal/fleet/wire"
+)
+
+const (
+	// A job is good for its timeout and this much more; a minion refuses it after that.
+	jobLife = 2 * time.Minute
+
+	// resendAfter is the pause before a return that could not be stored is asked for again.
+	resendAfter = 2 * time.Second
+)
+
+// A session is the master's side of the link to one connected minion.
+type session struct {
+	master *Master
+	peer   *link.Peer
+	opened time.Time
+	out    outbox
+	ended  chan struct{} // closed once the roster and the jobs have let go of it
+
+	mu      sync.Mutex
+	running map[string]bool          // jobs from before the session
+	pings   map[uint64]chan struct{} // by serial; closed by the pong
+	serial  uint64
+}
+
+func (s *linkServer) Session(stream wire.Link_SessionServer) error {
+	m, p := s.master, link.PeerOf(stream.Context())
+	impatience := time.AfterFunc(link.HandshakeTimeout, p.Close)
+	first, err := stream.Recv()
+	impatience.Stop()
+	if err != nil {
+		return err
+	}
+	hello := first.GetHello()
+	grains, err := m.Roster.Decode(p.ID, hello.GetGrains())
+	if err != nil {
+		return status.Errorf(codes.InvalidArgument, "a session must open with grains: %v", err)
+	}
+
+	this := newSession(m, p, stream, hello.GetRunning())
+	if err := m.sessions.claim(stream.Context(), this); err != nil {
+		return err
+	}
+	defer func() {
+		this.out.close()
+		m.Roster.Disconnect(p.ID, p.Key, s.stopping.Err() != nil)
+		m.Jobs.Disconnected(p.ID, p.Key)
+		m.sessions.release(this)
+	}()
+
+	// The welcome is queued before any job can be, and leaves once the minion can be targeted.
+	this.out.send(&wire.FromMaster{Message: &wire.FromMaster_Welcome{Welcome: &wire.Welcome{ClockMs: this.opened.UnixMilli()}}})
+	err = m.Roster.Connect(p.ID, p.Key, roster.Arrival{Session: this, Grains: grains, Address: p.Address, Version: hello.GetVersion()})
+	if errors.Is(err, roster.ErrNotAccepted) {
+		return errNotAccepted
+	} else if err != nil {
+		m.log.Error("a minion's facts are only in memory", "minion", p.ID, "error", err)
+	}
+	m.Jobs.Connected(p.ID, p.Key)
+	this.out.open()
+
+	m.log.Info("minion connected", "minion", p.ID, "address", p.Address)
+	err = this.receive(stream)
+	m.log.Info("minion disconnected", "minion", p.ID, "cause", err)
+	return err
+}
+
+func newSession(m *Master, p *link.Peer, stream wire.Link_SessionServer, running []string) *session {
+	s := &session{master: m, peer: p, opened: time.Now(), ended: make(chan struct{})}
+	s.out.stream, s.out.fail = stream, s.Close
+	if len(running) > 0 {
+		s.running = make(map[string]bool, len(running))
+	}
+	for _, jid := range running {
+		s.running[jid] = true
+	}
+	return s
+}
+
+// receive handles the minion's messages in order, until the session ends.
+func (s *session) receive(stream wire.Link_SessionServer) error {
+	m, id, key := s.master, s.peer.ID, s.peer.Key
+	for {
+		envelope, err := stream.Recv()
+		if err != nil {
+			return err
+		}
+		switch message := envelope.GetMessage().(type) {
+		case *wire.FromMinion_Return:
+			s.takeReturn(message.Return)
+		case *wire.FromMinion_Started:
+			m.Jobs.Started(message.Started, id, key)
+		case *wire.FromMinion_Stale:
+			m.Jobs.Stale(message.Stale, id, key)
+		case *wire.FromMinion_Grains:
+			stored := &wire.GrainsStored{Serial: message.Grains.GetSerial()}
+			if err := m.setGrains(s.peer, message.Grains.GetGrains()); err != nil {
+				m.log.Error("a minion's grains were not stored", "minion", id, "error", err)
+				stored.Error = wire.Text(err.Error())
+			}
+			s.out.send(&wire.FromMaster{Message: &wire.FromMaster_GrainsStored{GrainsStored: stored}})
+		case *wire.FromMinion_Pong:
+			s.takePong(message.Pong)
+		}
+	}
+}
+
+func (s *session) takeReturn(ret *wire.Return) {
+	jid := ret.GetJid()
+	s.master.Jobs.Return(s.peer.ID, s.peer.Key, ret, func(err error) {
+		if err != nil {
+			time.AfterFunc(resendAfter, func() { s.out.send(&wire.FromMaster{Message: &wire.FromMaster_Resend{Resend: jid}}) })
+			return
+		}
+		s.mu.Lock()
+		delete(s.running, jid)
+		s.mu.Unlock()
+		s.out.acknowledge(jid)
+	})
+}
+
+// SendJob implements roster.Session.
+func (s *session) SendJob(job *wire.JobRecord, timeout time.Duration, grainsHash []byte) {
+	s.out.send(&wire.FromMaster{Message: &wire.FromMaster_Job{Job: &wire.Job{
+		Jid:        job.GetJid(),
+		Recipient:  s.peer.ID,
+		ExpiresMs:  s.opened.Add(time.Since(s.opened) + timeout + jobLife).UnixMilli(),
+		Calls:      job.GetCalls(),
+		GrainsHash: grainsHash,
+	}}})
+}
+
+// Running implements roster.Session.
+func (s *session) Running(jid string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.running[jid]
+}
+
+// FetchGrains implements roster.Session.
+func (s *session) FetchGrains(ctx context.Context) error { return s.ping(ctx, true) }
+
+// Close implements roster.Session.
+func (s *session) Close(reason error) {
+	s.master.log.Info("closing a minion's session", "minion", s.peer.ID, "cause", reason)
+	s.peer.Close()
+}
+
+var errSessionEnded = errors.New("the minion's session ended")
+
+// ping returns when the minion has answered, and so when all that it sent before has been handled.
+func (s *session) ping(ctx context.Context, wantGrains bool) error {
+	answered := make(chan struct{})
+	s.mu.Lock()
+	s.serial++
+	serial := s.serial
+	if s.pings == nil {
+		s.pings = map[uint64]chan struct{}{}
+	}
+	s.pings[serial] = answered
+	s.mu.Unlock()
+	defer s.takePong(serial)
+
+	s.out.send(&wire.FromMaster{Message: &wire.FromMaster_Ping{Ping: &wire.Ping{Serial: serial, WantGrains: wantGrains}}})
+	select {
+	case <-answered:
+		return nil
+	case <-s.ended:
+		return errSessionEnded
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (s *session) takePong(serial uint64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if answered := s.pings[serial]; answered != nil {
+		close(answered)
+		delete(s.pings, serial)
+	}
+}

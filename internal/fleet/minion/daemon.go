@@ -1,0 +1,115 @@
+package minion
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/brine-fleet/brine/internal/fleet/link"
+	"github.com/brine-fleet/brine/internal/fleet/minion/journal"
+	"github.com/brine-fleet/brine/internal/fleet/statedir"
+	"github.com/brine-fleet/brine/internal/fleet/wire"
+)
+
+// grainsPoll is how often the grains file is checked. Polling sees every kind of edit on every
+// file system, and needs none of the host's few inotify instances.
+const grainsPoll = 500 * time.Millisecond
+
+// A Daemon is an Agent with a state folder, a socket for salt-call, and an eye on its grains.
+type Daemon struct {
+	wire.UnimplementedDaemonServer
+	agent    *Agent
+	listener net.Listener
+	release  func()
+}
+
+// Open claims the minion's state folder and loads it. Run releases it.
+func Open(ctx context.Context, p Parts, log *slog.Logger) (_ *Daemon, err error) {
+	d := &Daemon{}
+	if d.release, err = statedir.Claim(stateDir(p.Config)); err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			d.release()
+		}
+	}()
+	identity, err := loadIdentity(p.Config)
+	if err != nil {
+		return nil, err
+	}
+	j, err := journal.Open(filepath.Join(stateDir(p.Config), "journal"))
+	if err != nil {
+		return nil, err
+	}
+	if d.agent, err = NewAgent(ctx, p, identity, j, log); err == nil {
+		d.listener, err = link.ListenLocal(link.SocketIn(p.Config.SockDir, "minion"))
+	}
+	if err != nil {
+		return nil, errors.Join(err, j.Close())
+	}
+	return d, nil
+}
+
+// Run is Agent.Run, with the daemon's chores beside it.
+func (d *Daemon) Run(ctx context.Context) error {
+	defer d.release()
+	ctx, cancel := context.WithCancel(ctx)
+	server := link.NewLocalServer()
+	wire.RegisterDaemonServer(server, d)
+
+	var chores sync.WaitGroup
+	chores.Go(func() { _ = server.Serve(d.listener) }) // It ends only when it is stopped.
+	chores.Go(func() { d.watchGrains(ctx) })
+	chores.Go(func() { d.refreshGrains(ctx) })
+	err := d.agent.Run(ctx)
+	cancel()
+	server.Stop()
+	chores.Wait()
+	return errors.Join(err, d.agent.journal.Close())
+}
+
+// SyncGrains takes in what salt-call has changed, and passes it to the masters.
+func (d *Daemon) SyncGrains(ctx context.Context, request *wire.SyncGrainsRequest) (*wire.Notices, error) {
+	if err := d.agent.grains.reload(ctx, request.GetCollect()); err != nil {
+		return nil, err
+	}
+	return &wire.Notices{Notices: d.agent.publishGrains(ctx, false)}, nil
+}
+
+// watchGrains tells the masters of edits, and of whatever else has changed the grains unannounced.
+func (d *Daemon) watchGrains(ctx context.Context) {
+	a := d.agent
+	published := a.grains.current().hash
+	for poll := time.Tick(grainsPoll); sleep(ctx, poll); {
+		a.noticeEdits()
+		if hash := a.grains.current().hash; !bytes.Equal(hash, published) {
+			published = hash
+			a.publishGrains(ctx, false) // A master that misses them gets them with its next session.
+		}
+	}
+}
+
+func (a *Agent) noticeEdits() {
+	if err := a.grains.reloadIfEdited(); err != nil {
+		a.log.Error("an edit is broken, so the last good grains stay in force", "error", err)
+	}
+}
+
+// refreshGrains asks DNS, where no job waits for it, and then collects every grains_refresh_every.
+func (d *Daemon) refreshGrains(ctx context.Context) {
+	a := d.agent
+	due := time.Tick(a.cfg.GrainsRefreshEvery)
+	for first := true; first || sleep(ctx, due); first = false {
+		if changed := a.grains.core.Resolve(ctx); changed || !first {
+			if err := a.grains.reload(ctx, true); err != nil {
+				a.log.Error("cannot refresh the grains", "error", err)
+			}
+		}
+	}
+}

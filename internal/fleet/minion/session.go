@@ -1,0 +1,169 @@
+package minion
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/brine-fleet/brine/internal/fleet/link"
+	"github.com/brine-fleet/brine/internal/fleet/wire"
+	"github.com/brine-fleet/brine/internal/lang/version"
+)
+
+// A session is the minion's side of one live link.
+type session struct {
+	*uplink
+	conn   *link.Conn
+	stream wire.Link_SessionClient
+	master string // the fingerprint of its key
+	ended  chan struct{}
+
+	// The master's clock read clockMs at welcomed.
+	clockMs  int64
+	welcomed time.Time
+
+	// Grains are read under this lock too, so a later message never carries older ones.
+	sending sync.Mutex
+	serial  uint64
+
+	mu      sync.Mutex
+	waiting map[uint64]chan error // for GrainsStored, by serial
+}
+
+// serve runs a session until it ends. Jobs get ctx, so they outlive the session.
+func (u *uplink) serve(ctx context.Context, conn *link.Conn) error {
+	stream, err := conn.Session(ctx)
+	if err != nil {
+		return err
+	}
+	s := &session{uplink: u, conn: conn, stream: stream, master: link.Fingerprint(conn.MasterKey), ended: make(chan struct{})}
+	defer close(s.ended)
+	defer u.session.Store(nil)
+	held := s.hello()
+	for {
+		envelope, err := stream.Recv()
+		if err != nil {
+			return err
+		}
+		if welcome := envelope.GetWelcome(); welcome != nil {
+			s.clockMs, s.welcomed = welcome.GetClockMs(), time.Now()
+			u.log.Info("connected to the master")
+			u.agent.jobs.Go(func() {
+				for _, ret := range held {
+					s.sendReturn(ret)
+				}
+			})
+		}
+		if s.welcomed.IsZero() {
+			return errors.New("the master did not open the session with a welcome")
+		}
+		s.handle(ctx, envelope)
+	}
+}
+
+// hello opens the session, and returns the returns that the master has yet to store.
+// The session is published first: a grain change or a return from now on follows the hello, and
+// an earlier one is covered by it.
+func (s *session) hello() []*wire.Return {
+	s.agent.noticeEdits()
+	s.sending.Lock()
+	defer s.sending.Unlock()
+	s.uplink.session.Store(s)
+	running, held := s.agent.journal.Held(s.master)
+	s.sendLocked(&wire.FromMinion{Message: &wire.FromMinion_Hello{Hello: &wire.Hello{
+		Grains: s.agent.grains.current().packed, Running: running, Version: version.Brine,
+	}}})
+	return held
+}
+
+// handle must not block on the link: if both sides did, neither would read.
+func (s *session) handle(ctx context.Context, envelope *wire.FromMaster) {
+	a := s.agent
+	switch message := envelope.GetMessage().(type) {
+	case *wire.FromMaster_Job:
+		now := s.clockMs + time.Since(s.welcomed).Milliseconds()
+		a.jobs.Go(func() { s.takeJob(ctx, message.Job, now) })
+	case *wire.FromMaster_GrainsStored:
+		s.grainsStored(message.GrainsStored)
+	case *wire.FromMaster_Ping:
+		a.jobs.Go(func() { s.answerPing(ctx, message.Ping) })
+	case *wire.FromMaster_Resend:
+		a.jobs.Go(func() { s.sendReturn(a.journal.Return(s.master, message.Resend)) })
+	}
+	for _, jid := range envelope.GetStored() {
+		if err := a.journal.Stored(s.master, jid); err != nil {
+			s.log.Error("the job journal is failing", "error", err)
+		}
+	}
+}
+
+func (s *session) send(message *wire.FromMinion) {
+	s.sending.Lock()
+	defer s.sending.Unlock()
+	s.sendLocked(message)
+}
+
+func (s *session) sendLocked(message *wire.FromMinion) {
+	_ = s.stream.Send(message) // A failure ends the stream, and Recv gives the cause.
+}
+
+func (s *session) sendReturn(ret *wire.Return) {
+	if ret != nil {
+		s.send(&wire.FromMinion{Message: &wire.FromMinion_Return{Return: ret}})
+	}
+}
+
+func (s *session) answerPing(ctx context.Context, ping *wire.Ping) {
+	if ping.GetWantGrains() {
+		if err := s.agent.grains.reload(ctx, true); err != nil {
+			s.log.Error("cannot refresh the grains", "error", err)
+		}
+		s.sendGrains(nil)
+	}
+	s.send(&wire.FromMinion{Message: &wire.FromMinion_Pong{Pong: ping.GetSerial()}})
+}
+
+// sendGrains sends the current grains. If stored is not nil, it gets the master's answer.
+func (s *session) sendGrains(stored chan error) {
+	s.sending.Lock()
+	defer s.sending.Unlock()
+	s.serial++
+	if stored != nil {
+		s.mu.Lock()
+		if s.waiting == nil {
+			s.waiting = map[uint64]chan error{}
+		}
+		s.waiting[s.serial] = stored
+		s.mu.Unlock()
+	}
+	s.sendLocked(&wire.FromMinion{Message: &wire.FromMinion_Grains{Grains: &wire.GrainsUpdate{
+		Serial: s.serial, Grains: s.agent.grains.current().packed,
+	}}})
+}
+
+func (s *session) grainsStored(reply *wire.GrainsStored) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	stored := s.waiting[reply.GetSerial()]
+	delete(s.waiting, reply.GetSerial())
+	if stored != nil && reply.GetError() != "" {
+		stored <- errors.New(reply.GetError())
+	} else if stored != nil {
+		stored <- nil
+	}
+}
+
+// publishGrains returns when the master has stored the current grains, or the session has ended.
+func (s *session) publishGrains(ctx context.Context) error {
+	stored := make(chan error, 1)
+	s.sendGrains(stored)
+	select {
+	case err := <-stored:
+		return err
+	case <-s.ended:
+		return errNoSession
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}

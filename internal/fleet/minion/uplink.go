@@ -1,0 +1,172 @@
+package minion
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"math/rand/v2"
+	"sync/atomic"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/brine-fleet/brine/internal/fleet/link"
+	"github.com/brine-fleet/brine/internal/fleet/wire"
+	"github.com/brine-fleet/brine/internal/lang/data"
+)
+
+// The pause between attempts to reach a master doubles from the first to the last. The last stays
+// well inside a restarted master's grace.
+const (
+	firstRetry = 50 * time.Millisecond
+	lastRetry  = 3 * time.Second
+)
+
+// ErrRejected reports that the master has rejected the minion's key.
+var ErrRejected = errors.New("the master has rejected this minion's key; delete it there with salt-key -d, then start the minion again")
+
+var (
+	errKeyPending = errors.New("the master has not yet accepted this minion's key; run salt-key -a there")
+	errKeyDenied  = errors.New("the master has denied this minion's key, because another key holds its id")
+	errKeyDeleted = errors.New("the master has deleted this minion's key")
+	errNoSession  = errors.New("it is not connected")
+)
+
+// keyError explains a key's standing; it is nil for an accepted key.
+func keyError(state wire.KeyState) error {
+	switch state {
+	case wire.KeyState_KEY_ACCEPTED:
+		return nil
+	case wire.KeyState_KEY_PENDING:
+		return errKeyPending
+	case wire.KeyState_KEY_REJECTED:
+		return ErrRejected
+	case wire.KeyState_KEY_DENIED:
+		return errKeyDenied
+	}
+	return errKeyDeleted
+}
+
+// describe returns an error's text without gRPC's wrapping.
+func describe(err error) string { return status.Convert(err).Message() }
+
+// An uplink keeps one master's session open.
+type uplink struct {
+	agent   *Agent
+	dialer  *link.Dialer
+	log     *slog.Logger
+	session atomic.Pointer[session] // nil between sessions
+
+	// hadSession makes the next attempt only ask about the key. Offering it at once would put a
+	// key back on the master's list the moment that an operator deleted it.
+	hadSession bool
+}
+
+func (u *uplink) run(ctx context.Context) error {
+	cfg := u.agent.cfg
+	retry, refusal := firstRetry, cfg.AcceptanceWaitTime
+	logged := ""
+	for {
+		began := time.Now()
+		err := u.attempt(ctx)
+		if ctx.Err() != nil {
+			return nil
+		}
+		if errors.Is(err, ErrRejected) && !cfg.RejectedRetry {
+			return err
+		}
+		if u.hadSession && time.Since(began) > lastRetry {
+			retry, refusal, logged = firstRetry, cfg.AcceptanceWaitTime, ""
+		}
+		if cause := describe(err); cause != logged {
+			logged = cause
+			u.log.Warn("not connected to the master; will keep trying", "cause", cause)
+		}
+
+		pause := retry/2 + rand.N(retry/2)
+		retry = min(2*retry, lastRetry, max(cfg.AcceptanceWaitTime, firstRetry))
+		if isRefusal(err) {
+			pause = max(pause, refusal)
+			refusal = max(cfg.AcceptanceWaitTime, min(refusal+cfg.AcceptanceWaitTime, cfg.AcceptanceWaitTimeMax))
+		}
+		if !sleep(ctx, time.After(pause)) {
+			return nil
+		}
+	}
+}
+
+// isRefusal reports whether the master was reached and said no.
+func isRefusal(err error) bool {
+	switch status.Code(err) {
+	case codes.AlreadyExists, codes.ResourceExhausted, codes.FailedPrecondition, codes.InvalidArgument, codes.PermissionDenied:
+		return true
+	}
+	return errors.Is(err, ErrRejected) || errors.Is(err, errKeyDenied) || errors.Is(err, errKeyDeleted)
+}
+
+// attempt connects, waits to be accepted, and serves a session until it ends.
+func (u *uplink) attempt(ctx context.Context) error {
+	conn, err := u.dialer.Dial(ctx)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	offer := !u.hadSession
+	state, err := enrol(ctx, conn, u.agent.enrolRequest(offer))
+	if err != nil {
+		return err
+	}
+	u.hadSession = false
+	if state == wire.KeyState_KEY_PENDING {
+		u.log.Warn(errKeyPending.Error(), "fingerprint", link.Fingerprint(u.dialer.Identity.Public))
+	}
+	for state == wire.KeyState_KEY_PENDING {
+		// The master answers the moment that the key is accepted. Offering again lets new
+		// autosign rules apply.
+		request := u.agent.enrolRequest(true)
+		request.WaitMs = max(u.agent.cfg.AcceptanceWaitTime, time.Second).Milliseconds()
+		if state, err = enrol(ctx, conn, request); err != nil {
+			return err
+		}
+	}
+	if err := keyError(state); err != nil {
+		return err
+	}
+	u.hadSession = true
+	return u.serve(ctx, conn)
+}
+
+func (h *host) enrolRequest(offer bool) *wire.EnrolRequest {
+	request := &wire.EnrolRequest{Offer: offer, AutosignGrains: map[string]string{}}
+	for _, name := range h.cfg.AutosignGrains {
+		if value, ok := h.grains.current().values.GetText(name); ok {
+			request.AutosignGrains[name] = wire.Text(data.Str(value))
+		}
+	}
+	return request
+}
+
+func enrol(ctx context.Context, conn *link.Conn, request *wire.EnrolRequest) (wire.KeyState, error) {
+	reply, err := conn.Enrol(ctx, request)
+	if err == nil {
+		conn.SetSilenceLimit(time.Duration(reply.GetSilenceLimitMs()) * time.Millisecond)
+	}
+	return reply.GetState(), err
+}
+
+func (u *uplink) publishGrains(ctx context.Context) error {
+	s := u.session.Load()
+	if s == nil {
+		return errNoSession
+	}
+	return s.publishGrains(ctx)
+}
+
+func fetchNodegroups(ctx context.Context, conn *link.Conn) (*data.Map, error) {
+	packed, err := conn.Nodegroups(ctx, &wire.Empty{})
+	if err != nil {
+		return nil, errors.New("cannot get the master's nodegroups: " + describe(err))
+	}
+	return data.UnpackMap(packed.GetValue())
+}

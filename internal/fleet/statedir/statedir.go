@@ -1,0 +1,86 @@
+// Package statedir makes and locks the folders in which daemons keep what must not leak or be lost.
+package statedir
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+)
+
+// Own makes dir, owner-only, if it is missing. It refuses one that another user could change.
+func Own(dir string) error {
+	if err := os.MkdirAll(filepath.Dir(dir), 0o755); err != nil {
+		return err
+	}
+	if err := os.Mkdir(dir, 0o700); !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	info, err := os.Stat(dir)
+	if err != nil {
+		return err
+	}
+	if stat, ok := info.Sys().(*syscall.Stat_t); ok && stat.Uid != 0 && int(stat.Uid) != os.Geteuid() {
+		return fmt.Errorf("%s belongs to another user (uid %d)", dir, stat.Uid)
+	}
+	if info.Mode()&0o002 != 0 {
+		return fmt.Errorf("%s can be changed by anyone; run chmod o-w on it", dir)
+	}
+	return nil
+}
+
+// Private is Own for a folder that others must not read either.
+func Private(dir string) error {
+	if err := Own(dir); err != nil {
+		return err
+	}
+	return os.Chmod(dir, 0o700)
+}
+
+// Sync makes the names in dir survive a power cut.
+func Sync(dir string) error {
+	file, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	return errors.Join(file.Sync(), file.Close())
+}
+
+// Claim makes dir private and keeps other daemons out of it, until release is called or the
+// process ends.
+func Claim(dir string) (release func(), err error) {
+	if err := Private(dir); err != nil {
+		return nil, err
+	}
+	release, err = lock(dir, syscall.LOCK_NB)
+	if errors.Is(err, syscall.EWOULDBLOCK) {
+		return nil, fmt.Errorf("another daemon is already running on %s", dir)
+	}
+	return release, err
+}
+
+// Lock waits for its turn at dir, among all the processes that call it.
+func Lock(dir string) (release func(), err error) {
+	if err := Private(dir); err != nil {
+		return nil, err
+	}
+	return lock(dir, 0)
+}
+
+func lock(dir string, flags int) (func(), error) {
+	file, err := os.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	if err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|flags); err != nil {
+		_ = file.Close()
+		return nil, fmt.Errorf("locking %s: %w", dir, err)
+	}
+	return func() {
+		// Closing alone would leave it held by a child that has forked and not yet called exec.
+		_ = syscall.Flock(int(file.Fd()), syscall.LOCK_UN)
+		_ = file.Close()
+	}, nil
+}

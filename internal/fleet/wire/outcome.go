@@ -1,0 +1,34 @@
+package wire
+
+import (
+	"strings"
+
+	"github.com/brine-fleet/brine/internal/engine/fn"
+)
+
+// Label returns the name of an outcome, as the manual uses it.
+func (k Outcome_Kind) Label() string {
+	return strings.ReplaceAll(strings.ToLower(k.String()), "_", " ")
+}
+
+// Shown returns what is printed for an outcome of the job jid: the result, or why there is none.
+// Every such reason starts with Salt's words, which scripts look for.
+func (o *Outcome) Shown(jid string) fn.Result {
+	lookup := "To look for its result later:\n\nsalt-run jobs.lookup_jid " + jid
+	var reason string
+	switch o.GetKind() {
+	case Outcome_RETURNED:
+		return o.GetResult().Decode()
+	case Outcome_NOT_CONNECTED:
+		reason = "[Not connected]"
+	case Outcome_LOST:
+		reason = "[No response]\n" + o.GetReason() + " It may have run. " + lookup
+	case Outcome_NO_SUCH_MINION:
+		reason = "[No such minion: unknown id]"
+	case Outcome_LEFT:
+		reason = "[No longer matches]"
+	case Outcome_RUNNING:
+		reason = "[Still running]\nJob " + jid + " goes on. " + lookup
+	}
+	return fn.Result{Value: "Minion did not return. " + reason, Retcode: 1}
+}

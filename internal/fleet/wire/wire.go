@@ -1,0 +1,100 @@
+// Package wire defines the messages that Brine's processes exchange and store.
+package wire
+
+//go:generate go run github.com/bufbuild/buf/cmd/buf@v1.75.0 generate
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/lang/data"
+	"github.com/brine-fleet/brine/internal/lang/target"
+)
+
+// The protocol's version, and the oldest that a master accepts.
+const (
+	Version    = 1
+	MinVersion = 1
+)
+
+// Limits on encoded sizes, in bytes.
+const (
+	MaxGrains  = 1000 << 10
+	MaxValue   = 64 << 20 // a job's arguments, or one return
+	MaxMessage = MaxValue + 1<<20
+)
+
+// GrainsHash identifies a set of packed grains.
+func GrainsHash(packed []byte) []byte {
+	sum := sha256.Sum256(packed)
+	return sum[:16]
+}
+
+// NewCall encodes a function's name and arguments.
+func NewCall(function string, args fn.Args) (*Call, error) {
+	call := &Call{Function: Text(function)}
+	var positionalErr, keywordErr error
+	if len(args.Positional) > 0 {
+		call.Positional, positionalErr = data.Pack(data.Tuple(args.Positional))
+	}
+	if args.Keyword.Len() > 0 {
+		call.Keyword, keywordErr = data.Pack(args.Keyword)
+	}
+	return call, errors.Join(positionalErr, keywordErr)
+}
+
+// Args decodes the call's arguments.
+func (c *Call) Args() (args fn.Args, err error) {
+	if len(c.GetPositional()) > 0 {
+		list, err := data.Unpack(c.GetPositional())
+		if err != nil {
+			return args, err
+		}
+		args.Positional, _ = data.Items(list)
+	}
+	if len(c.GetKeyword()) > 0 {
+		args.Keyword, err = data.UnpackMap(c.GetKeyword())
+	}
+	return args, err
+}
+
+// NewResult encodes a result. One that cannot be sent becomes a failure that says why.
+func NewResult(result fn.Result, notices []string) *Result {
+	packed, err := data.Pack(result.Value)
+	if len(packed) > MaxValue {
+		err = fmt.Errorf("it is %d MiB, and the limit is %d MiB", len(packed)>>20, MaxValue>>20)
+	}
+	if err != nil {
+		return NewResult(fn.Result{Value: "ERROR: The function ran, but its result cannot be sent: " + err.Error(), Retcode: 1}, notices)
+	}
+	encoded := &Result{Value: packed, Retcode: int32(result.Retcode), Outputter: result.Outputter}
+	for _, notice := range notices {
+		encoded.Notices = append(encoded.Notices, Text(notice))
+	}
+	return encoded
+}
+
+// Decode returns the result. One that cannot be read becomes a failure that says why.
+func (r *Result) Decode() fn.Result {
+	value, err := data.Unpack(r.GetValue())
+	if err != nil {
+		return fn.Result{Value: "ERROR: The result cannot be read: " + err.Error(), Retcode: 1}
+	}
+	return fn.Result{Value: value, Retcode: int(r.GetRetcode()), Outputter: r.GetOutputter()}
+}
+
+// NewTarget encodes a target as it was typed.
+func NewTarget(spec target.Spec) *Target {
+	return &Target{Type: spec.Type, Expr: spec.Expr, Delimiter: spec.Delimiter}
+}
+
+// Spec decodes the target.
+func (t *Target) Spec() target.Spec {
+	return target.Spec{Type: t.GetType(), Expr: t.GetExpr(), Delimiter: t.GetDelimiter()}
+}
+
+// Text makes s fit for a protobuf string, which must be UTF-8.
+func Text(s string) string { return strings.ToValidUTF8(s, "\uFFFD") }
