@@ -102,8 +102,8 @@ func Fingerprint(key []byte) string {
 }
 
 // PublicPEM returns a public key as salt-key prints it.
-func PublicPEM(key ed25519.PublicKey) string {
-	der, _ := x509.MarshalPKIXPublicKey(key) // It fails only for other kinds of key.
+func PublicPEM(key []byte) string {
+	der, _ := x509.MarshalPKIXPublicKey(ed25519.PublicKey(key)) // It fails only for other kinds of key.
 	return string(pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: der}))
 }
 

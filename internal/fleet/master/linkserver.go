@@ -1,8 +1,8 @@
 package master
 
 import (
+	"bytes"
 	"context"
-	"crypto/ed25519"
 	"errors"
 	"time"
 
@@ -56,6 +56,14 @@ func (m *Master) admit(p *link.Peer, method string) error {
 	return errNotAccepted
 }
 
+// minionAt returns the peer's place on the roster, or nil if its key has been removed.
+func (m *Master) minionAt(p *link.Peer) *roster.Minion {
+	if minion := m.Roster.Get(p.ID); minion != nil && bytes.Equal(minion.Key, p.Key) {
+		return minion
+	}
+	return nil
+}
+
 // linkServer answers minions.
 type linkServer struct {
 	wire.UnimplementedLinkServer
@@ -106,16 +114,18 @@ func (s *linkServer) ReportGrains(ctx context.Context, packed *wire.Packed) (*wi
 func (m *Master) setGrains(p *link.Peer, packed []byte) error {
 	grains, err := m.Roster.Decode(p.ID, packed)
 	if err != nil {
-		// What it sent before is now known to be out of date.
-		return errors.Join(err, m.Roster.ForgetFacts(p.ID, p.Key))
+		if minion := m.minionAt(p); minion != nil { // What it sent before is now known to be out of date.
+			err = errors.Join(err, m.Roster.ForgetFacts(minion))
+		}
+		return err
 	}
 	return m.Roster.SetGrains(p.ID, p.Key, grains)
 }
 
 func (s *linkServer) RecordCall(ctx context.Context, call *wire.FinishedCall) (*wire.Empty, error) {
 	m, p := s.master, link.PeerOf(ctx)
-	minion := m.Roster.Get(p.ID)
-	if minion == nil || !p.Key.Equal(ed25519.PublicKey(minion.Key)) {
+	minion := m.minionAt(p)
+	if minion == nil {
 		return nil, errNotAccepted
 	}
 	if call.GetCall() == nil || call.GetResult() == nil {

@@ -96,8 +96,11 @@ func (m *Master) resolve(ctx context.Context, spec target.Spec, mustWait func(*R
 
 // UnknownNotice tells the user which minions could be neither selected nor ruled out.
 func UnknownNotice(ids []string) string {
-	return "no facts for " + strings.Join(ids, ", ") + ": unknown whether the target matches, so left out"
+	return NoFactsNotice(ids) + ": unknown whether the target matches, so left out"
 }
+
+// NoFactsNotice names minions whose facts the master lacks.
+func NoFactsNotice(ids []string) string { return "no facts for " + strings.Join(ids, ", ") }
 
 // Start sends calls to the resolved minions. A timeout of zero is the master's default.
 func (m *Master) Start(r *Resolution, calls []*wire.Call, user string, timeout time.Duration) (*jobs.Watch, error) {
@@ -113,3 +116,6 @@ func (m *Master) Start(r *Resolution, calls []*wire.Call, user string, timeout t
 	m.log.Info("job sent", "jid", watch.JID, "function", calls[0].GetFunction(), "minions", len(r.Minions), "user", user)
 	return watch, nil
 }
+
+// NoSuchNotice tells the user which of the ids that they listed have no accepted key.
+func NoSuchNotice(ids []string) string { return "no such minion: " + strings.Join(ids, ", ") }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/fleet/link"
@@ -17,6 +18,8 @@ type CallRequest struct {
 	Args     fn.Args
 	Local    bool // use no master
 	Record   bool // store the call and its result on the master
+
+	SignInTimeout time.Duration // for each master
 }
 
 // Call runs a function in this process, as salt-call does. It never counts as the minion's presence.
@@ -32,7 +35,7 @@ func Call(ctx context.Context, p Parts, request CallRequest) (result fn.Result, 
 	if !request.Local {
 		// Grains are the minion's own, so they can be read and changed while its master is away.
 		ownBusiness := strings.HasPrefix(request.Function, "grains.") || request.Function == "saltutil.refresh_grains"
-		if master.connect(ctx); master.conn != nil {
+		if master.connect(ctx, request.SignInTimeout); master.conn != nil {
 			defer master.conn.Close()
 		} else if !ownBusiness {
 			return result, nil, &NoMasterError{Address: master.address, Cause: master.failure}
@@ -71,11 +74,11 @@ type callUpstream struct {
 }
 
 // connect signs in to the first master that will have it.
-func (c *callUpstream) connect(ctx context.Context) {
+func (c *callUpstream) connect(ctx context.Context, timeout time.Duration) {
 	identity, err := loadIdentity(c.cfg)
 	for _, c.address = range c.cfg.Masters {
 		if c.failure = err; err == nil {
-			c.conn, c.failure = c.signIn(ctx, newDialer(c.cfg, identity, c.address))
+			c.conn, c.failure = c.signIn(ctx, newDialer(c.cfg, identity, c.address), timeout)
 		}
 		if c.conn != nil {
 			return
@@ -83,7 +86,9 @@ func (c *callUpstream) connect(ctx context.Context) {
 	}
 }
 
-func (c *callUpstream) signIn(ctx context.Context, dialer *link.Dialer) (*link.Conn, error) {
+func (c *callUpstream) signIn(ctx context.Context, dialer *link.Dialer, timeout time.Duration) (*link.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
 	conn, err := dialer.Dial(ctx)
 	if err != nil {
 		return nil, err
@@ -133,13 +138,4 @@ func (c *callUpstream) publishGrains(ctx context.Context, collected bool) []stri
 		return []string{unpublished(c.address, err)}
 	}
 	return nil
-}
-
-// Grains returns the minion's grains, for salt-call -g.
-func Grains(ctx context.Context, p Parts) (*data.Map, error) {
-	h, err := newHost(ctx, p)
-	if err != nil {
-		return nil, err
-	}
-	return h.grains.current().values, nil
 }

@@ -61,18 +61,24 @@ func (c *Call) Args() (args fn.Args, err error) {
 	return args, err
 }
 
-// NewResult encodes a result. One that cannot be sent becomes a failure that says why.
-func NewResult(result fn.Result, notices []string) *Result {
+// EncodeResult encodes a result of any size.
+func EncodeResult(result fn.Result, notices []string) (*Result, error) {
 	packed, err := data.Pack(result.Value)
-	if len(packed) > MaxValue {
-		err = fmt.Errorf("it is %d MiB, and the limit is %d MiB", len(packed)>>20, MaxValue>>20)
-	}
-	if err != nil {
-		return NewResult(fn.Result{Value: "ERROR: The function ran, but its result cannot be sent: " + err.Error(), Retcode: 1}, notices)
-	}
 	encoded := &Result{Value: packed, Retcode: int32(result.Retcode), Outputter: result.Outputter}
 	for _, notice := range notices {
 		encoded.Notices = append(encoded.Notices, Text(notice))
+	}
+	return encoded, err
+}
+
+// NewResult encodes a minion's result. One that cannot be sent becomes a failure that says why.
+func NewResult(result fn.Result, notices []string) *Result {
+	encoded, err := EncodeResult(result, notices)
+	if size := len(encoded.GetValue()); size > MaxValue {
+		err = fmt.Errorf("it is %d MiB, and the limit is %d MiB", size>>20, MaxValue>>20)
+	}
+	if err != nil {
+		return NewResult(fn.Result{Value: "ERROR: The function ran, but its result cannot be sent: " + err.Error(), Retcode: 1}, notices)
 	}
 	return encoded
 }

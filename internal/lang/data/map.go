@@ -1,6 +1,7 @@
 package data
 
 import (
+	"bytes"
 	"cmp"
 	"iter"
 	"maps"
@@ -13,11 +14,23 @@ import (
 // a scan is as quick and an index for each minion would double the roster's memory.
 const indexFrom = 128
 
+// tagFrom is the size at which a Map keeps a byte of each key's hash. Scanning those reads two
+// cache lines of a minion's grains, where scanning the entries reads forty.
+const tagFrom = 16
+
+func tagOf(key string) (tag byte) {
+	for i := range len(key) {
+		tag = tag*31 + key[i]
+	}
+	return tag
+}
+
 // A Map is Python's dict: it keeps insertion order, and its keys are scalars or tuples.
 // The zero Map is empty and ready for use; a nil *Map can be read.
 type Map struct {
 	entries []entry
 	index   map[any]int
+	tags    []byte // one for each entry, from tagFrom entries until there is an index
 
 	// Ordered marks a map whose order its author chose, as Salt's OrderedDict does.
 	// Outputters sort the keys of all others.
@@ -96,7 +109,15 @@ func (m *Map) findText(key string) int {
 	if m.index != nil {
 		return m.index[key] - 1
 	}
-	for i := range m.entries {
+	tag := tagOf(key)
+	for i := 0; i < len(m.entries); i++ {
+		if len(m.tags) > 0 {
+			skip := bytes.IndexByte(m.tags[i:], tag)
+			if skip < 0 {
+				break
+			}
+			i += skip
+		}
 		if text, ok := m.entries[i].key.(string); ok && text == key {
 			return i
 		}
@@ -147,6 +168,20 @@ func (m *Map) Set(key, value Value) {
 		m.index = make(map[any]int, 2*indexFrom)
 		m.reindex(0)
 	}
+	m.retag(len(m.tags))
+}
+
+// retag brings the tags up to date from a position on.
+func (m *Map) retag(from int) {
+	if m.index != nil || len(m.entries) < tagFrom {
+		m.tags = nil
+		return
+	}
+	m.tags = m.tags[:from]
+	for _, e := range m.entries[from:] {
+		text, _ := e.key.(string)
+		m.tags = append(m.tags, tagOf(text))
+	}
 }
 
 // reindex stores positions from 1, so that a missing key reads as position -1.
@@ -163,6 +198,7 @@ func (m *Map) Delete(key Value) bool {
 		return false
 	}
 	m.entries = slices.Delete(m.entries, i, i+1)
+	m.retag(i)
 	if m.index != nil {
 		delete(m.index, hashKey(key))
 		m.reindex(i)
@@ -202,7 +238,7 @@ func (m *Map) Copy() *Map {
 	if m == nil {
 		return &Map{}
 	}
-	return &Map{entries: slices.Clone(m.entries), index: maps.Clone(m.index), Ordered: m.Ordered}
+	return &Map{entries: slices.Clone(m.entries), index: maps.Clone(m.index), tags: slices.Clone(m.tags), Ordered: m.Ordered}
 }
 
 // Clone returns a copy that shares no list or map with m.
@@ -218,6 +254,7 @@ func (m *Map) Clone() *Map {
 func (m *Map) Sorted() *Map {
 	sorted := m.Copy()
 	slices.SortFunc(sorted.entries, func(a, b entry) int { return compareKeys(a.key, b.key) })
+	sorted.retag(0)
 	if sorted.index != nil {
 		sorted.reindex(0)
 	}

@@ -31,12 +31,11 @@ func readTestdata(t testing.TB, name string) []byte {
 
 func loadFleet(t testing.TB) (fleet []Facts, nodegroups *data.Map) {
 	t.Helper()
-	file := parseMap(t, string(readTestdata(t, "fleet.json")))
-	for id, v := range file.Value("minions").(*data.Map).Sorted().All() {
-		minion := v.(*data.Map)
-		fleet = append(fleet, Facts{id.(string), minion.Value("grains").(*data.Map), minion.Value("pillar").(*data.Map)})
+	roster, err := RosterOf(parseMap(t, string(readTestdata(t, "fleet.json"))))
+	if err != nil {
+		t.Fatal(err)
 	}
-	return fleet, file.Value("nodegroups").(*data.Map)
+	return roster.Fleet, roster.Nodegroups
 }
 
 func mustParse(t testing.TB, kind, expr string, nodegroups *data.Map) *Target {

@@ -158,11 +158,14 @@ func (r *Roster) SetGrains(id string, key []byte, grains Grains) error {
 	})
 }
 
-// ForgetFacts makes a minion unknown.
-func (r *Roster) ForgetFacts(id string, key []byte) error {
-	return r.update(id, key, func(m *Minion) (facts, presence store.Pending) {
-		m.Facts, m.GrainsHash = target.Facts{ID: id}, nil
-		return r.store.Facts.Delete(id), presence
+// ForgetFacts makes a minion unknown, unless it has sent facts since it was seen.
+func (r *Roster) ForgetFacts(seen *Minion) error {
+	return r.update(seen.ID, seen.Key, func(m *Minion) (facts, presence store.Pending) {
+		if m.Grains != seen.Grains || (m.Session != nil && m.Session != seen.Session) {
+			return facts, presence
+		}
+		m.Facts, m.GrainsHash = target.Facts{ID: m.ID}, nil
+		return r.store.Facts.Delete(m.ID), presence
 	})
 }
 

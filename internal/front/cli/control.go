@@ -1,0 +1,72 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"google.golang.org/grpc"
+
+	"github.com/brine-fleet/brine/internal/engine/config"
+	"github.com/brine-fleet/brine/internal/fleet/link"
+	"github.com/brine-fleet/brine/internal/fleet/wire"
+)
+
+// masterFlags are those of a command that talks to the master.
+type masterFlags struct {
+	config configFlags
+	output outputFlags
+}
+
+// A console is a command's line to the master, and its screen.
+type console struct {
+	wire.ControlClient
+	*screen
+	cfg *config.Master
+}
+
+// withMaster connects to the master and calls use.
+func (f *masterFlags) withMaster(command *cobra.Command, use func(*console) error) error {
+	var conn *grpc.ClientConn
+	cfg, err := config.LoadMaster(f.config.dir)
+	if err != nil {
+		// A running master carries on with its last good configuration, so commands must too.
+		var dialErr error
+		if conn, dialErr = link.DialFor(f.config.dir); dialErr != nil {
+			return err
+		}
+		defer conn.Close()
+		notify("using default options, because the configuration is broken: ", err.Error())
+		cfg = &config.Master{ShowTimeout: true, Common: config.Common{Color: true}}
+	}
+	f.config.warn(&cfg.Common)
+	s, err := f.output.open(command, &cfg.Common)
+	if err != nil {
+		return err
+	}
+	if conn == nil {
+		if conn, err = dialMaster(cfg); err != nil {
+			return s.finish(err)
+		}
+		defer conn.Close()
+	}
+	return s.finish(use(&console{ControlClient: wire.NewControlClient(conn), screen: s, cfg: cfg}))
+}
+
+func dialMaster(cfg *config.Master) (*grpc.ClientConn, error) {
+	socket := link.SocketIn(cfg.SockDir, "master")
+	conn, err := link.DialLocal(socket)
+	switch {
+	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ECONNREFUSED):
+		return nil, &exitError{
+			code:  exitFailure,
+			cause: fmt.Errorf("the master is not running: nothing answers at %s", socket),
+			hint:  "start it with salt-master, or name its configuration folder with -c",
+		}
+	case errors.Is(err, fs.ErrPermission):
+		return nil, fmt.Errorf("permission denied at %s: only root and the master's own user may control it", socket)
+	}
+	return conn, err
+}

@@ -1,0 +1,138 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strconv"
+	"syscall"
+
+	"github.com/google/renameio/v2"
+	"github.com/spf13/cobra"
+
+	"github.com/brine-fleet/brine/internal/builtin"
+	"github.com/brine-fleet/brine/internal/engine/config"
+	"github.com/brine-fleet/brine/internal/fleet/minion"
+	"github.com/brine-fleet/brine/internal/fleet/statedir"
+	"github.com/brine-fleet/brine/internal/front/service"
+	"github.com/brine-fleet/brine/internal/lang/data"
+)
+
+// A daemonBody runs until ctx ends, and calls ready once it has claimed its state and is listening.
+type daemonBody func(ctx context.Context, log *slog.Logger, ready func()) error
+
+func masterCommand() *cobra.Command {
+	return daemonCommand("master", func(dir string) (*config.Common, daemonBody, error) {
+		cfg, err := config.LoadMaster(dir)
+		if err != nil {
+			return nil, nil, err
+		}
+		return &cfg.Common, func(ctx context.Context, log *slog.Logger, ready func()) error {
+			return service.RunMaster(ctx, cfg, log, ready)
+		}, nil
+	})
+}
+
+func minionCommand() *cobra.Command {
+	return daemonCommand("minion", func(dir string) (*config.Common, daemonBody, error) {
+		cfg, err := config.LoadMinion(dir, data.MapOf("__cli", "salt-minion"))
+		if err != nil {
+			return nil, nil, err
+		}
+		return &cfg.Common, func(ctx context.Context, log *slog.Logger, ready func()) error {
+			daemon, err := minion.Open(ctx, builtin.Minion(cfg), log)
+			if err != nil {
+				return err
+			}
+			ready()
+			if err = daemon.Run(ctx); errors.Is(err, minion.ErrRejected) {
+				return &exitError{code: exitRejected, cause: err}
+			}
+			return err
+		}, nil
+	})
+}
+
+type daemonFlags struct {
+	config        configFlags
+	detach        bool
+	user, pidFile string
+}
+
+func daemonCommand(role string, load func(dir string) (*config.Common, daemonBody, error)) *cobra.Command {
+	f := &daemonFlags{}
+	command := &cobra.Command{Use: role + " [flags]", Short: "Run the " + role, RunE: func(command *cobra.Command, args []string) error {
+		if len(args) > 0 {
+			return usageError(command, "unexpected argument %q", args[0])
+		}
+		parent := takeParent()
+		if f.detach && parent == nil {
+			return detach()
+		}
+		cfg, body, err := load(f.config.dir)
+		if err != nil {
+			return err
+		}
+		return f.serve(command.Context(), role, cfg, body, parent)
+	}}
+	flags := command.Flags()
+	f.config.add(flags, "l")
+	flags.BoolVarP(&f.detach, "daemon", "d", false, "run in the background, once started")
+	flags.StringVarP(&f.user, "user", "u", "", "run as this `user`")
+	flags.StringVar(&f.pidFile, "pid-file", "", "write the process id to this `file`")
+	return command
+}
+
+func (f *daemonFlags) serve(ctx context.Context, role string, cfg *config.Common, body daemonBody, parent *os.File) error {
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	// Caught rather than ignored, since commands would inherit that. Edits need no signal.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP, syscall.SIGPIPE)
+
+	log, fileLog, err := f.config.openLogs(cfg)
+	if err != nil {
+		return err
+	}
+	for _, warning := range cfg.Warnings {
+		log.Warn(warning)
+	}
+	if err := statedir.Own(cfg.StateDir); err != nil {
+		return err
+	}
+	if err := becomeUser(cmp.Or(f.user, cfg.User), cfg, role); err != nil {
+		return err
+	}
+
+	pidFile, wrotePID := cmp.Or(f.pidFile, cfg.PidFile), false
+	err = body(ctx, log, func() {
+		// Only now: a second daemon, which is refused, must leave the first one's file alone.
+		if err := writePID(pidFile); err != nil {
+			log.Warn("cannot write the pid file", "error", err)
+		} else {
+			wrotePID = true
+		}
+		releaseParent(parent)
+	})
+	if wrotePID {
+		_ = os.Remove(pidFile) // If it has gone, so much the better.
+	}
+	if err != nil {
+		fileLog.Error(fmt.Sprintf("the %s has stopped", role), "error", err) // Standard error gets it from report.
+		return err
+	}
+	log.Info(fmt.Sprintf("the %s has stopped", role))
+	return nil
+}
+
+func writePID(path string) error {
+	dir := filepath.Dir(path)
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	return renameio.WriteFile(path, []byte(strconv.Itoa(os.Getpid())+"\n"), 0o644, renameio.WithTempDir(dir))
+}

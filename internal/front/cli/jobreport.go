@@ -1,0 +1,156 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/fleet/wire"
+	"github.com/brine-fleet/brine/internal/front/output"
+	"github.com/brine-fleet/brine/internal/lang/data"
+)
+
+const rule = "-------------------------------------------"
+
+// A jobReport prints a job's outcomes, one for each minion, and decides the exit code.
+type jobReport struct {
+	*console
+	flags *execFlags
+	jid   string
+	docs  *data.Map // not nil if the job asks for documentation, which is printed once for all minions
+
+	awaited  map[string]bool
+	byKind   map[wire.Outcome_Kind][]string
+	failed   []string
+	together fn.Result // for --static
+}
+
+func newJobReport(f *execFlags, c *console, request *wire.JobRequest, first *wire.JobUpdate) *jobReport {
+	selection := first.GetSelection()
+	r := &jobReport{
+		console: c, flags: f, jid: first.GetJid(), together: fn.Result{Value: &data.Map{}},
+		awaited: make(map[string]bool, len(selection.GetMatch())), byKind: map[wire.Outcome_Kind][]string{},
+	}
+	for _, id := range slices.Concat(selection.GetMatch(), selection.GetNoSuch()) {
+		r.awaited[id] = true
+	}
+	if calls := request.GetCalls(); len(calls) == 1 && calls[0].GetFunction() == "sys.doc" && c.options.Format == "" {
+		r.docs = &data.Map{}
+	}
+	return r
+}
+
+var errNoReturn = &exitError{code: exitNoMatch, cause: errors.New("No return received")} //nolint:staticcheck // Salt's words.
+
+func (r *jobReport) noMatch() error {
+	r.say("No minions matched the target. No command was sent, no jid was assigned.")
+	r.show(fn.Result{Value: &data.Map{}})
+	return errNoReturn
+}
+
+func (r *jobReport) begin() {
+	switch {
+	case r.flags.verbose:
+		r.say("Executing job with jid " + r.jid + "\n" + rule + "\n")
+	case r.flags.showJID || r.cfg.ShowJid:
+		r.say("jid: " + r.jid)
+	}
+	r.flush()
+}
+
+func (r *jobReport) hidesAbsent() bool { return r.flags.hideTimeout || !r.cfg.ShowTimeout }
+
+func (r *jobReport) add(outcomes []*wire.Outcome) {
+	for _, outcome := range outcomes {
+		id, kind := outcome.GetId(), outcome.GetKind()
+		delete(r.awaited, id)
+		r.byKind[kind] = append(r.byKind[kind], id)
+		notify(id+": ", outcome.GetResult().GetNotices()...)
+		if kind == wire.Outcome_LEFT {
+			notify(id, " no longer matches, because its grains have just changed; it ran nothing")
+			continue
+		}
+		result := outcome.Shown(r.jid)
+		if kind == wire.Outcome_RETURNED && result.Retcode != 0 {
+			r.failed = append(r.failed, id)
+		}
+		if hidden := (kind == wire.Outcome_NOT_CONNECTED || kind == wire.Outcome_LOST) && r.hidesAbsent(); !hidden {
+			r.print(id, result)
+		}
+	}
+	r.flush()
+}
+
+func (r *jobReport) print(id string, result fn.Result) {
+	if docs, ok := result.Value.(*data.Map); ok && r.docs != nil {
+		r.docs.Update(docs)
+	} else if r.flags.static {
+		r.together.Value.(*data.Map).Set(id, result.Value)
+		r.together.Outputter = cmp.Or(r.together.Outputter, result.Outputter)
+	} else {
+		r.showUnder(id, result)
+	}
+}
+
+// giveUp accounts for the minions whose outcomes the master will not be sending.
+func (r *jobReport) giveUp(kind wire.Outcome_Kind, reason string) {
+	var outcomes []*wire.Outcome
+	for _, id := range slices.Sorted(maps.Keys(r.awaited)) {
+		outcomes = append(outcomes, &wire.Outcome{Id: id, Kind: kind, Reason: reason})
+	}
+	r.add(outcomes)
+}
+
+// absent returns the minions that are part of the job and did not return.
+func (r *jobReport) absent() []string {
+	return slices.Concat(r.byKind[wire.Outcome_NOT_CONNECTED], r.byKind[wire.Outcome_LOST],
+		r.byKind[wire.Outcome_NO_SUCH_MINION], r.byKind[wire.Outcome_RUNNING])
+}
+
+func (r *jobReport) end() error {
+	r.showDocs(r.docs)
+	if r.flags.static {
+		r.together.Value = r.together.Value.(*data.Map).Sorted()
+		r.show(r.together)
+	}
+	if (r.flags.summary || r.cfg.CLISummary) && r.flags.output.format == "" && r.docs == nil {
+		r.summarize()
+	}
+	r.flush()
+
+	// Where the output does not name them, standard error does.
+	absent := r.absent()
+	unnamed := r.options.Format == "quiet" || r.options.Format == "newline_values_only" || r.flags.output.file != ""
+	if len(absent) > 0 && unnamed && !r.hidesAbsent() {
+		notify("job "+r.jid+" has no return from ", strings.Join(slices.Sorted(slices.Values(absent)), ", "))
+	}
+	switch {
+	case len(absent)+len(r.failed) > 0:
+		return errors.New("Minions returned with non-zero exit code") //nolint:staticcheck // Salt's words.
+	case len(r.byKind[wire.Outcome_RETURNED]) == 0:
+		return errNoReturn
+	}
+	return nil
+}
+
+func (r *jobReport) summarize() {
+	returned, absent := len(r.byKind[wire.Outcome_RETURNED]), len(r.absent())
+	r.say("\n\n" + rule + "\nSummary\n" + rule)
+	r.say(fmt.Sprintf("# of minions targeted: %d\n# of minions returned: %d\n# of minions that did not return: %d\n# of minions with errors: %d",
+		returned+absent, returned, absent, len(r.failed)))
+	name := func(label string, ids []string) {
+		if len(ids) > 0 {
+			r.say(label + ": " + output.Text(strings.Join(slices.Sorted(slices.Values(ids)), " ")))
+		}
+	}
+	name("Minions not connected", r.byKind[wire.Outcome_NOT_CONNECTED])
+	name("Minions not responding", r.byKind[wire.Outcome_LOST])
+	name("Minions still running", r.byKind[wire.Outcome_RUNNING])
+	name("No such minions", r.byKind[wire.Outcome_NO_SUCH_MINION])
+	name("Minions with failures", r.failed)
+	r.say(rule)
+}

@@ -1,0 +1,74 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"log/syslog"
+	"math"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/brine-fleet/brine/internal/engine/config"
+)
+
+// levelNamed reads one of Salt's log levels.
+func levelNamed(name string) (slog.Level, bool) {
+	switch strings.ToLower(name) {
+	case "all", "garbage", "trace", "debug":
+		return slog.LevelDebug, true
+	case "profile", "info":
+		return slog.LevelInfo, true
+	case "warn", "warning", "":
+		return slog.LevelWarn, true
+	case "error", "critical":
+		return slog.LevelError, true
+	case "quiet":
+		return math.MaxInt32, true
+	}
+	return 0, false
+}
+
+type levelFlag string
+
+func (l *levelFlag) Type() string   { return "level" }
+func (l *levelFlag) String() string { return string(*l) }
+
+func (l *levelFlag) Set(name string) error {
+	if _, known := levelNamed(name); !known {
+		return errors.New("want quiet, error, warning, info or debug")
+	}
+	*l = levelFlag(name)
+	return nil
+}
+
+// openLogs returns a daemon's log, and the part of it that goes to the file alone.
+func (f *configFlags) openLogs(cfg *config.Common) (both, fileOnly *slog.Logger, err error) {
+	file, err := openLogFile(cmp.Or(f.logFile, cfg.LogFile))
+	if err != nil {
+		return nil, nil, fmt.Errorf("cannot open log_file (without root, set root_dir): %w", err)
+	}
+	handler := func(w io.Writer, name string) slog.Handler {
+		level, _ := levelNamed(name)
+		return slog.NewTextHandler(w, &slog.HandlerOptions{Level: level})
+	}
+	console := cmp.Or(string(f.logLevel), cfg.LogLevel)
+	toFile := handler(file, cmp.Or(string(f.logFileLevel), cfg.LogLevelLogfile, console))
+	return slog.New(slog.NewMultiHandler(handler(os.Stderr, console), toFile)), slog.New(toFile), nil
+}
+
+// openLogFile opens a path, or one of Salt's syslog addresses such as file:///dev/log or udp://host:514.
+func openLogFile(name string) (io.Writer, error) {
+	if scheme, address, isSyslog := strings.Cut(name, "://"); isSyslog {
+		address = regexp.MustCompile(`/LOG_\w+$`).ReplaceAllString(address, "")
+		return syslog.Dial(strings.Replace(scheme, "file", "unixgram", 1), address, syslog.LOG_DAEMON|syslog.LOG_INFO, "brine")
+	}
+	if err := os.MkdirAll(filepath.Dir(name), 0o755); err != nil {
+		return nil, err
+	}
+	return os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+}

@@ -1,0 +1,85 @@
+package cli
+
+import (
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/brine-fleet/brine/internal/builtin/runners"
+	"github.com/brine-fleet/brine/internal/engine/config"
+	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/fleet/wire"
+	"github.com/brine-fleet/brine/internal/lang/data"
+)
+
+type runFlags struct {
+	masterFlags
+	arguments argumentFlags
+	timeout   secondsFlag
+	doc       bool
+}
+
+func runCommand() *cobra.Command {
+	f := &runFlags{}
+	command := &cobra.Command{Use: "run [flags] FUNCTION [ARGUMENT...]", Short: "Run a function on the master", RunE: f.run}
+	flags := command.Flags()
+	f.config.add(flags, "l")
+	f.output.add(flags)
+	f.arguments.add(flags)
+	flags.VarP(&f.timeout, "timeout", "t", "how long a connected minion has to answer")
+	flags.BoolVarP(&f.doc, "doc", "d", false, "print the documentation of a runner, or of all")
+	return command
+}
+
+func (f *runFlags) run(command *cobra.Command, args []string) error {
+	args, err := f.arguments.words(args)
+	switch {
+	case err != nil:
+		return err
+	case f.doc:
+		return printDocs(command, &f.output, runners.New(), args)
+	case len(args) == 0:
+		return usageError(command, "give a function")
+	}
+	call, err := wire.NewCall(args[0], f.arguments.parse(args[1:]))
+	if err != nil {
+		return err
+	}
+	return f.withMaster(command, func(c *console) error {
+		reply, err := c.CallRunner(command.Context(), &wire.RunnerRequest{Call: call, TimeoutMs: f.timeout.milliseconds()})
+		if err != nil {
+			return err
+		}
+		notify("", reply.GetResult().GetNotices()...)
+		if path := reply.GetSaveAs(); path != "" {
+			c.options.Color = false
+			if err := c.redirect(path, false, 0o600); err != nil {
+				return err
+			}
+		}
+		result := reply.GetResult().Decode()
+		c.show(result)
+		return exitWith(min(result.Retcode, exitFailure))
+	})
+}
+
+// printDocs prints the documentation of the functions whose names start with the first argument.
+func printDocs(command *cobra.Command, flags *outputFlags, functions *fn.Registry, args []string) error {
+	prefix := strings.Join(args[:min(1, len(args))], "")
+	docs := &data.Map{}
+	for _, name := range functions.Names() {
+		if function, err := functions.Find(name); err == nil && strings.HasPrefix(name, prefix) {
+			docs.Set(name, function.Doc())
+		}
+	}
+	if docs.Len() == 0 {
+		_, err := functions.Find(prefix)
+		return err
+	}
+	s, err := flags.open(command, &config.Common{})
+	if err != nil {
+		return err
+	}
+	s.showDocs(docs)
+	return s.finish(nil)
+}

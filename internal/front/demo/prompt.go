@@ -1,0 +1,76 @@
+package demo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+
+	"golang.org/x/term"
+
+	"github.com/brine-fleet/brine/internal/front/sandbox"
+)
+
+const invitation = `
+Your turn. Each line runs in a shell, and cmd.run acts on this machine, as you. Try:
+  salt 'web*' grains.item os role
+  salt -C 'G@os:Debian or cache*' --preview-target
+  salt-run manage.last_seen
+Leave with exit or Ctrl-D; that stops the fleet and removes its folder.`
+
+// prompt runs the user's commands against the fleet.
+func prompt(ctx context.Context, fleet *sandbox.Fleet) error {
+	fmt.Println(invitation)
+	// From here on, Ctrl-C is for the command that is running.
+	signal.Reset(os.Interrupt)
+	signal.Notify(make(chan os.Signal, 1), os.Interrupt)
+
+	terminal := term.NewTerminal(struct {
+		io.Reader
+		io.Writer
+	}{os.Stdin, os.Stdout}, "brine> ")
+	for {
+		line, err := readLine(ctx, terminal)
+		switch line = strings.TrimSpace(line); {
+		case errors.Is(err, io.EOF) || ctx.Err() != nil || line == "exit" || line == "quit":
+			return nil
+		case err != nil:
+			return err
+		}
+		command := shell(ctx, fleet, line)
+		command.Stdin = os.Stdin
+		if err := command.Run(); err != nil {
+			fmt.Printf("[%v]\n", err)
+		}
+	}
+}
+
+func readLine(ctx context.Context, terminal *term.Terminal) (string, error) {
+	fd := int(os.Stdin.Fd())
+	cooked, err := term.MakeRaw(fd)
+	if err != nil {
+		return "", err
+	}
+	defer term.Restore(fd, cooked) //nolint:errcheck // A terminal that has gone needs no restoring.
+	if width, height, err := term.GetSize(fd); err == nil && width > 0 {
+		_ = terminal.SetSize(width, height) // ReadLine meets the same fault.
+	}
+	type input struct {
+		line string
+		err  error
+	}
+	typed := make(chan input, 1)
+	go func() { // A read cannot be cancelled, so this ends with the process if ctx ends first.
+		line, err := terminal.ReadLine()
+		typed <- input{line, err}
+	}()
+	select {
+	case got := <-typed:
+		return got.line, got.err
+	case <-ctx.Done():
+		return "", ctx.Err()
+	}
+}

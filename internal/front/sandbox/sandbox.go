@@ -1,0 +1,155 @@
+// Package sandbox runs a fleet of real processes in one folder, on loopback.
+// The demo, the end-to-end tests and the benchmarks all use it.
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/brine-fleet/brine/internal/lang/data"
+	"github.com/brine-fleet/brine/internal/lang/yaml"
+)
+
+const (
+	loopback     = "127.0.0.1"
+	pollInterval = 10 * time.Millisecond
+)
+
+// Link gives a brine program each of Salt's command names, in the folder bin.
+func Link(program, bin string) error {
+	err := os.MkdirAll(bin, 0o755)
+	for _, name := range []string{"brine", "salt", "salt-call", "salt-key", "salt-master", "salt-minion", "salt-run"} {
+		err = errors.Join(err, os.Symlink(program, filepath.Join(bin, name)))
+	}
+	return err
+}
+
+// A Fleet is one master and its minions.
+type Fleet struct {
+	Dir    string
+	Bin    string // holds salt, salt-master and the rest: Brine's, or Salt's own
+	Port   int
+	Master *Daemon
+
+	mu      sync.Mutex
+	minions map[string]*Daemon
+}
+
+// New configures a master in dir, without starting it. settings may be nil.
+func New(dir, bin string, settings *data.Map) (*Fleet, error) {
+	port, err := FreePort()
+	if err != nil {
+		return nil, err
+	}
+	f := &Fleet{Dir: dir, Bin: bin, Port: port, minions: map[string]*Daemon{}}
+	f.Master, err = f.configure("master", "master", data.MapOf("interface", loopback, "ret_port", port), settings)
+	return f, err
+}
+
+// FreePort returns a loopback port that nothing is using.
+func FreePort() (int, error) {
+	listener, err := net.Listen("tcp", loopback+":0")
+	if err != nil {
+		return 0, err
+	}
+	return listener.Addr().(*net.TCPAddr).Port, listener.Close()
+}
+
+// Address returns where the master listens.
+func (f *Fleet) Address() string { return net.JoinHostPort(loopback, strconv.Itoa(f.Port)) }
+
+// AddMinion configures a minion in the folder minions/NAME, without starting it. Its id is its
+// name, unless settings give another. settings may be nil.
+func (f *Fleet) AddMinion(name string, settings *data.Map) (*Daemon, error) {
+	defaults := data.MapOf("id", name, "master", loopback, "master_port", f.Port, "enable_fqdns_grains", false)
+	minion, err := f.configure("minion", filepath.Join("minions", name), defaults, settings)
+	if err == nil {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		f.minions[name] = minion
+	}
+	return minion, err
+}
+
+// Minion returns a minion that was added, or nil.
+func (f *Fleet) Minion(name string) *Daemon {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.minions[name]
+}
+
+func (f *Fleet) configure(role, folder string, defaults, settings *data.Map) (*Daemon, error) {
+	d := &Daemon{Dir: filepath.Join(f.Dir, folder), program: filepath.Join(f.Bin, "salt-"+role)}
+	defaults.Set("root_dir", d.Dir)
+	defaults.Update(settings)
+	text, err := yaml.Dump(defaults, yaml.DumpOptions{})
+	if err != nil {
+		return nil, err
+	}
+	return d, errors.Join(os.MkdirAll(d.Dir, 0o755), os.WriteFile(filepath.Join(d.Dir, role), []byte(text), 0o644))
+}
+
+// Env returns the environment in which salt, salt-key and salt-run talk to this fleet's master.
+func (f *Fleet) Env() []string {
+	return append(os.Environ(), "SALT_CONFIG_DIR="+f.Master.Dir, "PATH="+f.Bin+string(os.PathListSeparator)+os.Getenv("PATH"))
+}
+
+// Command returns one of Salt's commands, ready to run against this fleet.
+func (f *Fleet) Command(ctx context.Context, name string, args ...string) *exec.Cmd {
+	command := exec.CommandContext(ctx, filepath.Join(f.Bin, name), args...)
+	command.Env = f.Env()
+	return command
+}
+
+// StartMaster starts the master, and returns when it answers.
+func (f *Fleet) StartMaster(ctx context.Context) error {
+	if err := f.Master.Start(); err != nil {
+		return err
+	}
+	return f.Await(ctx, func(string) bool { return true }, "salt-key", "-L")
+}
+
+// AwaitConnected returns when the master has a session with each of these ids.
+func (f *Fleet) AwaitConnected(ctx context.Context, ids ...string) error {
+	return f.Await(ctx, func(present string) bool { return strings.Count(present, "\n") == len(ids) },
+		"salt-run", "manage.alived", "tgt_type=list", "tgt="+strings.Join(ids, ",")+",")
+}
+
+// Await runs a command again and again, until it succeeds and done is content with its output.
+func (f *Fleet) Await(ctx context.Context, done func(stdout string) bool, name string, args ...string) error {
+	for {
+		out, err := f.Command(ctx, name, args...).Output()
+		if err == nil && done(string(out)) {
+			return nil
+		}
+		if !f.Master.Running() {
+			return fmt.Errorf("the master has stopped: %s", f.Master.Log())
+		}
+		select {
+		case <-time.After(pollInterval):
+		case <-ctx.Done():
+			return fmt.Errorf("waiting on %s %s, which last printed %q: %w", name, args[0], out, ctx.Err())
+		}
+	}
+}
+
+// Close stops every daemon, and waits for them.
+func (f *Fleet) Close() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	var all sync.WaitGroup
+	for _, minion := range f.minions {
+		all.Go(func() { _ = minion.Stop() }) // How one ends no longer matters.
+	}
+	all.Wait()
+	_ = f.Master.Stop()
+}
