@@ -21,7 +21,7 @@ func (c *Collector) Resolve(ctx context.Context) (changed bool) {
 
 	h, directory := c.host(), c.directory()
 	interfaces, err := c.interfaces()
-	if err != nil {
+	if err != nil || !h.enabled("enable_dns_grains") {
 		return false
 	}
 	before := h.nameGrains(directory, interfaces)

@@ -70,7 +70,7 @@ func (f *Fleet) Address() string { return net.JoinHostPort(loopback, strconv.Ito
 // AddMinion configures a minion in the folder minions/NAME, without starting it. Its id is its
 // name, unless settings give another. settings may be nil.
 func (f *Fleet) AddMinion(name string, settings *data.Map) (*Daemon, error) {
-	defaults := data.MapOf("id", name, "master", loopback, "master_port", f.Port, "enable_fqdns_grains", false)
+	defaults := data.MapOf("id", name, "master", loopback, "master_port", f.Port, "enable_dns_grains", false, "enable_fqdns_grains", false)
 	minion, err := f.configure("minion", filepath.Join("minions", name), defaults, settings)
 	if err == nil {
 		f.mu.Lock()

@@ -1,0 +1,80 @@
+// Package swarm runs thousands of minions in one process.
+//
+// Each is the real agent, with its own key, TLS connection and session. Only two things differ from
+// a minion on its own machine: its grains are made up, and its job journal stays in memory.
+package swarm
+
+import (
+	"context"
+	"crypto/ed25519"
+	"crypto/sha256"
+	"fmt"
+	"log/slog"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/brine-fleet/brine/internal/builtin"
+	"github.com/brine-fleet/brine/internal/engine/config"
+	"github.com/brine-fleet/brine/internal/fleet/link"
+	"github.com/brine-fleet/brine/internal/fleet/minion"
+	"github.com/brine-fleet/brine/internal/fleet/minion/journal"
+	"github.com/brine-fleet/brine/internal/lang/data"
+)
+
+// ID returns the id of the swarm's nth minion.
+func ID(n int) string { return fmt.Sprintf("%s%06d.example.com", Role(n), n) }
+
+// Role returns the role grain of the nth minion.
+func Role(n int) string { return []string{"web", "web", "db", "cache", "worker"}[n%5] }
+
+// Family returns the os_family grain of the nth minion.
+func Family(n int) string { return []string{"Debian", "RedHat", "Debian"}[n%3] }
+
+// Run runs minions first to first+count-1 until ctx ends. They share the configuration in dir.
+func Run(ctx context.Context, dir string, first, count int) error {
+	shared, err := config.LoadMinion(dir, nil)
+	if err != nil {
+		return err
+	}
+	host := builtin.Minion(shared)
+	hostGrains := host.Core.Collect(ctx)
+	all, ctx := errgroup.WithContext(ctx)
+	for n := first; n < first+count; n++ {
+		cfg := *shared
+		cfg.ID = ID(n)
+		seed := sha256.Sum256([]byte(cfg.ID))
+		identity, err := link.NewIdentity(cfg.ID, ed25519.NewKeyFromSeed(seed[:]))
+		if err != nil {
+			return err
+		}
+		parts := minion.Parts{Config: &cfg, Functions: host.Functions, Core: madeUp{hostGrains, n}}
+		agent, err := minion.NewAgent(ctx, parts, identity, journal.InMemory(), slog.New(slog.DiscardHandler))
+		if err != nil {
+			return err
+		}
+		all.Go(func() error { return agent.Run(ctx) })
+	}
+	return all.Wait()
+}
+
+// madeUp gives this machine's grains, so that they have a real size, with those that differ
+// between machines made to differ.
+type madeUp struct {
+	host *data.Map
+	n    int
+}
+
+func (madeUp) Resolve(context.Context) bool { return false }
+
+func (m madeUp) Collect(context.Context) *data.Map {
+	grains, id := m.host.Copy(), ID(m.n)
+	address := fmt.Sprintf("198.%d.%d.%d", 18+m.n>>16, m.n>>8&255, m.n&255)
+	grains.Update(data.MapOf(
+		"fqdn", id, "host", id[:len(id)-len(".example.com")], "nodename", id, "localhost", id,
+		"ipv4", data.ListOf("127.0.0.1", address), "fqdn_ip4", data.ListOf(address),
+		"ip4_interfaces", data.MapOf("lo", data.ListOf("127.0.0.1"), "eth0", data.ListOf(address)),
+		"machine_id", fmt.Sprintf("%032x", m.n), "server_id", 1_000_000+m.n,
+		"os_family", Family(m.n), "role", Role(m.n), "site", data.MapOf("name", fmt.Sprintf("dc%d", m.n%7), "rack", m.n%40),
+	))
+	return grains
+}
