@@ -59,9 +59,9 @@ func Unpack(packed []byte) (Value, error) { return (*Interner)(nil).Unpack(packe
 // UnpackMap is Unpack for a value that must be a map.
 func UnpackMap(packed []byte) (*Map, error) { return (*Interner)(nil).UnpackMap(packed) }
 
-// Unpack is the package's Unpack, sharing short strings with earlier values.
+// Unpack is the package's Unpack, sharing parts with earlier values.
 func (in *Interner) Unpack(packed []byte) (Value, error) {
-	u := unpacker{Decoder: msgpack.GetDecoder(), packed: packed, rest: bytes.NewReader(packed), strings: in}
+	u := unpacker{Decoder: msgpack.GetDecoder(), packed: packed, rest: bytes.NewReader(packed), interner: in}
 	defer msgpack.PutDecoder(u.Decoder)
 	u.Reset(u.rest)
 	v, err := u.value(0)
@@ -74,7 +74,7 @@ func (in *Interner) Unpack(packed []byte) (Value, error) {
 	return v, nil
 }
 
-// UnpackMap is the package's UnpackMap, sharing short strings with earlier values.
+// UnpackMap is the package's UnpackMap, sharing parts with earlier values.
 func (in *Interner) UnpackMap(packed []byte) (*Map, error) {
 	v, err := in.Unpack(packed)
 	m, ok := v.(*Map)
@@ -86,9 +86,9 @@ func (in *Interner) UnpackMap(packed []byte) (*Map, error) {
 
 type unpacker struct {
 	*msgpack.Decoder
-	packed  []byte
-	rest    *bytes.Reader
-	strings *Interner
+	packed   []byte
+	rest     *bytes.Reader
+	interner *Interner
 }
 
 // maxPrealloc keeps a declared length from reserving memory that the input never fills.
@@ -109,14 +109,14 @@ func (u *unpacker) value(depth int) (Value, error) {
 		return u.DecodeFloat64()
 	case msgpcode.IsString(code):
 		text, err := u.raw()
-		return u.strings.intern(text), err
+		return u.interner.intern(text), err
 	case msgpcode.IsBin(code):
 		raw, err := u.raw()
 		return bytes.Clone(raw), err
 	case msgpcode.IsFixedArray(code) || code == msgpcode.Array16 || code == msgpcode.Array32:
-		return u.list(depth)
+		return u.container(u.list, depth)
 	case msgpcode.IsFixedMap(code) || code == msgpcode.Map16 || code == msgpcode.Map32:
-		return u.dict(depth)
+		return u.container(u.dict, depth)
 	case code == msgpcode.Uint64:
 		n, err := u.DecodeUint64()
 		if n > math.MaxInt {
@@ -137,6 +137,15 @@ func (u *unpacker) raw() ([]byte, error) {
 	}
 	end, err := u.rest.Seek(int64(n), io.SeekCurrent)
 	return u.packed[int(end)-n : end], err
+}
+
+func (u *unpacker) container(decode func(depth int) (Value, error), depth int) (Value, error) {
+	start := len(u.packed) - u.rest.Len()
+	v, err := decode(depth)
+	if err == nil && depth == 1 {
+		v = u.interner.share(u.packed[start:len(u.packed)-u.rest.Len()], v)
+	}
+	return v, err
 }
 
 func (u *unpacker) list(depth int) (Value, error) {

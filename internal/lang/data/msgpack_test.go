@@ -92,6 +92,16 @@ func TestInternerSharesShortStrings(t *testing.T) {
 	}
 }
 
+func TestInternerSharesInnerContainersOnly(t *testing.T) {
+	var interner Interner
+	packed, _ := Pack(MapOf("flags", ListOf("fpu", "sse"), "other", ListOf("fpu")))
+	first, _ := interner.UnpackMap(packed)
+	second, _ := interner.UnpackMap(packed)
+	if first == second || first.Value("flags") != second.Value("flags") || Repr(second.Value("other")) != "['fpu']" {
+		t.Errorf("got %s at %p and %s at %p, want two maps that share their lists", Repr(first), first, Repr(second), second)
+	}
+}
+
 func FuzzUnpack(f *testing.F) {
 	seed, _ := Pack(MapOf("a", ListOf[Value](nil, true, -1, 1.5, []byte("b")), Tuple{1}, "c"))
 	f.Add(seed)
