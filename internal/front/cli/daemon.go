@@ -8,11 +8,8 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
-	"path/filepath"
-	"strconv"
 	"syscall"
 
-	"github.com/google/renameio/v2"
 	"github.com/spf13/cobra"
 
 	"github.com/brine-fleet/brine/internal/builtin"
@@ -104,35 +101,26 @@ func (f *daemonFlags) serve(ctx context.Context, role string, cfg *config.Common
 	if err := statedir.Own(cfg.StateDir); err != nil {
 		return err
 	}
-	if err := becomeUser(cmp.Or(f.user, cfg.User), cfg, role); err != nil {
+	user, pid := cmp.Or(f.user, cfg.User), &pidFile{path: cmp.Or(f.pidFile, cfg.PidFile)}
+	if user != "" && user != "root" && os.Geteuid() == 0 {
+		pid.openAsRoot()
+	}
+	if err := becomeUser(user, cfg, role); err != nil {
 		return err
 	}
 
-	pidFile, wrotePID := cmp.Or(f.pidFile, cfg.PidFile), false
 	err = body(ctx, log, func() {
 		// Only now: a second daemon, which is refused, must leave the first one's file alone.
-		if err := writePID(pidFile); err != nil {
+		if err := pid.write(); err != nil {
 			log.Warn("cannot write the pid file", "error", err)
-		} else {
-			wrotePID = true
 		}
 		releaseParent(parent)
 	})
-	if wrotePID {
-		_ = os.Remove(pidFile) // If it has gone, so much the better.
-	}
+	pid.remove()
 	if err != nil {
 		fileLog.Error(fmt.Sprintf("the %s has stopped", role), "error", err) // Standard error gets it from report.
 		return err
 	}
 	log.Info(fmt.Sprintf("the %s has stopped", role))
 	return nil
-}
-
-func writePID(path string) error {
-	dir := filepath.Dir(path)
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return err
-	}
-	return renameio.WriteFile(path, []byte(strconv.Itoa(os.Getpid())+"\n"), 0o644, renameio.WithTempDir(dir))
 }

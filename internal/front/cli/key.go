@@ -240,9 +240,11 @@ func (f *keyFlags) change(ctx context.Context, c *console, r keyRequest, keys []
 	if err != nil {
 		return err
 	}
-	for _, key := range changed.GetKeys() {
-		if talk {
-			c.say("Key for minion " + output.Text(key.GetId()) + " " + done + ".")
+	for _, section := range keySections {
+		for _, key := range changed.GetKeys() {
+			if talk && key.GetState() == section.state {
+				c.say("Key for minion " + output.Text(key.GetId()) + " " + done + ".")
+			}
 		}
 	}
 	if missed := len(keys) - len(changed.GetKeys()); missed > 0 {

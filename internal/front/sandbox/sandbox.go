@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"os/exec"
@@ -40,17 +41,19 @@ type Fleet struct {
 	Port   int
 	Master *Daemon
 
+	reservation io.Closer // of Port
+
 	mu      sync.Mutex
 	minions map[string]*Daemon
 }
 
 // New configures a master in dir, without starting it. settings may be nil.
 func New(dir, bin string, settings *data.Map) (*Fleet, error) {
-	port, err := FreePort()
+	port, reservation, err := reservePort()
 	if err != nil {
 		return nil, err
 	}
-	f := &Fleet{Dir: dir, Bin: bin, Port: port, minions: map[string]*Daemon{}}
+	f := &Fleet{Dir: dir, Bin: bin, Port: port, reservation: reservation, minions: map[string]*Daemon{}}
 	f.Master, err = f.configure("master", "master", data.MapOf("interface", loopback, "ret_port", port), settings)
 	return f, err
 }
@@ -152,4 +155,5 @@ func (f *Fleet) Close() {
 	}
 	all.Wait()
 	_ = f.Master.Stop()
+	_ = f.reservation.Close()
 }
