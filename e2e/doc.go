@@ -1,0 +1,21 @@
+// Package e2e tests Brine as its users meet it: real processes, driven through the commands.
+//
+// Most tests are scripts in testdata/scripts, run by [github.com/rogpeppe/go-internal/testscript].
+// Each has a fleet of its own in $WORK: the master's folder is master, and a minion's is minions/NAME.
+// A folder is both configuration and root_dir, so a script adds settings with a file such as
+// master/master.d/test.conf. A daemon's output goes to console.log in its folder.
+//
+// Every timer is long unless a script shortens it, and scripts await a condition rather than sleep.
+// That a command waits for no one is shown by pausing the bystander, never by measuring time.
+//
+// The commands that scripts add to testscript's are listed in script_test.go. They also have:
+//
+//	$HOLD         a shell command that adds its pid to the file held, and ends once the file release exists
+//	$PORT         the master's port
+//	[root]        the tests run as root
+//	[namespaces]  the tests may make a private mount namespace
+//
+// To run one script and see its output:
+//
+//	go test ./e2e -v -run TestScripts/keys_are_listed
+package e2e

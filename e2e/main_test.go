@@ -1,0 +1,87 @@
+package e2e
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"syscall"
+	"testing"
+
+	"github.com/brine-fleet/brine/internal/front/sandbox"
+)
+
+// bin holds the program under test, by each of its names.
+var bin string
+
+func TestMain(m *testing.M) {
+	if err := runTests(m); err != nil {
+		fmt.Fprintln(os.Stderr, "FAIL:", err)
+		os.Exit(1)
+	}
+}
+
+func runTests(m *testing.M) error {
+	syscall.Umask(0o022)
+	dir, err := os.MkdirTemp("", "brine-e2e-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	program, races := filepath.Join(dir, "brine"), filepath.Join(dir, "races")
+	bin = filepath.Join(dir, "bin")
+	// Some scripts run the program as another user.
+	err = errors.Join(os.Chmod(dir, 0o755), os.Mkdir(races, 0o700), os.Chmod(races, 0o777|fs.ModeSticky),
+		build(program), sandbox.Link(program, bin),
+		os.Setenv("GORACE", "atexit_sleep_ms=0 log_path="+filepath.Join(races, "report")))
+	if err != nil {
+		return err
+	}
+	m.Run()
+	return raceReports(races)
+}
+
+// build compiles the program as it ships, or with the race detector if the tests have it.
+func build(program string) error {
+	command := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-w", "-o", program)
+	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		command.Args = append(command.Args, "-race")
+	} else {
+		command.Env = append(os.Environ(), "CGO_ENABLED=0")
+	}
+	command.Args = append(command.Args, "../cmd/brine")
+	if out, err := command.CombinedOutput(); err != nil {
+		return fmt.Errorf("building brine: %w\n%s", err, out)
+	}
+	return nil
+}
+
+// raceReports returns what the race detector wrote, for any daemon or command.
+func raceReports(dir string) error {
+	reports, err := os.ReadDir(dir)
+	for _, report := range reports {
+		text, readErr := os.ReadFile(filepath.Join(dir, report.Name()))
+		err = errors.Join(err, readErr, fmt.Errorf("a data race in brine:\n%s", text))
+	}
+	return err
+}
+
+// dependOnSources keeps go test from reusing a result after the program has changed. It knows
+// only of the folders that a test opens, not of those that go build reads.
+func dependOnSources(t *testing.T) {
+	t.Helper()
+	for _, dir := range []string{"../cmd", "../internal"} {
+		must(t, filepath.WalkDir(dir, func(_ string, _ fs.DirEntry, err error) error { return err }))
+	}
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}

@@ -1,0 +1,208 @@
+package e2e
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/front/sandbox"
+	"github.com/brine-fleet/brine/internal/lang/data"
+)
+
+// holdScript also ends when the script's folder is removed, so that it never outlives a failed test.
+const holdScript = `cd "$(dirname "$0")"
+echo $$ >> held
+while [ -e hold ] && [ ! -e release ]; do sleep 0.05; done
+echo released
+`
+
+// A world is what one script has set up.
+type world struct {
+	*testscript.TestScript
+	fleet  *sandbox.Fleet
+	relays map[string]*relay
+}
+
+type worldKey struct{}
+
+func setUp(env *testscript.Env) error {
+	const long = 120 // seconds; beyond patience, so that nothing passes by waiting out a timer
+	fleet, err := sandbox.New(env.WorkDir, bin, data.MapOf(
+		"auto_accept", true, "log_level", "info", "timeout", long, "heartbeat_interval", long, "startup_grace", long))
+	if err != nil {
+		return err
+	}
+	env.Values[worldKey{}] = &world{fleet: fleet, relays: map[string]*relay{}}
+	env.Defer(func() {
+		fleet.Close()
+		killDetached(env.WorkDir)
+		if t, ok := env.T().(interface{ Failed() bool }); ok && t.Failed() {
+			showLogs(env)
+		}
+	})
+	hold := filepath.Join(env.WorkDir, "hold")
+	env.Setenv("HOLD", "sh "+hold)
+	env.Setenv("PORT", strconv.Itoa(fleet.Port))
+	env.Setenv("SALT_CONFIG_DIR", fleet.Master.Dir)
+	env.Setenv("PATH", bin+string(os.PathListSeparator)+env.Getenv("PATH"))
+	return errors.Join(os.WriteFile(hold, []byte(holdScript), 0o644), os.Chmod(filepath.Dir(env.WorkDir), 0o755))
+}
+
+// eachFile calls visit with the content of each file below dir whose name has the suffix.
+func eachFile(dir, suffix string, visit func(path string, content []byte)) {
+	_ = filepath.WalkDir(dir, func(path string, _ fs.DirEntry, _ error) error { // Tidying up does what it can.
+		if strings.HasSuffix(path, suffix) {
+			content, _ := os.ReadFile(path)
+			visit(path, content)
+		}
+		return nil
+	})
+}
+
+func showLogs(env *testscript.Env) {
+	eachFile(env.WorkDir, "console.log", func(path string, log []byte) { env.T().Log(path + ":\n" + string(log)) })
+}
+
+// killDetached ends the daemons that a script started with -d and left running. The environment
+// shows that a pid is still the script's own.
+func killDetached(work string) {
+	eachFile(work, ".pid", func(_ string, content []byte) {
+		pid, err := strconv.Atoi(string(bytes.TrimSpace(content)))
+		environment, _ := os.ReadFile(filepath.Join("/proc", strconv.Itoa(pid), "environ"))
+		if err == nil && bytes.Contains(environment, []byte("WORK="+work+"\x00")) {
+			_ = syscall.Kill(pid, syscall.SIGKILL)
+		}
+	})
+}
+
+// startFleet starts the master if need be, and these minions, and waits until they are connected.
+// One that has never connected has an accepted key and no facts.
+func (w *world) startFleet(args []string) {
+	if !w.fleet.Master.Running() {
+		w.start([]string{"master"})
+	}
+	var ids []string
+	for _, arg := range args {
+		if list, absent := strings.CutPrefix(arg, "--never-connected="); absent {
+			for id := range strings.SplitSeq(list, ",") {
+				w.Check(w.Exec("salt-call", "-c", w.daemon(id).Dir, "--no-return-event", "test.ping"))
+			}
+			continue
+		}
+		id, grains, hasGrains := strings.Cut(arg, ":")
+		if hasGrains {
+			path := filepath.Join(w.daemon(id).Dir, "grains")
+			w.write(append([]string{path}, strings.Split(strings.ReplaceAll(grains, "=", ": "), ",")...))
+		}
+		ids = append(ids, id)
+	}
+	if len(ids) > 0 {
+		w.start(ids)
+		w.connected(ids)
+	}
+}
+
+// configureMinion writes a minion's configuration, without starting it.
+func (w *world) configureMinion(args []string) {
+	settings := data.MapOf("log_level", "info", "acceptance_wait_time", 0.2)
+	settings.Update(fn.ParseWords(args[1:], nil).Keyword)
+	_, err := w.fleet.AddMinion(args[0], settings)
+	w.Check(err)
+}
+
+// daemon returns the master or a minion, which it configures if the name is new.
+func (w *world) daemon(name string) *sandbox.Daemon {
+	if name == "master" {
+		return w.fleet.Master
+	}
+	if w.fleet.Minion(name) == nil {
+		w.configureMinion([]string{name})
+	}
+	return w.fleet.Minion(name)
+}
+
+func (w *world) running(name string) *sandbox.Daemon {
+	d := w.daemon(name)
+	if !d.Running() {
+		w.Fatalf("%s is not running", name)
+	}
+	return d
+}
+
+// start waits for a master to answer, but not for a minion to connect.
+func (w *world) start(names []string) {
+	for _, name := range names {
+		w.Check(w.daemon(name).Start())
+		if name == "master" {
+			w.until("the master", func() bool { return !w.fleet.Master.Running() || w.command("salt-key", "-L").Run() == nil })
+			w.running(name)
+		}
+	}
+}
+
+// shutdown sends SIGTERM, after which the daemon must exit with 0.
+func (w *world) shutdown(names []string) {
+	for _, name := range names {
+		w.Check(w.running(name).Stop())
+	}
+}
+
+func (w *world) crash(names []string) {
+	for _, name := range names {
+		w.running(name).Kill()
+	}
+}
+
+// pause freezes a daemon: its connections stay open, and it answers nothing.
+func (w *world) pause(names []string) {
+	for _, name := range names {
+		d := w.running(name)
+		d.Signal(syscall.SIGSTOP)
+		w.until(name+" to pause", func() bool { return stopped(d.PID()) })
+	}
+}
+
+// stopped reports whether a stop signal has reached every thread of a process.
+func stopped(pid int) bool {
+	threads, _ := filepath.Glob(filepath.Join("/proc", strconv.Itoa(pid), "task", "*", "stat"))
+	for _, thread := range threads {
+		if stat, _ := os.ReadFile(thread); !bytes.Contains(stat, []byte(") T ")) {
+			return false
+		}
+	}
+	return true
+}
+
+func (w *world) resume(names []string) {
+	for _, name := range names {
+		w.running(name).Signal(syscall.SIGCONT)
+	}
+}
+
+// connected waits until the master has a session with each of these ids.
+func (w *world) connected(ids []string) { w.awaitListed("manage.alived", ids) }
+
+// disconnected waits until the master has a session with none of these ids.
+func (w *world) disconnected(ids []string) { w.awaitListed("manage.not_alived", ids) }
+
+func (w *world) awaitListed(runner string, ids []string) {
+	w.until(strings.Join(ids, ", ")+" in "+runner, func() bool {
+		out, _ := w.command("salt-run", runner, "timeout=1", "tgt_type=list", "tgt="+strings.Join(ids, ",")+",").Output()
+		return bytes.Count(out, []byte("\n")) == len(ids)
+	})
+}
+
+// command is for polling: unlike Exec, it leaves the script's log and last output alone.
+func (w *world) command(name string, args ...string) *exec.Cmd {
+	return w.fleet.Command(context.Background(), name, args...)
+}
