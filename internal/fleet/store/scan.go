@@ -30,7 +30,7 @@ func (w *writer) scan(filter string, visit func(subject string, payload []byte) 
 func (w *writer) scanPage(filter string, from uint64, visit func(string, []byte) error) (last uint64, err error) {
 	ctx, cancel := context.WithTimeout(context.Background(), callTimeout)
 	defer cancel()
-	page, err := jetstreamext.GetBatch(ctx, w.js, w.stream, scanMessages,
+	page, err := jetstreamext.GetBatch(ctx, w.store.js, w.stream, scanMessages,
 		jetstreamext.GetBatchSeq(from), jetstreamext.GetBatchSubject(filter), jetstreamext.GetBatchMaxBytes(scanBytes))
 	if err != nil {
 		return 0, err

@@ -10,7 +10,9 @@ import (
 	"fmt"
 	"log/slog"
 	"math"
-	"sync/atomic"
+	"os"
+	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -31,6 +33,8 @@ type Store struct {
 	Keys, Facts, Presence, Master *Table
 	Jobs                          *JobLog
 
+	dir     string
+	failed  context.Context // ends, with the cause, when JetStream can no longer write
 	server  *server.Server
 	conn    *nats.Conn
 	js      jetstream.JetStream
@@ -40,12 +44,15 @@ type Store struct {
 // Open opens or creates the store in dir, which only this process may use.
 // Jobs are removed after keepJobs; zero keeps them for ever.
 func Open(dir string, keepJobs time.Duration, log *slog.Logger) (*Store, error) {
-	s := &Store{}
-	err := s.start(dir, log)
+	s := &Store{dir: dir}
+	err := s.start(log)
 	for name, table := range map[string]**Table{"keys": &s.Keys, "facts": &s.Facts, "presence": &s.Presence, "master": &s.Master} {
 		if err == nil {
 			*table, err = s.openTable(name)
 		}
+	}
+	if err == nil {
+		err = s.Keys.checkAgainst(filepath.Join(dir, "keys.witness"))
 	}
 	if err == nil {
 		s.Jobs, err = s.openJobLog(keepJobs)
@@ -57,12 +64,18 @@ func Open(dir string, keepJobs time.Duration, log *slog.Logger) (*Store, error) 
 	return s, nil
 }
 
-func (s *Store) start(dir string, log *slog.Logger) (err error) {
+func (s *Store) start(log *slog.Logger) (err error) {
+	if err := os.MkdirAll(s.dir, 0o700); err != nil {
+		return err
+	}
+	if err := checkRoom(s.dir, 0); err != nil {
+		return err
+	}
 	s.server, err = server.NewServer(&server.Options{
 		DontListen:        true,
 		NoSigs:            true,
 		JetStream:         true,
-		StoreDir:          dir,
+		StoreDir:          s.dir,
 		SyncAlways:        true,
 		JetStreamMaxStore: math.MaxInt64, // The default is a share of the space that is free at start.
 		MaxPayload:        maxPayload,
@@ -71,10 +84,11 @@ func (s *Store) start(dir string, log *slog.Logger) (err error) {
 		return err
 	}
 	logger := &serverLog{log: log}
+	s.failed, logger.fail = context.WithCancelCause(context.Background())
 	s.server.SetLogger(logger, false, false)
 	s.server.Start()
-	if fatal := logger.fatal.Load(); fatal != nil {
-		return errors.New(*fatal)
+	if err := context.Cause(s.failed); err != nil {
+		return err
 	}
 	if !s.server.ReadyForConnections(startTimeout) {
 		return errors.New("it did not start")
@@ -102,7 +116,7 @@ func (s *Store) openStream(config jetstream.StreamConfig) (*writer, error) {
 	if _, err := s.js.CreateOrUpdateStream(ctx, config); err != nil {
 		return nil, fmt.Errorf("%s: %w", config.Name, err)
 	}
-	w := newWriter(s.js, config.Name, config.MaxMsgsPerSubject != 1)
+	w := newWriter(s, config.Name, config.MaxMsgsPerSubject != 1)
 	s.writers = append(s.writers, w)
 	return w, nil
 }
@@ -121,8 +135,8 @@ func (s *Store) Close() {
 
 // serverLog passes the embedded server's log to ours.
 type serverLog struct {
-	log   *slog.Logger
-	fatal atomic.Pointer[string]
+	log  *slog.Logger
+	fail context.CancelCauseFunc
 }
 
 func (l *serverLog) at(level slog.Level, format string, args []any) {
@@ -131,10 +145,18 @@ func (l *serverLog) at(level slog.Level, format string, args []any) {
 
 func (l *serverLog) Noticef(format string, args ...any) { l.at(slog.LevelDebug, format, args) }
 func (l *serverLog) Warnf(format string, args ...any)   { l.at(slog.LevelWarn, format, args) }
-func (l *serverLog) Errorf(format string, args ...any)  { l.at(slog.LevelError, format, args) }
 func (l *serverLog) Debugf(string, ...any)              {}
 func (l *serverLog) Tracef(string, ...any)              {} // It would log stored values.
+
+// Errorf is the only place where JetStream tells of a failed write: the writer gets no reply.
+func (l *serverLog) Errorf(format string, args ...any) {
+	if strings.Contains(format, "critical write error") {
+		l.fail(fmt.Errorf(format, args...))
+	}
+	l.at(slog.LevelError, format, args)
+}
+
 func (l *serverLog) Fatalf(format string, args ...any) {
-	l.fatal.Store(new(fmt.Sprintf(format, args...)))
+	l.fail(fmt.Errorf(format, args...))
 	l.at(slog.LevelError, format, args)
 }

@@ -1,7 +1,7 @@
 package store
 
 import (
-	"context"
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -38,9 +38,10 @@ type write struct {
 
 // A writer commits one stream's writes in order, as many at a time as are waiting.
 type writer struct {
-	js      jetstream.JetStream
+	store   *Store
 	stream  string
-	appends bool // writes to one subject add up, rather than replace each other
+	appends bool     // writes to one subject add up, rather than replace each other
+	witness *witness // nil for most streams
 
 	mu      sync.Mutex
 	changed sync.Cond
@@ -50,8 +51,8 @@ type writer struct {
 	stopped chan struct{}
 }
 
-func newWriter(js jetstream.JetStream, stream string, appends bool) *writer {
-	w := &writer{js: js, stream: stream, appends: appends, stopped: make(chan struct{})}
+func newWriter(s *Store, stream string, appends bool) *writer {
+	w := &writer{store: s, stream: stream, appends: appends, stopped: make(chan struct{})}
 	w.changed.L = &w.mu
 	go w.run()
 	return w
@@ -139,8 +140,9 @@ func (w *writer) take() []write {
 
 func (w *writer) commit(writes []write) error {
 	var subjects []string
-	payloads := map[string][]byte{}
+	payloads, bytes := map[string][]byte{}, 0
 	for _, each := range writes {
+		bytes += len(each.payload)
 		earlier, seen := payloads[each.subject]
 		if !seen {
 			subjects = append(subjects, each.subject)
@@ -162,15 +164,41 @@ func (w *writer) commit(writes []write) error {
 		}
 	}
 
-	// Chunks must be atomic: half of a payload would spoil all that is appended after it.
-	if chunked := len(messages) > len(subjects); chunked || len(messages) >= minBatch {
-		_, err := jetstreamext.PublishMsgBatch(context.Background(), w.js, messages)
+	if err := cmp.Or(w.store.failure(), checkRoom(w.store.dir, bytes)); err != nil {
 		return err
 	}
-	for _, message := range messages {
-		if _, err := w.js.PublishMsg(context.Background(), message); err != nil {
-			return err
+	// Chunks must be atomic: half of a payload would spoil all that is appended after it.
+	chunked := len(messages) > len(subjects)
+	last, err := w.publish(messages, chunked || len(messages) >= minBatch)
+	if err != nil {
+		w.witness = nil // It is unknown what the stream holds now.
+		return cmp.Or(w.store.failure(), err)
+	}
+	if w.witness != nil {
+		for subject, payload := range payloads {
+			w.witness.note(subject, payload)
 		}
+		w.witness.Sequence = last
+		_ = w.witness.save() // An older testimony is still true.
 	}
 	return nil
+}
+
+// publish returns the sequence number of the last message, once all are synced.
+func (w *writer) publish(messages []*nats.Msg, atomic bool) (last uint64, err error) {
+	if atomic {
+		ack, err := jetstreamext.PublishMsgBatch(w.store.failed, w.store.js, messages)
+		if err != nil {
+			return 0, err
+		}
+		return ack.Sequence, nil
+	}
+	for _, message := range messages {
+		ack, err := w.store.js.PublishMsg(w.store.failed, message)
+		if err != nil {
+			return 0, err
+		}
+		last = ack.Sequence
+	}
+	return last, nil
 }
