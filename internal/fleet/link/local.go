@@ -68,7 +68,7 @@ func ListenLocal(path string) (net.Listener, error) {
 		return nil, fmt.Errorf("listening on %s: %w", path, err)
 	}
 	listener.SetUnlinkOnClose(false) // The short path means nothing by then.
-	return &removingListener{listener, path}, os.Chmod(path, 0o600)
+	return Owning(&removingListener{listener, path}), os.Chmod(path, 0o600)
 }
 
 type removingListener struct {
@@ -100,7 +100,11 @@ func ListenFor(configDir string) (net.Listener, error) {
 	if err != nil {
 		return nil, err
 	}
-	return net.Listen("unix", address)
+	listener, err := net.Listen("unix", address)
+	if err != nil {
+		return nil, err
+	}
+	return Owning(listener), nil
 }
 
 // DialFor connects to the daemon that called ListenFor. Anyone can listen at such an address, so

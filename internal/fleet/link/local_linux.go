@@ -11,6 +11,9 @@ import (
 )
 
 func peerUID(conn net.Conn) (int, error) {
+	if owned, ok := conn.(*ownedConn); ok {
+		conn = owned.Conn
+	}
 	unixConn, ok := conn.(*net.UnixConn)
 	if !ok {
 		return -1, errors.ErrUnsupported

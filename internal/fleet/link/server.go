@@ -27,7 +27,7 @@ const (
 	// HandshakeTimeout is long because a whole fleet may be queued; giving up would add to the load.
 	HandshakeTimeout = 60 * time.Second
 
-	// strangerBudget is all that a connection may send before it has made a call as an accepted minion.
+	// strangerBudget is all that a connection may send while its calls are not those of an accepted minion.
 	strangerBudget = 128 << 10
 
 	versionHeader = "brine-version"
@@ -53,8 +53,8 @@ func (*Peer) AuthType() string { return protocolName }
 // Close ends the peer's connection at once.
 func (p *Peer) Close() { _ = p.conn.Close() }
 
-// Trust lifts the limit on what the peer may send.
-func (p *Peer) Trust() { p.conn.trusted.Store(true) }
+// SetTrusted lifts the limit on what the peer may send, or puts it back.
+func (p *Peer) SetTrusted(trusted bool) { p.conn.trusted.Store(trusted) }
 
 // PeerOf returns the caller of a Link method.
 func PeerOf(ctx context.Context) *Peer { return authInfo[*Peer](ctx) }

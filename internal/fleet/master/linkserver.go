@@ -44,19 +44,16 @@ var errNotAccepted = status.Error(codes.PermissionDenied, roster.ErrNotAccepted.
 
 // admit is the one gate that every call from a minion passes.
 func (m *Master) admit(p *link.Peer, method string) error {
-	switch roleFor(method) {
-	case anyone:
+	accepted := m.Keys.State(p.ID, p.Key) == wire.KeyState_KEY_ACCEPTED
+	p.SetTrusted(accepted)
+	if needed := roleFor(method); needed == anyone || (needed == acceptedMinion && accepted) {
 		return nil
-	case acceptedMinion:
-		if m.Keys.State(p.ID, p.Key) == wire.KeyState_KEY_ACCEPTED {
-			p.Trust()
-			return nil
-		}
 	}
 	return errNotAccepted
 }
 
 // minionAt returns the peer's place on the roster, or nil if its key has been removed.
+// Each handler asks, since a call can be admitted long before its body comes.
 func (m *Master) minionAt(p *link.Peer) *roster.Minion {
 	if minion := m.Roster.Get(p.ID); minion != nil && bytes.Equal(minion.Key, p.Key) {
 		return minion
@@ -98,13 +95,19 @@ func (s *linkServer) Enrol(ctx context.Context, request *wire.EnrolRequest) (*wi
 	}, nil
 }
 
-func (s *linkServer) Nodegroups(context.Context, *wire.Empty) (*wire.Packed, error) {
+func (s *linkServer) Nodegroups(ctx context.Context, _ *wire.Empty) (*wire.Packed, error) {
+	if s.master.minionAt(link.PeerOf(ctx)) == nil {
+		return nil, errNotAccepted
+	}
 	packed, err := data.Pack(s.master.Nodegroups())
 	return &wire.Packed{Value: packed}, err
 }
 
 func (s *linkServer) ReportGrains(ctx context.Context, packed *wire.Packed) (*wire.Empty, error) {
 	m, p := s.master, link.PeerOf(ctx)
+	if m.minionAt(p) == nil {
+		return nil, errNotAccepted
+	}
 	if m.sessions.has(p.ID) {
 		return nil, status.Error(codes.FailedPrecondition, "a minion with this id is connected, and only it can change its grains")
 	}
@@ -131,5 +134,5 @@ func (s *linkServer) RecordCall(ctx context.Context, call *wire.FinishedCall) (*
 	if call.GetCall() == nil || call.GetResult() == nil {
 		return nil, status.Error(codes.InvalidArgument, "a finished call needs a function and a result")
 	}
-	return &wire.Empty{}, m.Jobs.RecordFinished(minion, call.GetCall(), call.GetResult())
+	return &wire.Empty{}, m.Jobs.RecordFinished(minion, call.GetCall(), call.GetResult().Clipped())
 }

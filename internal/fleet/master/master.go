@@ -82,7 +82,7 @@ func listen(cfg *config.Master) (net.Listener, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot listen for minions; check interface and ret_port: %w", err)
 	}
-	return listener, nil
+	return link.Owning(listener), nil
 }
 
 // Address returns where minions connect.
@@ -120,7 +120,7 @@ func (m *Master) keepHouse(ctx context.Context) {
 			m.Roster.EndGrace()
 			m.Jobs.Dispatch()
 		case <-poll:
-			m.nodegroups.current()
+			m.Nodegroups()
 		case <-pulse:
 			if err := m.Roster.MarkAlive(); err != nil {
 				m.log.Error("the store is failing", "error", err)

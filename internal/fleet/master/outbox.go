@@ -12,9 +12,10 @@ const (
 	// A minion that falls this many messages behind loses its session.
 	maxQueued = 10_000
 
-	// Acknowledgements wait this long for a message to ride on, so that they stay out of the way
-	// of the returns that are still coming in.
-	acknowledgeAfter = time.Second
+	// Acknowledgements wait for a message to ride on, so that they stay out of the way of the
+	// returns that are still coming in: for this long at most, or until there are this many.
+	maxAcknowledgeAfter = time.Second
+	maxAcknowledgements = 64
 )
 
 var errBehind = errors.New("it is not reading what the master sends")
@@ -22,8 +23,9 @@ var errBehind = errors.New("it is not reading what the master sends")
 // An outbox sends a session's messages in order, without ever blocking the sender.
 // It has a goroutine only while it has messages, since most sessions are idle.
 type outbox struct {
-	stream wire.Link_SessionServer
-	fail   func(error)
+	stream           wire.Link_SessionServer
+	fail             func(error)
+	acknowledgeAfter time.Duration
 
 	mu       sync.Mutex
 	queue    []*wire.FromMaster
@@ -71,13 +73,18 @@ func (o *outbox) open() {
 func (o *outbox) acknowledge(jid string) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	if o.closed {
+		return
+	}
 	o.stored = append(o.stored, jid)
 	switch {
+	case len(o.stored) >= maxAcknowledgements:
+		o.push(&wire.FromMaster{})
 	case len(o.stored) > 1:
 	case o.flush != nil:
-		o.flush.Reset(acknowledgeAfter)
+		o.flush.Reset(o.acknowledgeAfter)
 	default:
-		o.flush = time.AfterFunc(acknowledgeAfter, func() {
+		o.flush = time.AfterFunc(o.acknowledgeAfter, func() {
 			o.mu.Lock()
 			defer o.mu.Unlock()
 			if len(o.stored) > 0 {

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/brine-fleet/brine/internal/fleet/master/jobs"
 	"github.com/brine-fleet/brine/internal/fleet/master/roster"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
@@ -106,6 +108,9 @@ func NoFactsNotice(ids []string) string { return "no facts for " + strings.Join(
 func (m *Master) Start(r *Resolution, calls []*wire.Call, user string, timeout time.Duration) (*jobs.Watch, error) {
 	if timeout <= 0 {
 		timeout = m.Config.Timeout
+	}
+	if size := proto.Size(&wire.Job{Calls: calls}); size > wire.MaxValue { // Sending it would end each minion's session.
+		return nil, fmt.Errorf("the job was not sent, because its arguments take more than %d MiB", wire.MaxValue>>20)
 	}
 	watch, err := m.Jobs.Start(jobs.Order{
 		Spec: r.Spec, Target: r.Target, Minions: r.Minions, NoSuch: r.NoSuch, Calls: calls, User: user, Timeout: timeout,

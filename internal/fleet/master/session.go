@@ -10,6 +10,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/brine-fleet/brine/internal/fleet/link"
+	"github.com/brine-fleet/brine/internal/fleet/master/jobs"
 	"github.com/brine-fleet/brine/internal/fleet/master/roster"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
 )
@@ -20,6 +21,9 @@ const (
 
 	// resendAfter is the pause before a return that could not be stored is asked for again.
 	resendAfter = 2 * time.Second
+
+	// Jobs that a minion lists past this many show as lost, rather than running, until they return.
+	maxRunning = 10_000
 )
 
 // A session is the master's side of the link to one connected minion.
@@ -44,6 +48,9 @@ func (s *linkServer) Session(stream wire.Link_SessionServer) error {
 	if err != nil {
 		return err
 	}
+	if m.minionAt(p) == nil {
+		return errNotAccepted
+	}
 	hello := first.GetHello()
 	grains, err := m.Roster.Decode(p.ID, hello.GetGrains())
 	if err != nil {
@@ -63,7 +70,7 @@ func (s *linkServer) Session(stream wire.Link_SessionServer) error {
 
 	// The welcome is queued before any job can be, and leaves once the minion can be targeted.
 	this.out.send(&wire.FromMaster{Message: &wire.FromMaster_Welcome{Welcome: &wire.Welcome{ClockMs: this.opened.UnixMilli()}}})
-	err = m.Roster.Connect(p.ID, p.Key, roster.Arrival{Session: this, Grains: grains, Address: p.Address, Version: hello.GetVersion()})
+	err = m.Roster.Connect(p.ID, p.Key, roster.Arrival{Session: this, Grains: grains, Address: p.Address, Version: wire.Clip(hello.GetVersion(), wire.MaxName)})
 	if errors.Is(err, roster.ErrNotAccepted) {
 		return errNotAccepted
 	} else if err != nil {
@@ -81,11 +88,16 @@ func (s *linkServer) Session(stream wire.Link_SessionServer) error {
 func newSession(m *Master, p *link.Peer, stream wire.Link_SessionServer, running []string) *session {
 	s := &session{master: m, peer: p, opened: time.Now(), ended: make(chan struct{})}
 	s.out.stream, s.out.fail = stream, s.Close
+	// A return puts off the next heartbeat, so its acknowledgement must come well within one.
+	s.out.acknowledgeAfter = min(maxAcknowledgeAfter, m.Config.HeartbeatInterval/4)
+	running = running[:min(len(running), maxRunning)]
 	if len(running) > 0 {
 		s.running = make(map[string]bool, len(running))
 	}
 	for _, jid := range running {
-		s.running[jid] = true
+		if _, wellFormed := jobs.StartTime(jid); wellFormed {
+			s.running[jid] = true
+		}
 	}
 	return s
 }
@@ -100,6 +112,9 @@ func (s *session) receive(stream wire.Link_SessionServer) error {
 		}
 		switch message := envelope.GetMessage().(type) {
 		case *wire.FromMinion_Return:
+			if _, wellFormed := jobs.StartTime(message.Return.GetJid()); !wellFormed {
+				return status.Error(codes.InvalidArgument, "a return needs a jid")
+			}
 			s.takeReturn(message.Return)
 		case *wire.FromMinion_Started:
 			m.Jobs.Started(message.Started, id, key)
@@ -120,6 +135,7 @@ func (s *session) receive(stream wire.Link_SessionServer) error {
 
 func (s *session) takeReturn(ret *wire.Return) {
 	jid := ret.GetJid()
+	ret = &wire.Return{Jid: jid, Result: ret.GetResult().Clipped(), Unfinished: wire.Clip(ret.GetUnfinished(), wire.MaxNotice)}
 	s.master.Jobs.Return(s.peer.ID, s.peer.Key, ret, func(err error) {
 		if err != nil {
 			time.AfterFunc(resendAfter, func() { s.out.send(&wire.FromMaster{Message: &wire.FromMaster_Resend{Resend: jid}}) })

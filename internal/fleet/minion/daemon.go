@@ -1,7 +1,6 @@
 package minion
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"log/slog"
@@ -85,12 +84,13 @@ func (d *Daemon) SyncGrains(ctx context.Context, request *wire.SyncGrainsRequest
 // watchGrains tells the masters of edits, and of whatever else has changed the grains unannounced.
 func (d *Daemon) watchGrains(ctx context.Context) {
 	a := d.agent
-	published := a.grains.current().hash
 	for poll := time.Tick(grainsPoll); sleep(ctx, poll); {
 		a.noticeEdits()
-		if hash := a.grains.current().hash; !bytes.Equal(hash, published) {
-			published = hash
-			a.publishGrains(ctx, false) // A master that misses them gets them with its next session.
+		for _, u := range a.uplinks {
+			// A master without a session gets them with its next one.
+			if s := u.session.Load(); s != nil && !s.hasTold(a.grains.current()) {
+				s.sendGrains(nil)
+			}
 		}
 	}
 }

@@ -51,7 +51,7 @@ func (s *session) takeJob(ctx context.Context, job *wire.Job, now int64) {
 	if err := a.journal.Finish(s.master, ret); err != nil {
 		s.log.Error("a return is held only in memory", "jid", jid, "error", err)
 	}
-	if current := s.uplink.session.Load(); current != nil && current.master == s.master {
+	if current := s.session.Load(); current != nil && current.master == s.master {
 		current.sendReturn(ret)
 	}
 }

@@ -1,9 +1,11 @@
 package minion
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/brine-fleet/brine/internal/fleet/link"
@@ -26,6 +28,7 @@ type session struct {
 	// Grains are read under this lock too, so a later message never carries older ones.
 	sending sync.Mutex
 	serial  uint64
+	told    atomic.Pointer[grainsView] // the grains that were sent last
 
 	mu      sync.Mutex
 	waiting map[uint64]chan error // for GrainsStored, by serial
@@ -69,10 +72,11 @@ func (s *session) hello() []*wire.Return {
 	s.agent.noticeEdits()
 	s.sending.Lock()
 	defer s.sending.Unlock()
-	s.uplink.session.Store(s)
+	s.session.Store(s)
+	s.told.Store(s.agent.grains.current())
 	running, held := s.agent.journal.Held(s.master)
 	s.sendLocked(&wire.FromMinion{Message: &wire.FromMinion_Hello{Hello: &wire.Hello{
-		Grains: s.agent.grains.current().packed, Running: running, Version: version.Brine,
+		Grains: s.told.Load().packed, Running: running, Version: version.Brine,
 	}}})
 	return held
 }
@@ -129,6 +133,7 @@ func (s *session) sendGrains(stored chan error) {
 	s.sending.Lock()
 	defer s.sending.Unlock()
 	s.serial++
+	s.told.Store(s.agent.grains.current())
 	if stored != nil {
 		s.mu.Lock()
 		if s.waiting == nil {
@@ -138,8 +143,14 @@ func (s *session) sendGrains(stored chan error) {
 		s.mu.Unlock()
 	}
 	s.sendLocked(&wire.FromMinion{Message: &wire.FromMinion_Grains{Grains: &wire.GrainsUpdate{
-		Serial: s.serial, Grains: s.agent.grains.current().packed,
+		Serial: s.serial, Grains: s.told.Load().packed,
 	}}})
+}
+
+// hasTold reports whether those are the last grains that the master was sent.
+func (s *session) hasTold(grains *grainsView) bool {
+	told := s.told.Load()
+	return told != nil && bytes.Equal(told.hash, grains.hash)
 }
 
 func (s *session) grainsStored(reply *wire.GrainsStored) {

@@ -71,7 +71,7 @@ func (u *uplink) run(ctx context.Context) error {
 		began := time.Now()
 		err := u.attempt(ctx)
 		if ctx.Err() != nil {
-			return nil
+			return nil //nolint:nilerr // The minion is stopping, which is what ended the attempt.
 		}
 		if errors.Is(err, ErrRejected) && !cfg.RejectedRetry {
 			return err

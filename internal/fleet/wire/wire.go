@@ -25,7 +25,12 @@ const (
 	MaxGrains  = 1000 << 10
 	MaxValue   = 64 << 20 // a job's arguments, or one return
 	MaxMessage = MaxValue + 1<<20
+	MaxNotice  = 8 << 10
+	MaxName    = 64 // of an outputter or a version
 )
+
+// maxNotices keeps the notices of the largest value within MaxMessage.
+const maxNotices = 100
 
 // GrainsHash identifies a set of packed grains.
 func GrainsHash(packed []byte) []byte {
@@ -80,7 +85,23 @@ func NewResult(result fn.Result, notices []string) *Result {
 	if err != nil {
 		return NewResult(fn.Result{Value: "ERROR: The function ran, but its result cannot be sent: " + err.Error(), Retcode: 1}, notices)
 	}
-	return encoded
+	return encoded.Clipped()
+}
+
+// Clipped returns the result with all but its value cut down to the limits. It is nil if r is.
+func (r *Result) Clipped() *Result {
+	if r == nil {
+		return nil
+	}
+	clipped := &Result{Value: r.GetValue(), Retcode: r.GetRetcode(), Outputter: Clip(r.GetOutputter(), MaxName)}
+	for i, notice := range r.GetNotices() {
+		if i == maxNotices-1 && len(r.GetNotices()) > maxNotices {
+			clipped.Notices = append(clipped.Notices, fmt.Sprintf("and %d more notices", len(r.GetNotices())-i))
+			break
+		}
+		clipped.Notices = append(clipped.Notices, Clip(notice, MaxNotice))
+	}
+	return clipped
 }
 
 // Decode returns the result. One that cannot be read becomes a failure that says why.
@@ -104,3 +125,12 @@ func (t *Target) Spec() target.Spec {
 
 // Text makes s fit for a protobuf string, which must be UTF-8.
 func Text(s string) string { return strings.ToValidUTF8(s, "\uFFFD") }
+
+// Clip cuts text that is longer than limit bytes, and shows that it did.
+func Clip(text string, limit int) string {
+	const mark = "..."
+	if len(text) <= limit {
+		return text
+	}
+	return strings.ToValidUTF8(text[:limit-len(mark)], "") + mark
+}

@@ -50,7 +50,8 @@ type job struct {
 type member struct {
 	life
 	grainsHash []byte
-	stored     bool // its return is synced
+	writes     uint8 // under way: at most its outcome, why it was lost, and a late return
+	stored     bool  // the last that the minion said of the job is synced
 }
 
 // NewTracker returns a tracker with no jobs out.
@@ -188,11 +189,14 @@ func (t *Tracker) write(j *job, i int, r report, watch *Watch) {
 	if outcome.GetKind() == wire.Outcome_LOST {
 		outcome.Reason = r.reason
 	}
+	m := &j.members[i]
 	j.writes++
+	m.writes++
 	t.store.Append(j.record.GetJid(), outcome, func(err error) {
 		t.mu.Lock()
 		j.writes--
-		j.members[i].stored = j.members[i].stored || (err == nil && r.result != nil)
+		m.writes--
+		m.stored = err == nil && r.stored != nil
 		t.retire(j)
 		t.mu.Unlock()
 		if err != nil {
@@ -235,7 +239,7 @@ func (t *Tracker) arm(j *job, after time.Duration) {
 
 // retire drops a job once the store has all that there is to know about it.
 func (t *Tracker) retire(j *job) {
-	if j.open > 0 || j.writes > 0 || j.revived {
+	if j.open > 0 || j.writes > 0 || j.revived || t.jobs[j.record.GetJid()] != j {
 		return
 	}
 	if j.timer != nil {

@@ -1,6 +1,7 @@
 package jobs
 
 import (
+	"errors"
 	"time"
 
 	"github.com/brine-fleet/brine/internal/fleet/wire"
@@ -87,52 +88,53 @@ func (t *Tracker) Stale(jid, id string, key []byte) {
 // key is dropped.
 func (t *Tracker) Return(id string, key []byte, ret *wire.Return, stored func(error)) {
 	t.store.WaitForRoom()
-	taken := false
-	take := func(j *job, i int) { taken = t.take(j, i, ret, stored) }
-	if !t.withMember(ret.GetJid(), id, key, take) {
-		if err := t.revive(ret.GetJid()); err != nil {
-			stored(err)
-			return
-		}
-		t.withMember(ret.GetJid(), id, key, take)
+	var queued bool
+	var err error
+	take := func(j *job, i int) { queued, err = t.take(j, i, ret, stored) }
+	for exists := true; exists && !t.withMember(ret.GetJid(), id, key, take); {
+		exists, err = t.revive(ret.GetJid()) // It may be dropped again before the next look.
 	}
-	if !taken {
-		stored(nil)
+	if !queued {
+		stored(err)
 	}
 }
 
+var errStoring = errors.New("an earlier report is still being stored")
+
 // take reports whether it queued a write, which will call stored.
-func (t *Tracker) take(j *job, i int, ret *wire.Return, stored func(error)) bool {
+func (t *Tracker) take(j *job, i int, ret *wire.Return, stored func(error)) (queued bool, err error) {
 	r := report{result: ret.GetResult(), reason: ret.GetUnfinished(), stored: stored}
 	e, repeats := finished, returned
 	if r.result == nil {
 		e, repeats = unfinished, lost
 	}
-	if t.apply(j, i, e, time.Now(), r) {
-		return true
-	}
-	// Either the first write failed or is still under way, or a lost minion now says why.
-	if m := j.members[i]; m.phase == repeats && !m.stored {
+	switch m := &j.members[i]; {
+	case t.apply(j, i, e, time.Now(), r):
+		return true, nil
+	case m.writes > 0:
+		return false, errStoring
+	case m.phase == repeats && !m.stored: // The first write failed, or a lost minion now says why.
 		t.write(j, i, r, nil)
-		return true
+		return true, nil
 	}
-	return false
+	return false, nil
 }
 
 // revive brings a concluded job back from the store, if it is there.
-func (t *Tracker) revive(jid string) error {
+func (t *Tracker) revive(jid string) (exists bool, err error) {
 	t.reviving.Lock()
 	defer t.reviving.Unlock()
 	t.mu.Lock()
 	present := t.jobs[jid] != nil
 	t.mu.Unlock()
 	if present {
-		return nil
+		return true, nil
 	}
 	record, outcomes, err := t.read(jid)
 	if record == nil {
-		return err
+		return false, err
 	}
+	record.Calls = nil // They may be large, and will not be sent again.
 	j := &job{record: record, members: make([]member, len(outcomes)), revived: true}
 	for i, outcome := range outcomes {
 		p := phaseOf(outcome.GetKind())
@@ -141,15 +143,14 @@ func (t *Tracker) revive(jid string) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.jobs[jid] != nil {
-		return nil // It was only just recorded, and Start has got there first.
+		return true, nil // It was only just recorded, and Start has got there first.
 	}
 	t.jobs[jid] = j
 	time.AfterFunc(reviveFor, func() {
 		t.mu.Lock()
 		defer t.mu.Unlock()
-		if j.revived = false; t.jobs[jid] == j {
-			t.retire(j)
-		}
+		j.revived = false
+		t.retire(j)
 	})
-	return nil
+	return true, nil
 }

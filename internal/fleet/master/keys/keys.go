@@ -18,7 +18,7 @@ import (
 // MaxPending bounds the keys that strangers can make the master store.
 const MaxPending = 100_000
 
-// ErrTooManyPending reports an offer made while MaxPending keys are waiting.
+// ErrTooManyPending reports an offer made while MaxPending ids have no accepted key.
 var ErrTooManyPending = fmt.Errorf("the master already has %d unaccepted keys", MaxPending)
 
 // A Registry holds every key that the master has seen. A change is visible only once it is stored.
@@ -31,10 +31,10 @@ type Registry struct {
 	offering [256]sync.Mutex
 	seed     maphash.Seed
 
-	mu      sync.RWMutex
-	records map[string]*wire.KeyRecord // replaced, never changed
-	pending int
-	waiters map[string]chan struct{} // for pending ids; closed when the record changes
+	mu         sync.RWMutex
+	records    map[string]*wire.KeyRecord // replaced, never changed
+	unaccepted int                        // records without an accepted key
+	waiters    map[string]chan struct{}   // for pending ids; closed when the record changes
 }
 
 // Open loads the keys. onAccept is told of each id's accepted key, now and whenever it changes;
@@ -89,7 +89,7 @@ func (r *Registry) Offer(id string, key []byte, verdict wire.KeyState) (wire.Key
 	next := &wire.KeyRecord{State: verdict, Public: key, Denied: old.GetDenied()}
 	switch {
 	case old.GetState() == wire.KeyState_KEY_ABSENT:
-		if verdict == wire.KeyState_KEY_PENDING && r.pendingCount() >= MaxPending {
+		if old == nil && verdict != wire.KeyState_KEY_ACCEPTED && r.isFull() {
 			return state, ErrTooManyPending
 		}
 		if state == wire.KeyState_KEY_DENIED {
@@ -106,10 +106,10 @@ func (r *Registry) Offer(id string, key []byte, verdict wire.KeyState) (wire.Key
 	return stateOf(next, key), nil
 }
 
-func (r *Registry) pendingCount() int {
+func (r *Registry) isFull() bool {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
-	return r.pending
+	return r.unaccepted >= MaxPending
 }
 
 // Await returns when key is no longer pending under id, or ctx ends.
@@ -231,11 +231,11 @@ func (r *Registry) publish(id string, record *wire.KeyRecord) {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if old.GetState() == wire.KeyState_KEY_PENDING {
-		r.pending--
+	if !isEmpty(old) && acceptedKey(old) == nil {
+		r.unaccepted--
 	}
-	if record.GetState() == wire.KeyState_KEY_PENDING {
-		r.pending++
+	if !isEmpty(record) && acceptedKey(record) == nil {
+		r.unaccepted++
 	}
 	r.records[id] = record
 	if isEmpty(record) {

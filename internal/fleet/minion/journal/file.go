@@ -79,7 +79,7 @@ func decode(content []byte) (*wire.JournalEntry, int) {
 		return nil, 0
 	}
 	size := headerSize + int(binary.BigEndian.Uint32(content))
-	if size == headerSize || size > len(content) || crc32.ChecksumIEEE(content[headerSize:size]) != binary.BigEndian.Uint32(content[4:]) {
+	if size <= headerSize || size > len(content) || crc32.ChecksumIEEE(content[headerSize:size]) != binary.BigEndian.Uint32(content[4:]) {
 		return nil, 0
 	}
 	entry := &wire.JournalEntry{}
