@@ -127,8 +127,13 @@ func background(t testing.TB, run func(context.Context) error) (stop func()) {
 	go func() { ended <- run(ctx) }()
 	stop = sync.OnceFunc(func() {
 		cancel()
-		if err := receive(t, ended); err != nil {
-			t.Error(err)
+		select {
+		case err := <-ended:
+			if err != nil {
+				t.Error(err)
+			}
+		case <-time.After(patience):
+			t.Error("a daemon did not stop")
 		}
 	})
 	t.Cleanup(stop)
