@@ -32,7 +32,7 @@ const (
 
 	versionHeader = "brine-version"
 	windowSize    = 1 << 20
-	writeBuffer   = 16 << 10
+	writeBuffer   = 4 << 10
 	maxStreams    = 128
 	maxHeaders    = 4 << 10
 )

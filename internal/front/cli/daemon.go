@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -23,6 +24,10 @@ import (
 // A daemonBody runs until ctx ends, and calls ready once it has claimed its state and is listening.
 type daemonBody func(ctx context.Context, log *slog.Logger, ready func()) error
 
+// A master's heap is mostly sessions and facts, which live long, so doubling it between
+// collections would cost much memory and save little time.
+const masterGCPercent = 40
+
 func masterCommand() *cobra.Command {
 	return daemonCommand("master", func(dir string) (*config.Common, daemonBody, error) {
 		cfg, err := config.LoadMaster(dir)
@@ -30,6 +35,9 @@ func masterCommand() *cobra.Command {
 			return nil, nil, err
 		}
 		return &cfg.Common, func(ctx context.Context, log *slog.Logger, ready func()) error {
+			if os.Getenv("GOGC") == "" {
+				debug.SetGCPercent(masterGCPercent)
+			}
 			return service.RunMaster(ctx, cfg, log, ready)
 		}, nil
 	})

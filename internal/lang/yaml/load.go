@@ -74,16 +74,23 @@ func parse(src []byte) (*goyaml.Node, error) {
 	}
 }
 
+const cannotStart = "found character that cannot start any token"
+
+// from returns what follows the first n characters of src.
+func from(src []byte, n int) []byte {
+	for range n {
+		_, size := utf8.DecodeRune(src)
+		src = src[size:]
+	}
+	return src
+}
+
 // repair respells something that libyaml accepts and the library refuses, or returns nil.
 func repair(src []byte, refusal *goyaml.LoadError) []byte {
-	rest := src
-	for range refusal.Mark.Index {
-		_, size := utf8.DecodeRune(rest)
-		rest = rest[size:]
-	}
+	rest := from(src, refusal.Mark.Index)
 	for _, r := range []struct{ message, old, new string }{
 		{"found a comment without preceding whitespace", "#", " #"}, // "a"#comment
-		{"found character that cannot start any token", "-", "'-'"}, // [cat, -]
+		{cannotStart, "-", "'-'"},                                   // [cat, -]
 		{"found incompatible YAML document", "%YAML 1.2", "%YAML 1.1"},
 	} {
 		if after, ok := bytes.CutPrefix(rest, []byte(r.old)); ok && refusal.Message == r.message {
@@ -120,6 +127,10 @@ func syntaxError(cause *goyaml.LoadError, src []byte) error {
 	case cause.Stage == goyaml.ReaderStage:
 		e.Problem, _, _ = strings.Cut(e.Problem, " (value")
 		e.Line, e.Column = firstUnreadable(src)
+	case e.Problem == cannotStart && bytes.HasPrefix(from(src, cause.Mark.Index), []byte("\t")):
+		e.Problem = "found a tab where only spaces may indent"
+	case e.Problem == cannotStart:
+		e.Problem = "found a character that cannot start a value, such as @, ` or %; quote the text"
 	case strings.HasPrefix(e.Problem, "unknown anchor"):
 		e.Problem = "found an alias with no anchor; quote text that starts with *"
 	case strings.HasSuffix(e.Problem, "in a YAML tag"):

@@ -92,6 +92,8 @@ func TestErrorsGiveTheLineAndNoValue(t *testing.T) {
 		{"1: a\ntrue: b", 2, "conflicting ID"},
 		{"a: 1\n---\nb: 2", 2, "second document"},
 		{"a: 1\nb: *hunter2", 2, "no anchor"},
+		{"a:\n\tb: hunter2", 2, "tab"},
+		{"a: @hunter2", 1, "quote the text"},
 		{"a: 1\nb: !hunter2", 2, "unknown tag"},
 		{"a: 1\nb: &hunter2!", 2, "malformed anchor"},
 		{"a: !!python/object/apply:os.system [hunter2]", 1, "unknown tag"},
