@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/brine-fleet/brine/internal/engine/files"
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/fleet/master"
 	"github.com/brine-fleet/brine/internal/lang/data"
@@ -49,7 +50,9 @@ func (e *Env) Opts() *data.Map { return e.Master.Config.Opts }
 func (e *Env) Grains() *data.Map { return &data.Map{} }
 
 // Pillar implements fn.Env.
-func (e *Env) Pillar() *data.Map { return &data.Map{} }
+func (e *Env) Pillar(context.Context) (*data.Map, error) { return &data.Map{}, nil }
+func (e *Env) Files() files.Source                       { return nil }
+func (e *Env) Fleet() fn.Fleet                           { return nil }
 
 // Functions implements fn.Env.
 func (e *Env) Functions() *fn.Registry { return e.Registry }

@@ -43,6 +43,10 @@ type Common struct {
 	Color      bool      `key:"color"`      // true if unset
 	Nodegroups *data.Map `key:"nodegroups"` // never nil
 
+	FileServer
+	Pillar
+	Extensions
+
 	// Opts holds every key, with defaults and resolved paths, as Salt's __opts__.
 	Opts     *data.Map
 	Warnings []string
@@ -106,6 +110,11 @@ func (l *loader) load(common *Common, overrides *data.Map, declared ...any) erro
 	common.Color, common.Nodegroups = true, &data.Map{}
 	for _, settings := range append(declared, &sharedOpts{}) {
 		if err := l.decode(settings); err != nil {
+			return err
+		}
+	}
+	for _, finish := range []func(*loader) error{common.FileServer.finish, common.Pillar.finish, common.Extensions.finish} {
+		if err := finish(l); err != nil {
 			return err
 		}
 	}

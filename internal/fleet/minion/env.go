@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/brine-fleet/brine/internal/engine/config"
+	"github.com/brine-fleet/brine/internal/engine/files"
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
@@ -57,10 +58,12 @@ type env struct {
 	notices []string
 }
 
-func (e *env) Opts() *data.Map         { return e.cfg.Opts }
-func (e *env) Grains() *data.Map       { return e.grains.current().values }
-func (e *env) Pillar() *data.Map       { return &data.Map{} }
-func (e *env) Functions() *fn.Registry { return e.functions }
+func (e *env) Opts() *data.Map                           { return e.cfg.Opts }
+func (e *env) Grains() *data.Map                         { return e.grains.current().values }
+func (e *env) Pillar(context.Context) (*data.Map, error) { return &data.Map{}, nil }
+func (e *env) Files() files.Source                       { return nil }
+func (e *env) Fleet() fn.Fleet                           { return nil }
+func (e *env) Functions() *fn.Registry                   { return e.functions }
 
 func (e *env) Nodegroups(ctx context.Context) (*data.Map, error) { return e.master.nodegroups(ctx) }
 

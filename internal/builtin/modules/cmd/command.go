@@ -21,7 +21,7 @@ func (r request) command(ctx context.Context, env fn.Env) (process.Command, erro
 	if !process.IsExecutable(r.Shell) {
 		return c, saltError("The shell %s is not available", r.Shell)
 	}
-	err := checkPermitted(env, r.Cmd)
+	err := checkPermitted(ctx, env, r.Cmd)
 	if err != nil {
 		return c, err
 	}

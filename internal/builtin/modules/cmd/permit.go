@@ -1,6 +1,7 @@
 package cmd
 
 import (
+	"context"
 	"fmt"
 	"reflect"
 	"slices"
@@ -11,12 +12,12 @@ import (
 )
 
 // checkPermitted applies cmd_blacklist_glob and cmd_whitelist_glob. The blacklist wins.
-func checkPermitted(env fn.Env, cmd data.Value) error {
-	blacklist, err := globOption(env, "cmd_blacklist_glob")
+func checkPermitted(ctx context.Context, env fn.Env, cmd data.Value) error {
+	blacklist, err := globOption(ctx, env, "cmd_blacklist_glob")
 	if err != nil {
 		return err
 	}
-	whitelist, err := globOption(env, "cmd_whitelist_glob")
+	whitelist, err := globOption(ctx, env, "cmd_whitelist_glob")
 	if err != nil {
 		return err
 	}
@@ -29,8 +30,13 @@ func checkPermitted(env fn.Env, cmd data.Value) error {
 }
 
 // globOption looks where config.get does. It does not call it, since that module can be disabled.
-func globOption(env fn.Env, name string) (patterns []string, err error) {
-	for _, source := range []*data.Map{env.Opts(), env.Grains(), env.Pillar()} {
+func globOption(ctx context.Context, env fn.Env, name string) (patterns []string, err error) {
+	// A minion that has never had a pillar has no list there, and commands are how it gets mended.
+	pillar, _ := env.Pillar(ctx)
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	for _, source := range []*data.Map{env.Opts(), env.Grains(), pillar} {
 		if value := source.Value(name); value != nil {
 			if err := data.Assign(reflect.ValueOf(&patterns).Elem(), value); err != nil {
 				return nil, fmt.Errorf("option %s: %w", name, err)

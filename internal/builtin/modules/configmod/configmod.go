@@ -31,9 +31,13 @@ func defaults() *data.Map {
 		"hosts.file", "/etc/hosts", "aliases.file", "/etc/aliases")
 }
 
-func masterOpts(env fn.Env) *data.Map {
-	opts, _ := env.Pillar().Value("master").(*data.Map)
-	return opts
+// pillarOf returns the pillar and the master's configuration within it, unless neither is needed.
+func pillarOf(ctx context.Context, env fn.Env, needed bool) (pillar, masterOpts *data.Map, err error) {
+	if needed {
+		pillar, err = env.Pillar(ctx)
+	}
+	masterOpts, _ = pillar.Value("master").(*data.Map)
+	return pillar, masterOpts, err
 }
 
 // unless returns nil, which reads as an empty map, for a source that is omitted.
@@ -55,10 +59,14 @@ type getArgs struct {
 	OmitGrains bool       `arg:"omit_grains" doc:"skip grains"`
 }
 
-func get(_ context.Context, env fn.Env, a getArgs) (data.Value, error) {
+func get(ctx context.Context, env fn.Env, a getArgs) (data.Value, error) {
+	pillar, masterOpts, err := pillarOf(ctx, env, !a.OmitPillar || !a.OmitMaster)
+	if err != nil {
+		return nil, err
+	}
 	sources := []*data.Map{
 		unless(a.OmitOpts, env.Opts()), unless(a.OmitGrains, env.Grains()),
-		unless(a.OmitPillar, env.Pillar()), unless(a.OmitMaster, masterOpts(env)), defaults(),
+		unless(a.OmitPillar, pillar), unless(a.OmitMaster, masterOpts), defaults(),
 	}
 	if a.Merge != nil {
 		merged := &data.Map{}
@@ -90,11 +98,15 @@ type optionArgs struct {
 	Wildcard   bool       `arg:"wildcard" doc:"take the name as a glob, and return a map of all matches"`
 }
 
-func option(_ context.Context, env fn.Env, a optionArgs) (data.Value, error) {
+func option(ctx context.Context, env fn.Env, a optionArgs) (data.Value, error) {
+	pillar, masterOpts, err := pillarOf(ctx, env, !a.OmitAll && (!a.OmitPillar || !a.OmitMaster))
+	if err != nil {
+		return nil, err
+	}
 	sources := []*data.Map{defaults()}
 	if !a.OmitAll {
 		sources = slices.Insert(sources, 0, unless(a.OmitOpts, env.Opts()), unless(a.OmitGrains, env.Grains()),
-			unless(a.OmitPillar, env.Pillar()), unless(a.OmitMaster, masterOpts(env)))
+			unless(a.OmitPillar, pillar), unless(a.OmitMaster, masterOpts))
 	}
 	if a.Wildcard {
 		matches := collect(sources, func(name string) bool { return glob.Match(a.Name, name) })
@@ -135,10 +147,14 @@ type mergeArgs struct {
 	OmitPillar bool       `arg:"omit_pillar" doc:"skip pillar"`
 }
 
-func merge(_ context.Context, env fn.Env, a mergeArgs) (data.Value, error) {
+func merge(ctx context.Context, env fn.Env, a mergeArgs) (data.Value, error) {
+	pillar, masterOpts, err := pillarOf(ctx, env, !a.OmitPillar || !a.OmitMaster)
+	if err != nil {
+		return nil, err
+	}
 	var merged data.Value
 	for _, source := range []*data.Map{
-		unless(a.OmitOpts, env.Opts()), unless(a.OmitMaster, masterOpts(env)), unless(a.OmitPillar, env.Pillar()), defaults(),
+		unless(a.OmitOpts, env.Opts()), unless(a.OmitMaster, masterOpts), unless(a.OmitPillar, pillar), defaults(),
 	} {
 		merged = join(merged, source.Value(a.Name))
 	}
@@ -175,9 +191,13 @@ type dotValsArgs struct {
 	Prefix string `arg:"value,required" doc:"the part before the dot, such as mysql"`
 }
 
-func dotVals(_ context.Context, env fn.Env, a dotValsArgs) (data.Value, error) {
+func dotVals(ctx context.Context, env fn.Env, a dotValsArgs) (data.Value, error) {
+	_, masterOpts, err := pillarOf(ctx, env, true)
+	if err != nil {
+		return nil, err
+	}
 	hasPrefix := func(name string) bool { return strings.HasPrefix(name, a.Prefix+".") }
-	return collect([]*data.Map{env.Opts(), masterOpts(env)}, hasPrefix), nil
+	return collect([]*data.Map{env.Opts(), masterOpts}, hasPrefix), nil
 }
 
 type backupModeArgs struct {

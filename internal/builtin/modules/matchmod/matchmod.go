@@ -46,9 +46,13 @@ func (q question) selects(ctx context.Context, env fn.Env, tgt data.Value) (bool
 		return false, fmt.Errorf("target %q: %w", spec.Expr, err)
 	}
 	id, _ := env.Opts().Value("id").(string)
-	facts := target.Facts{ID: id, Grains: env.Grains(), Pillar: env.Pillar()}
+	facts := target.Facts{ID: id, Grains: env.Grains()}
 	if q.MinionID != "" && q.MinionID != id {
 		facts = target.Facts{ID: q.MinionID}
+	} else if parsed.ReadsPillar() {
+		if facts.Pillar, err = env.Pillar(ctx); err != nil {
+			return false, err
+		}
 	}
 	answer := parsed.Match(facts)
 	if answer == target.Unknown {
@@ -63,7 +67,7 @@ func parse(ctx context.Context, env fn.Env, spec target.Spec) (*target.Target, e
 	if fault, ok := errors.AsType[*target.SyntaxError](err); !ok || fault.UndefinedGroup == "" {
 		return parsed, err
 	}
-	nodegroups, err := env.Nodegroups(ctx)
+	nodegroups, err := env.Fleet().Nodegroups(ctx)
 	if err != nil {
 		return nil, err
 	}

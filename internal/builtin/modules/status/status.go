@@ -53,8 +53,12 @@ func allStatus(ctx context.Context, env fn.Env, _ struct{}) (data.Value, error) 
 }
 
 func custom(ctx context.Context, env fn.Env, _ struct{}) (data.Value, error) {
+	pillar, err := env.Pillar(ctx)
+	if err != nil {
+		return nil, err
+	}
 	settings := &data.Map{}
-	if master, ok := env.Pillar().Value("master").(*data.Map); ok {
+	if master, ok := pillar.Value("master").(*data.Map); ok {
 		settings.Update(master)
 	}
 	settings.Update(env.Opts())

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/brine-fleet/brine/internal/engine/files"
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/lang/data"
 	"github.com/brine-fleet/brine/internal/lang/yaml"
@@ -18,6 +19,8 @@ import (
 type Env struct {
 	OptsMap, GrainsMap, PillarMap *data.Map
 	Registry                      *fn.Registry
+	Source                        files.Source
+	Master                        fn.Fleet
 
 	GrainsFile *data.Map // what EditGrains has saved
 	Notices    []string  // what Notify was given
@@ -40,7 +43,18 @@ func New(modules ...func(*fn.Registry)) *Env {
 func (e *Env) Opts() *data.Map { return e.OptsMap.Copy() }
 
 // Pillar returns PillarMap.
-func (e *Env) Pillar() *data.Map { return e.PillarMap.Copy() }
+func (e *Env) Pillar(context.Context) (*data.Map, error) { return e.PillarMap.Copy(), nil }
+
+// Files returns Source.
+func (e *Env) Files() files.Source { return e.Source }
+
+// Fleet returns Master, with the nodegroups of the "nodegroups" option.
+func (e *Env) Fleet() fn.Fleet { return fleet{e.Master, e} }
+
+type fleet struct {
+	fn.Fleet
+	env *Env
+}
 
 // Functions returns Registry.
 func (e *Env) Functions() *fn.Registry { return e.Registry }
@@ -56,9 +70,8 @@ func (e *Env) Grains() *data.Map {
 	return grains
 }
 
-// Nodegroups returns the "nodegroups" option.
-func (e *Env) Nodegroups(context.Context) (*data.Map, error) {
-	groups, _ := e.OptsMap.Value("nodegroups").(*data.Map)
+func (f fleet) Nodegroups(context.Context) (*data.Map, error) {
+	groups, _ := f.env.OptsMap.Value("nodegroups").(*data.Map)
 	return groups.Copy(), nil
 }
 
