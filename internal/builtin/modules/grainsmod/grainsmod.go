@@ -118,20 +118,30 @@ func equals(_ context.Context, env fn.Env, a equalsArgs) (data.Value, error) {
 }
 
 type filterByArgs struct {
-	Table   *data.Map  `arg:"lookup_dict,required" doc:"entries under globs of the grain's value"`
-	Grain   string     `arg:"grain" default:"os_family" doc:"path to the grain; each member of a list is tried in turn"`
+	Table *data.Map `arg:"lookup_dict,required" doc:"entries under globs of the grain's value"`
+	Grain string    `arg:"grain" default:"os_family" doc:"path to the grain; each member of a list is tried in turn"`
+	Filter
+}
+
+func filterBy(_ context.Context, env fn.Env, a filterByArgs) (data.Value, error) {
+	return a.Choose(a.Table, env.Grains(), a.Grain)
+}
+
+// Filter holds the arguments that grains.filter_by and pillar.filter_by share.
+type Filter struct {
 	Merge   data.Value `arg:"merge" doc:"a map to merge over the result"`
 	Default data.Value `arg:"default" default:"default" doc:"the entry to take if none matches"`
 	Base    data.Value `arg:"base" doc:"an entry to merge under the result"`
 }
 
-func filterBy(_ context.Context, env fn.Env, a filterByArgs) (data.Value, error) {
-	chosen := choose(a.Table, lookup(env.Grains(), a.Grain, ":", &data.List{}))
+// Choose returns a copy of the entry of table that suits the value at a path in facts.
+func (a Filter) Choose(table, facts *data.Map, path string) (data.Value, error) {
+	chosen := choose(table, lookup(facts, path, ":", &data.List{}))
 	if chosen == nil {
-		chosen, _ = a.Table.Get(a.Default)
+		chosen, _ = table.Get(a.Default)
 	}
 	var ok bool
-	if base, found := a.Table.Get(a.Base); found && data.Truthy(a.Base) {
+	if base, found := table.Get(a.Base); found && data.Truthy(a.Base) {
 		if _, isMap := base.(*data.Map); isMap || chosen == nil {
 			if chosen, ok = overlay(base, chosen); !ok {
 				return nil, errors.New("the base entry is a map, so the chosen entry must be one too")
