@@ -1,0 +1,63 @@
+package render
+
+import (
+	"hash/maphash"
+	"sync"
+	"sync/atomic"
+)
+
+const (
+	// generationSize is the bytes of source that a cache takes in before it forgets its older half.
+	generationSize = 4 << 20
+	entryOverhead  = 128
+)
+
+// A cache remembers what was used lately, in two generations. The zero cache is ready for use.
+type cache[K comparable, V any] struct {
+	mu         sync.RWMutex
+	young, old map[K]cached[V]
+	youngSize  int
+}
+
+type cached[V any] struct {
+	value V
+	size  int
+}
+
+func (c *cache[K, V]) get(key K) (V, bool) {
+	c.mu.RLock()
+	entry, isYoung := c.young[key]
+	isOld := false
+	if !isYoung {
+		entry, isOld = c.old[key]
+	}
+	c.mu.RUnlock()
+	if isOld {
+		c.put(key, entry.value, entry.size)
+	}
+	return entry.value, isYoung || isOld
+}
+
+func (c *cache[K, V]) put(key K, value V, size int) {
+	if size > generationSize {
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.young == nil || c.youngSize+size > generationSize {
+		c.young, c.old, c.youngSize = map[K]cached[V]{}, c.young, 0
+	}
+	c.young[key] = cached[V]{value, size}
+	c.youngSize += size + entryOverhead
+}
+
+// A sieve keeps texts that come only once, such as one minion's own, from flushing a cache.
+type sieve struct{ hashes [4096]atomic.Uint64 }
+
+var sieveSeed = sync.OnceValue(maphash.MakeSeed)
+
+// again reports whether text was probably seen lately.
+func (s *sieve) again(text string) bool {
+	hash := maphash.String(sieveSeed(), text)
+	return s.hashes[hash%uint64(len(s.hashes))].Swap(hash) == hash
+}
