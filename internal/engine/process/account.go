@@ -3,8 +3,9 @@ package process
 import (
 	"errors"
 	"fmt"
-	"os/user"
-	"strconv"
+	"os"
+
+	"github.com/brine-fleet/brine/internal/engine/account"
 )
 
 // Errors that LookupAccount wraps.
@@ -23,41 +24,26 @@ type Account struct {
 // LookupAccount finds a user in /etc/passwd, and their groups in /etc/group.
 // An empty name means the caller, and an empty group the user's primary one.
 func LookupAccount(name, group string) (*Account, error) {
-	lookup := user.Current
-	if name != "" {
-		lookup = func() (*user.User, error) { return user.Lookup(name) }
-	}
-	u, err := lookup()
-	if errors.Is(err, user.UnknownUserError(name)) {
-		err = ErrUnknownUser
-	}
+	accounts, err := account.Load("")
 	if err != nil {
-		return nil, fmt.Errorf("user %q: %w", name, err)
+		return nil, err
 	}
-
-	gid := u.Gid
+	u, found := accounts.User(name)
+	if name == "" {
+		if u, found = accounts.UserByID(uint32(os.Getuid())); !found { // A container may run under any number.
+			u, found = account.User{UID: uint32(os.Getuid()), GID: uint32(os.Getgid())}, true
+		}
+	}
+	if !found {
+		return nil, fmt.Errorf("user %q: %w", name, ErrUnknownUser)
+	}
+	gid := u.GID
 	if group != "" {
-		g, err := user.LookupGroup(group)
-		if errors.Is(err, user.UnknownGroupError(group)) {
-			err = ErrUnknownGroup
+		g, found := accounts.Group(group)
+		if !found {
+			return nil, fmt.Errorf("group %q: %w", group, ErrUnknownGroup)
 		}
-		if err != nil {
-			return nil, fmt.Errorf("group %q: %w", group, err)
-		}
-		gid = g.Gid
+		gid = g.GID
 	}
-	memberships, err := u.GroupIds()
-	if err != nil {
-		return nil, fmt.Errorf("groups of user %q: %w", u.Username, err)
-	}
-
-	var ids []uint32
-	for _, text := range append([]string{u.Uid, gid}, memberships...) {
-		id, err := strconv.ParseUint(text, 10, 32)
-		if err != nil {
-			return nil, fmt.Errorf("ids of user %q: %w", u.Username, err)
-		}
-		ids = append(ids, uint32(id))
-	}
-	return &Account{Name: u.Username, Home: u.HomeDir, UID: ids[0], GID: ids[1], Groups: ids[2:]}, nil
+	return &Account{Name: u.Name, Home: u.Home, UID: u.UID, GID: gid, Groups: accounts.GroupIDs(u)}, nil
 }
