@@ -7,6 +7,7 @@ import (
 
 	"github.com/brine-fleet/brine/internal/builtin/hostnet"
 	"github.com/brine-fleet/brine/internal/lang/data"
+	"github.com/brine-fleet/brine/internal/lang/ipaddr"
 )
 
 // resolverGrains prefers systemd-resolved's file, which names the real servers and not its stub.
@@ -63,7 +64,7 @@ func parseResolvConf(text string) *data.Map {
 // appendSortlist adds networks as address/netmask. A bare IPv4 address has the mask of its class.
 func appendSortlist(sortlist, entries []string) []string {
 	for _, entry := range entries {
-		network, err := hostnet.ParsePrefix(entry)
+		network, err := ipaddr.ParsePrefix(entry)
 		if err != nil {
 			continue
 		}

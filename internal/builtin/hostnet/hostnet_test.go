@@ -22,31 +22,9 @@ func TestInterfacesIncludeLoopback(t *testing.T) {
 	}
 }
 
-func TestParsePrefix(t *testing.T) {
-	for text, want := range map[string]string{
-		"10.1.2.3":               "10.1.2.3/32",
-		"10.1.2.3/8":             "10.1.2.3/8",
-		"10.1.2.3/255.255.240.0": "10.1.2.3/20",
-		"10.1.2.3/0.0.0.255":     "10.1.2.3/24",
-		"10.1.2.3/0.0.0.0":       "10.1.2.3/0",
-		"fd00::1/64":             "fd00::1/64",
-		"10.1.2.3/255.0.255.0":   "",
-		"10.1.2.3/33":            "",
-		"10.1.2.3/":              "",
-		"fd00::1/255.0.0.0":      "",
-		"web1/0":                 "",
-	} {
-		got, err := ParsePrefix(text)
-		if (err != nil) != (want == "") || err == nil && got.String() != want {
-			t.Errorf("%s: got %v, %v; want %q", text, got, err, want)
-		}
-	}
-}
-
 func FuzzParsers(f *testing.F) {
 	f.Add("eth0 00000000 010200C0 0003 0 0 0 00000000 0 0 0")
 	f.Add("10.0.0.1 web1.example.com web1 # comment")
-	f.Add("10.0.0.1/255.0.0.0")
 	f.Fuzz(func(t *testing.T, text string) {
 		file := &fstest.MapFile{Data: []byte(text)}
 		root := fstest.MapFS{"proc/net/route": file, "proc/net/ipv6_route": file, "etc/hosts": file}
@@ -56,9 +34,6 @@ func FuzzParsers(f *testing.F) {
 					t.Errorf("route %v has no netmask", route)
 				}
 			}
-		}
-		if prefix, err := ParsePrefix(text); err == nil && !prefix.Contains(prefix.Addr()) {
-			t.Errorf("%v lacks its own address", prefix)
 		}
 		directory := NewDirectory(root, Answers{})
 		if _, addrs := directory.Host("web1"); len(addrs) > 0 && len(directory.Names(addrs)) == 0 {

@@ -12,6 +12,7 @@ import (
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/lang/data"
 	"github.com/brine-fleet/brine/internal/lang/glob"
+	"github.com/brine-fleet/brine/internal/lang/ipaddr"
 )
 
 type selection struct {
@@ -58,7 +59,7 @@ func (a addrsArgs) list(env fn.Env, family hostnet.Family) (data.Value, error) {
 		subnet := subnetOrNothing(env, a.CIDR)
 		addrs = slices.DeleteFunc(addrs, func(addr netip.Addr) bool { return !subnet.Contains(addr) })
 	} else if a.Type == "public" || a.Type == "private" {
-		addrs = slices.DeleteFunc(addrs, func(addr netip.Addr) bool { return private(addr) == (a.Type == "public") })
+		addrs = slices.DeleteFunc(addrs, func(addr netip.Addr) bool { return ipaddr.Private(addr) == (a.Type == "public") })
 	}
 	return data.ListOf(hostnet.Strings(addrs)...), nil
 }

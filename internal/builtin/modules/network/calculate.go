@@ -11,6 +11,7 @@ import (
 	"github.com/brine-fleet/brine/internal/builtin/hostnet"
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/lang/data"
+	"github.com/brine-fleet/brine/internal/lang/ipaddr"
 )
 
 func parseAddr(text string) (netip.Addr, error) {
@@ -23,7 +24,7 @@ func parseAddr(text string) (netip.Addr, error) {
 
 // subnetOrNothing returns the subnet. As in Salt a bad one holds no address, but the caller is told.
 func subnetOrNothing(env fn.Env, cidr string) netip.Prefix {
-	subnet, err := hostnet.ParsePrefix(cidr)
+	subnet, err := ipaddr.ParsePrefix(cidr)
 	switch {
 	case err != nil:
 		env.Notify(fmt.Sprintf("Invalid CIDR '%s'", cidr))
@@ -63,7 +64,7 @@ func calcNet(_ context.Context, _ fn.Env, a calcNetArgs) (data.Value, error) {
 	if a.Netmask != "" {
 		a.Addr += "/" + a.Netmask
 	}
-	network, err := hostnet.ParsePrefix(a.Addr)
+	network, err := ipaddr.ParsePrefix(a.Addr)
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +72,7 @@ func calcNet(_ context.Context, _ fn.Env, a calcNetArgs) (data.Value, error) {
 }
 
 func convertCIDR(_ context.Context, _ fn.Env, a cidrArgs) (data.Value, error) {
-	network, err := hostnet.ParsePrefix(a.CIDR)
+	network, err := ipaddr.ParsePrefix(a.CIDR)
 	if err != nil {
 		return nil, err
 	}
@@ -92,22 +93,7 @@ func isPrivate(_ context.Context, _ fn.Env, a addrArgs) (data.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	return private(addr), nil
-}
-
-// private follows Python: it takes in all that IANA lists as not globally reachable.
-func private(addr netip.Addr) bool {
-	within := func(networks ...string) bool {
-		return slices.ContainsFunc(networks, func(n string) bool { return netip.MustParsePrefix(n).Contains(addr.Unmap()) })
-	}
-	return within(
-		"0.0.0.0/8", "10.0.0.0/8", "127.0.0.0/8", "169.254.0.0/16", "172.16.0.0/12", "192.0.0.0/24", "192.0.2.0/24",
-		"192.168.0.0/16", "198.18.0.0/15", "198.51.100.0/24", "203.0.113.0/24", "240.0.0.0/4",
-		"::/127", "64:ff9b:1::/48", "100::/64", "2001::/23", "2001:db8::/32", "2002::/16", "fc00::/7", "fe80::/10",
-	) && !within(
-		"192.0.0.9/32", "192.0.0.10/32",
-		"2001:1::1/128", "2001:1::2/128", "2001:3::/32", "2001:4:112::/48", "2001:20::/28", "2001:30::/28",
-	)
+	return ipaddr.Private(addr), nil
 }
 
 func isLoopback(_ context.Context, _ fn.Env, a addrArgs) (data.Value, error) {
