@@ -12,6 +12,7 @@ import (
 
 	"github.com/brine-fleet/brine/internal/builtin/modules/grainsmod"
 	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/engine/render"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
@@ -51,7 +52,9 @@ func (a envArgs) compile(ctx context.Context, env fn.Env, override *data.Map) (*
 	return env.Fleet().RenderPillar(ctx, request)
 }
 
-func notFound(key string) error { return fmt.Errorf("%s: %s", "Pillar key not found", key) }
+func notFound(key string) error {
+	return fmt.Errorf("Pillar key not found: %s", key) //nolint:staticcheck // Salt's words, which scripts look for.
+}
 
 // unset is the default of pillar.get's default, which must be told from both None and "".
 const unset = "<unset>"
@@ -136,7 +139,17 @@ func (a itemsArgs) selected(ctx context.Context, env fn.Env) (*data.Map, error) 
 	if len(a.Keys) > 0 {
 		return itemArgs{Keys: a.Keys, Default: "", Delimiter: ":"}.chosen(ctx, env)
 	}
-	return a.compile(ctx, env, a.Override)
+	if a.Encoding == "" || a.Override.Len() == 0 {
+		return a.compile(ctx, env, a.Override)
+	}
+	if a.Encoding != "gpg" {
+		return nil, fmt.Errorf("pillar_enc: got %q, want gpg", a.Encoding)
+	}
+	override, err := render.Decrypt(ctx, env.Opts(), a.Override)
+	if err != nil {
+		return nil, err
+	}
+	return a.compile(ctx, env, override.(*data.Map))
 }
 
 func items(ctx context.Context, env fn.Env, a itemsArgs) (data.Value, error) {

@@ -1,0 +1,201 @@
+// Package top reads top files, which assign SLS files to targets, for pillar and for states.
+//
+// It does no rendering: Parse takes what a renderer made of a file.
+package top
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/brine-fleet/brine/internal/lang/data"
+	"github.com/brine-fleet/brine/internal/lang/target"
+)
+
+// A Top is a top file, or several that were merged.
+type Top struct {
+	Sections []Section
+	Includes []string // names or globs of more top files
+}
+
+// A Section holds the entries under one environment.
+type Section struct {
+	Env     string
+	Entries []Entry
+}
+
+// An Entry is one target and what it is given.
+type Entry struct {
+	Target        target.Spec
+	Names         []string // of SLS files; they may be globs
+	Order         int
+	IgnoreMissing bool
+	File          *File
+
+	typed bool // whether the file gives the target's type
+}
+
+// A File is a file as it was written, for placing errors.
+type File struct {
+	Name string
+	Text []byte
+}
+
+// Where returns "name:line" for the place that words lead to: each is looked for from where the
+// one before it was found. Lines are those of the template, which is what its author edits, so a
+// word that the template computes has none, and the place is that of the word before it.
+func (f *File) Where(words ...string) string {
+	lines, at := bytes.Split(f.Text, []byte("\n")), -1
+	for _, word := range words {
+		from := max(at, 0)
+		if i := slices.IndexFunc(lines[from:], func(line []byte) bool { return spells(string(line), word) }); i >= 0 {
+			at = from + i
+		}
+	}
+	if at < 0 {
+		return f.Name
+	}
+	return fmt.Sprintf("%s:%d", f.Name, at+1)
+}
+
+// spells reports whether a line of YAML has word as a whole key or item.
+func spells(line, word string) bool {
+	if strings.HasPrefix(strings.TrimSpace(line), "#") {
+		return false
+	}
+	for _, quoted := range []string{"'" + strings.ReplaceAll(word, "'", "''") + "'", strconv.Quote(word)} {
+		if strings.Contains(line, quoted) {
+			return true
+		}
+	}
+	for at := range len(line) {
+		rest, found := strings.CutPrefix(line[at:], word)
+		before, after := strings.TrimRight(line[:at], " \ufeff"), strings.TrimSpace(rest)
+		if found && (before == "" || strings.ContainsAny(before[len(before)-1:], "-[{,:")) &&
+			(after == "" || strings.ContainsAny(after[:1], ":,]}#")) {
+			return true
+		}
+	}
+	return false
+}
+
+// Parse reads the value that a file rendered to. Errors name the file and line.
+func Parse(rendered data.Value, file *File) (*Top, error) {
+	t := &Top{}
+	sections, ok := rendered.(*data.Map)
+	if !ok && data.Truthy(rendered) {
+		return nil, fmt.Errorf("%s: got %s, want a map of environments", file.Name, data.TypeName(rendered))
+	}
+	for key, value := range sections.All() {
+		env := data.Str(key)
+		if env == "include" {
+			names, isList := data.Items(value)
+			if !isList {
+				return nil, fmt.Errorf("%s: include: got %s, want a list", file.Where(env), data.TypeName(value))
+			}
+			for _, name := range names {
+				t.Includes = append(t.Includes, data.Str(name))
+			}
+			continue
+		}
+		targets, ok := value.(*data.Map)
+		if !ok {
+			return nil, fmt.Errorf("%s: environment %q: got %s, want a map of targets", file.Where(env), env, data.TypeName(value))
+		}
+		entries := make([]Entry, 0, targets.Len())
+		for expr, body := range targets.All() {
+			entry := Entry{Target: target.Spec{Type: "compound", Expr: data.Str(expr)}, File: file}
+			if err := entry.read(body); err != nil {
+				return nil, entry.fault(env, err)
+			}
+			entries = append(entries, entry)
+		}
+		t.Sections = append(t.Sections, Section{env, entries})
+	}
+	return t, nil
+}
+
+func (e *Entry) read(body data.Value) error {
+	items, isList := data.Items(body)
+	if _, isName := body.(string); isName {
+		items = []data.Value{body}
+	} else if !isList {
+		return fmt.Errorf("got %s, want a list of SLS names", data.TypeName(body))
+	}
+	for _, item := range items {
+		switch item := item.(type) {
+		case nil: // what a template leaves of an item that it has no name for
+		case *data.Map:
+			if kind, found := item.GetText("match"); found {
+				e.Target.Type, e.typed = data.Str(kind), true
+			}
+			if order, found := item.GetText("order"); found {
+				n, _ := strconv.ParseFloat(data.Str(order), 64) // As in Salt, anything else is 0.
+				e.Order = int(n)
+			}
+			e.IgnoreMissing = e.IgnoreMissing || data.Truthy(item.Value("ignore_missing"))
+		case string, int:
+			if name := data.Str(item); !slices.Contains(e.Names, name) {
+				e.Names = append(e.Names, name)
+			}
+		default:
+			return fmt.Errorf("got an item of type %s, want an SLS name or an option such as match", data.TypeName(item))
+		}
+	}
+	return nil
+}
+
+func (e *Entry) fault(env string, cause error) error {
+	return fmt.Errorf("%s: target '%s': %w", e.File.Where(env, e.Target.Expr), e.Target.Expr, cause)
+}
+
+// Merge joins top files. A target that comes again in an environment replaces the earlier one, in
+// its place. The entries of each environment are then sorted by their order.
+func Merge(tops ...*Top) *Top {
+	merged := &Top{}
+	for _, t := range tops {
+		for _, section := range t.Sections {
+			i := slices.IndexFunc(merged.Sections, func(s Section) bool { return s.Env == section.Env })
+			if i < 0 {
+				merged.Sections = append(merged.Sections, Section{section.Env, slices.Clone(section.Entries)})
+				continue
+			}
+			for _, entry := range section.Entries {
+				merged.Sections[i].put(entry)
+			}
+		}
+	}
+	for _, section := range merged.Sections {
+		slices.SortStableFunc(section.Entries, func(a, b Entry) int { return cmp.Compare(a.Order, b.Order) })
+	}
+	return merged
+}
+
+func (s *Section) put(entry Entry) {
+	if i := slices.IndexFunc(s.Entries, func(e Entry) bool { return e.Target.Expr == entry.Target.Expr }); i >= 0 {
+		s.Entries[i] = entry
+	} else {
+		s.Entries = append(s.Entries, entry)
+	}
+}
+
+// Data returns the top as Salt shows it: environments, their targets, and the type and names of each.
+func (t *Top) Data() *data.Map {
+	all := &data.Map{}
+	for _, section := range t.Sections {
+		targets := &data.Map{Ordered: true}
+		for _, entry := range section.Entries {
+			body := data.ListOf(entry.Names...)
+			if entry.typed {
+				match := data.MapOf("match", entry.Target.Type)
+				body.Items = slices.Insert(body.Items, 0, data.Value(match))
+			}
+			targets.Set(entry.Target.Expr, body)
+		}
+		all.Set(section.Env, targets)
+	}
+	return all
+}
