@@ -7,8 +7,9 @@ import (
 	"strings"
 )
 
-// An Error reports a text that could not be rendered. Its message may quote the text and values
-// from it, so it is only for whoever may read those; Brief is for everyone else.
+// An Error reports a text that could not be rendered; a fault in a template is a *jinja.Error
+// instead. Either may quote the text and values from it, so it is only for whoever may read those.
+// Brief is for everyone else.
 type Error struct {
 	Path     string // "" for a bare string
 	Line     int    // from 1; 0 if the fault has no line
@@ -20,7 +21,7 @@ type Error struct {
 }
 
 func (e *Error) Error() string {
-	message := e.brief()
+	message := e.Brief()
 	if e.Cause != nil {
 		message += ": " + e.Cause.Error()
 	}
@@ -32,7 +33,8 @@ func (e *Error) Error() string {
 
 func (e *Error) Unwrap() error { return e.Cause }
 
-func (e *Error) brief() string {
+// Brief describes the error with no source lines or values.
+func (e *Error) Brief() string {
 	place := cmp.Or(e.Path, "<string>")
 	if e.Line > 0 {
 		place += fmt.Sprintf(", line %d", e.Line)
@@ -43,11 +45,16 @@ func (e *Error) brief() string {
 	return place + ": " + e.Problem
 }
 
+type briefError interface {
+	error
+	Brief() string
+}
+
 // Brief describes an error of this package by file, line and chain of imports, with no source
 // lines or run-time values. It is safe to log, and to send to a minion.
 func Brief(err error) string {
-	if e, ok := errors.AsType[*Error](err); ok {
-		return e.brief()
+	if e, ok := errors.AsType[briefError](err); ok {
+		return e.Brief()
 	}
 	return "rendering failed"
 }

@@ -13,6 +13,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/brine-fleet/brine/internal/engine/process"
+	"github.com/brine-fleet/brine/internal/engine/render/cache"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
@@ -59,7 +60,7 @@ type secret struct {
 }
 
 var (
-	secrets cache[secretKey, secret]
+	secrets cache.Cache[secretKey, secret]
 	// decrypting makes those who need the same secret at once wait for the first.
 	decrypting sync.Mutex
 )
@@ -118,7 +119,7 @@ func (k *keyring) decryptText(ctx context.Context, text string) (data.Value, err
 func (k *keyring) decrypt(ctx context.Context, ciphertext string) (string, error) {
 	key := secretKey{k.dir, k.changed, ciphertext}
 	known := func() (secret, bool) {
-		s, ok := secrets.get(key)
+		s, ok := secrets.Get(key)
 		return s, ok && (s.err == nil || time.Since(s.at) < gpgRetryAfter)
 	}
 	if s, ok := known(); ok {
@@ -134,7 +135,7 @@ func (k *keyring) decrypt(ctx context.Context, ciphertext string) (string, error
 	}
 	text, err := k.runGPG(ctx, ciphertext)
 	if ctx.Err() == nil {
-		secrets.put(key, secret{text, err, time.Now()}, len(ciphertext)+len(text))
+		secrets.Put(key, secret{text, err, time.Now()}, len(ciphertext)+len(text))
 	}
 	return text, err
 }

@@ -4,26 +4,40 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/brine-fleet/brine/internal/engine/render/cache"
+	"github.com/brine-fleet/brine/internal/engine/render/serializer"
 	"github.com/brine-fleet/brine/internal/lang/data"
 	"github.com/brine-fleet/brine/internal/lang/yaml"
 )
 
+type documentKey struct {
+	text    string
+	ordered bool
+}
+
 var (
-	documents     cache[string, data.Value]
-	seenDocuments sieve
+	documents     cache.Cache[documentKey, data.Value]
+	seenDocuments cache.Sieve
 )
 
 // loadYAML is yaml.Load with a cache, since most of what a tree renders is alike for many minions.
-func loadYAML(text string) (data.Value, error) {
-	if value, ok := documents.get(text); ok {
+func loadYAML(text string, ordered bool) (data.Value, error) {
+	key := documentKey{text, ordered}
+	if value, ok := documents.Get(key); ok {
 		return data.Clone(value), nil
 	}
 	value, err := yaml.Load([]byte(text))
-	if err == nil && seenDocuments.again(text) {
-		documents.put(text, data.Clone(value), len(text)+itemCount(value))
+	if !ordered {
+		serializer.Unordered(value)
+	}
+	if err == nil && seenDocuments.Again(text) {
+		documents.Put(key, data.Clone(value), len(text)+itemCount(value))
 	}
 	return value, err
 }
+
+// LoadYAML serves the load_yaml filter.
+func (*job) LoadYAML(text string) (data.Value, error) { return loadYAML(text, false) }
 
 // itemCount weighs a document that aliases have made far larger than its text.
 func itemCount(v data.Value) int {
@@ -41,7 +55,7 @@ func itemCount(v data.Value) int {
 }
 
 func (j *job) yaml(text string) (data.Value, error) {
-	value, err := loadYAML(text)
+	value, err := loadYAML(text, true)
 	if bad, ok := errors.AsType[*yaml.Error](err); ok {
 		return nil, j.syntaxError("YAML", text, bad.Line, bad.Problem)
 	}

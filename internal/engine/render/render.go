@@ -7,9 +7,11 @@ package render
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/brine-fleet/brine/internal/engine/files"
 	"github.com/brine-fleet/brine/internal/engine/fn"
@@ -33,21 +35,21 @@ type Request struct {
 // Render runs the pipeline that the text's shebang names, or else the default one. A blank text is
 // an empty map. The caller owns the result and may change it.
 func Render(ctx context.Context, r Request) (data.Value, error) {
-	ctx, text, err := r.begin(ctx)
+	ctx, j, err := begin(ctx, r)
 	if err != nil {
 		return nil, err
 	}
-	if strings.TrimSpace(text) == "" {
+	if strings.TrimSpace(j.source) == "" {
 		return &data.Map{}, nil
 	}
-	opts := r.Env.Opts()
-	stages, err := pipeline(text, r.Default, opts)
+	stages, err := pipeline(j.source, r.Default, j.opts)
 	if err != nil {
 		return nil, &Error{Path: r.Path, Problem: err.Error()}
 	}
-	var value data.Value = text
+	j.inPipeline = true
+	var value data.Value = j.source
 	for _, s := range stages {
-		if value, err = s.run(ctx, &job{Request: r, opts: opts, source: text}, value); err != nil {
+		if value, err = s.run(ctx, j, value); err != nil {
 			return nil, err
 		}
 	}
@@ -55,47 +57,53 @@ func Render(ctx context.Context, r Request) (data.Value, error) {
 }
 
 // Text runs one template engine and heeds no shebang, as file.managed and cp.get_template do.
+// As in Salt, a file that is not UTF-8 is taken to be binary, and is returned as it is.
 func Text(ctx context.Context, engine string, r Request) (string, error) {
 	if engine != "jinja" {
 		return "", &Error{Path: r.Path, Problem: fmt.Sprintf("template engine %q is not available; Brine has only jinja", engine)}
 	}
-	ctx, text, err := r.begin(ctx)
+	ctx, j, err := begin(ctx, r)
 	if err != nil {
 		return "", err
 	}
-	j := job{Request: r, opts: r.Env.Opts(), source: text}
-	return j.jinja(ctx, text)
+	if !utf8.Valid(j.Text) {
+		return string(j.Text), nil
+	}
+	return j.jinja(ctx, j.source)
 }
 
 // A job is a Request under way.
 type job struct {
 	Request
-	opts   *data.Map
-	source string // the text before any renderer
+	opts       *data.Map
+	source     string // the text before any renderer
+	inPipeline bool
+	nesting    int    // the renders that wait for this one
+	loans      []loan // the maps among the arguments of the function that a template is calling
 }
+
+type jobKey struct{}
 
 // maxNesting bounds renders within renders, which a template starts through slsutil.renderer.
 const maxNesting = 20
 
-type nestingKey struct{}
-
-// begin fills in the request's defaults, counts it as nested in ctx, and returns its text.
-func (r *Request) begin(ctx context.Context) (context.Context, string, error) {
-	nesting, _ := ctx.Value(nestingKey{}).(int)
-	if nesting == maxNesting {
-		return nil, "", &Error{Path: r.Path, Problem: fmt.Sprintf("renders are nested more than %d deep; does a template render itself?", maxNesting)}
+// begin reads the request's text, and returns its job with a context that holds it.
+func begin(ctx context.Context, r Request) (_ context.Context, _ *job, err error) {
+	j := &job{Request: r, opts: r.Env.Opts()}
+	if outer, ok := ctx.Value(jobKey{}).(*job); ok {
+		j.nesting = outer.nesting + 1
 	}
-	if r.Saltenv == "" {
-		r.Saltenv = "base"
+	if j.nesting == maxNesting {
+		return nil, nil, &Error{Path: r.Path, Problem: fmt.Sprintf("renders are nested more than %d deep; does a template render itself?", maxNesting)}
 	}
-	text := r.Text
-	if text == nil && r.Path != "" {
-		var err error
-		if text, err = r.Files.ReadFile(ctx, r.Saltenv, r.Path); err != nil {
-			return nil, "", &Error{Path: r.Path, Problem: "cannot be read", Cause: err}
+	j.Saltenv = cmp.Or(r.Saltenv, "base")
+	if r.Text == nil && r.Path != "" {
+		if j.Text, err = r.Files.ReadFile(ctx, j.Saltenv, r.Path); err != nil {
+			return nil, nil, &Error{Path: r.Path, Problem: "cannot be read", Cause: err}
 		}
 	}
-	return context.WithValue(ctx, nestingKey{}, nesting+1), clean(text), nil
+	j.source = clean(j.Text)
+	return context.WithValue(ctx, jobKey{}, j), j, nil
 }
 
 // clean drops what an editor on Windows adds: a byte-order mark, and carriage returns.

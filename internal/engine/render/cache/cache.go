@@ -1,4 +1,5 @@
-package render
+// Package cache holds bounded, in-memory caches for what is derived from text.
+package cache
 
 import (
 	"hash/maphash"
@@ -12,8 +13,9 @@ const (
 	entryOverhead  = 128
 )
 
-// A cache remembers what was used lately, in two generations. The zero cache is ready for use.
-type cache[K comparable, V any] struct {
+// A Cache remembers what was used lately, in two generations. The zero Cache is ready for use,
+// by several goroutines.
+type Cache[K comparable, V any] struct {
 	mu         sync.RWMutex
 	young, old map[K]cached[V]
 	youngSize  int
@@ -24,7 +26,8 @@ type cached[V any] struct {
 	size  int
 }
 
-func (c *cache[K, V]) get(key K) (V, bool) {
+// Get returns the value under key, and whether there is one.
+func (c *Cache[K, V]) Get(key K) (V, bool) {
 	c.mu.RLock()
 	entry, isYoung := c.young[key]
 	isOld := false
@@ -33,12 +36,13 @@ func (c *cache[K, V]) get(key K) (V, bool) {
 	}
 	c.mu.RUnlock()
 	if isOld {
-		c.put(key, entry.value, entry.size)
+		c.Put(key, entry.value, entry.size)
 	}
 	return entry.value, isYoung || isOld
 }
 
-func (c *cache[K, V]) put(key K, value V, size int) {
+// Put stores a value, whose size is about that of its source in bytes. A huge one is not kept.
+func (c *Cache[K, V]) Put(key K, value V, size int) {
 	if size > generationSize {
 		return
 	}
@@ -51,13 +55,13 @@ func (c *cache[K, V]) put(key K, value V, size int) {
 	c.youngSize += size + entryOverhead
 }
 
-// A sieve keeps texts that come only once, such as one minion's own, from flushing a cache.
-type sieve struct{ hashes [4096]atomic.Uint64 }
+// A Sieve keeps texts that come only once, such as one minion's own, from flushing a cache.
+type Sieve struct{ hashes [4096]atomic.Uint64 }
 
 var sieveSeed = sync.OnceValue(maphash.MakeSeed)
 
-// again reports whether text was probably seen lately.
-func (s *sieve) again(text string) bool {
+// Again reports whether text was probably seen lately.
+func (s *Sieve) Again(text string) bool {
 	hash := maphash.String(sieveSeed(), text)
 	return s.hashes[hash%uint64(len(s.hashes))].Swap(hash) == hash
 }
