@@ -19,11 +19,13 @@
 package fn
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/brine-fleet/brine/internal/lang/data"
@@ -48,13 +50,33 @@ type Result struct {
 type Function struct {
 	Name    string
 	Summary string
+	Origin  any // for the Overlay that defined it; nil for a built-in function
 
 	signature func() *signature // built on first use, to keep start-up short
 	run       func(context.Context, Env, Args) (data.Value, error)
 }
 
 // A Registry holds functions by name. The zero Registry is empty; fill it before sharing it.
-type Registry struct{ functions map[string]*Function }
+type Registry struct {
+	functions map[string]*Function
+	overlay   Overlay // nil for none
+	filters   []func(name string) bool
+}
+
+// An Overlay supplies functions that are found at run time, such as custom modules. Which ones
+// exist may depend on the Env, which is nil if the caller has none.
+type Overlay interface {
+	// Find returns the named function. Without one it returns nil, and the reason if it knows one.
+	// overriding says that there is a built-in function to fall back on.
+	Find(ctx context.Context, env Env, name string, overriding bool) (*Function, error)
+	// Names returns the functions of one module, or with "" of all.
+	Names(ctx context.Context, env Env, module string) []string
+}
+
+// With returns a copy of r in which the functions of overlay come first.
+func (r *Registry) With(overlay Overlay) *Registry {
+	return &Registry{functions: maps.Clone(r.functions), overlay: overlay, filters: slices.Clone(r.filters)}
+}
 
 // Add registers run under name. A is its argument struct.
 func Add[A any](r *Registry, name, summary string, run func(context.Context, Env, A) (data.Value, error)) {
@@ -76,25 +98,64 @@ func Add[A any](r *Registry, name, summary string, run func(context.Context, Env
 	r.functions[name] = f
 }
 
-// Keep removes every function whose name is not wanted.
-func (r *Registry) Keep(wanted func(name string) bool) {
-	maps.DeleteFunc(r.functions, func(name string, _ *Function) bool { return !wanted(name) })
+// Keep removes every function whose name is not wanted, including those of an Overlay.
+func (r *Registry) Keep(wanted func(name string) bool) { r.filters = append(r.filters, wanted) }
+
+func (r *Registry) removed(name string) bool {
+	return slices.ContainsFunc(r.filters, func(wanted func(string) bool) bool { return !wanted(name) })
 }
 
-// Names returns the names of all functions, sorted.
-func (r *Registry) Names() []string { return slices.Sorted(maps.Keys(r.functions)) }
+// Names is List for a caller that has no Env.
+func (r *Registry) Names() []string { return r.List(context.Background(), nil) }
 
-// Find returns the named function, or an *UnknownFunctionError.
+// Find is Lookup for a caller that has no Env.
 func (r *Registry) Find(name string) (*Function, error) {
-	if f := r.functions[name]; f != nil {
-		return f, nil
+	return r.Lookup(context.Background(), nil, name)
+}
+
+// List returns the names of all functions that env can call, sorted.
+func (r *Registry) List(ctx context.Context, env Env) []string {
+	names := slices.Collect(maps.Keys(r.functions))
+	if r.overlay != nil {
+		names = append(names, r.overlay.Names(ctx, env, "")...)
 	}
-	return nil, &UnknownFunctionError{Name: name, Nearest: spelling.Nearest(name, r.Names())}
+	slices.Sort(names)
+	return slices.DeleteFunc(slices.Compact(names), r.removed)
+}
+
+// Lookup returns the function that env would call by name, or an *UnknownFunctionError.
+func (r *Registry) Lookup(ctx context.Context, env Env, name string) (*Function, error) {
+	unknown := UnknownFunctionError{Name: name}
+	if !r.removed(name) {
+		f := r.functions[name]
+		if r.overlay != nil {
+			var custom *Function
+			custom, unknown.Reason = r.overlay.Find(ctx, env, name, f != nil)
+			f = cmp.Or(custom, f)
+		}
+		if f != nil {
+			return f, nil
+		}
+	}
+	if unknown.Reason == nil {
+		unknown.Nearest = spelling.Nearest(name, r.neighbours(ctx, env, name))
+	}
+	return nil, new(unknown)
+}
+
+// neighbours returns the names that name may be a slip for, without loading unrelated extensions.
+func (r *Registry) neighbours(ctx context.Context, env Env, name string) []string {
+	names := slices.Collect(maps.Keys(r.functions))
+	if module, _, ok := strings.Cut(name, "."); ok && r.overlay != nil {
+		names = append(names, r.overlay.Names(ctx, env, module)...)
+	}
+	slices.Sort(names)
+	return slices.DeleteFunc(names, r.removed)
 }
 
 // Call binds args and runs the named function. A panic costs only this call.
 func (r *Registry) Call(ctx context.Context, env Env, name string, args Args) (result Result, err error) {
-	f, err := r.Find(name)
+	f, err := r.Lookup(ctx, env, name)
 	if err != nil {
 		return Result{}, err
 	}
@@ -114,6 +175,7 @@ func (r *Registry) Call(ctx context.Context, env Env, name string, args Args) (r
 type UnknownFunctionError struct {
 	Name    string
 	Nearest string // empty if nothing is close
+	Reason  error  // why an extension that might have had it did not load; nil if none
 }
 
 func (e *UnknownFunctionError) Error() string {
@@ -121,8 +183,13 @@ func (e *UnknownFunctionError) Error() string {
 	if e.Nearest != "" {
 		message += fmt.Sprintf(" Did you mean '%s'?", e.Nearest)
 	}
+	if e.Reason != nil {
+		message += " " + e.Reason.Error()
+	}
 	return message
 }
+
+func (e *UnknownFunctionError) Unwrap() error { return e.Reason }
 
 // An ArgumentError reports arguments that do not fit a function's signature.
 type ArgumentError struct {

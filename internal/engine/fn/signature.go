@@ -1,6 +1,7 @@
 package fn
 
 import (
+	"context"
 	"fmt"
 	"reflect"
 	"strings"
@@ -24,6 +25,27 @@ type Param struct {
 type signature struct {
 	params        []Param
 	rest, keyword *Param // *args and **kwargs; nil if the function takes none
+}
+
+// A Definition describes a function that has no argument struct, and binds its own arguments.
+type Definition struct {
+	Name, Doc     string
+	Params        []Param
+	Rest, Keyword string // the names of its *args and **kwargs; empty if it has none
+	Origin        any    // not nil
+	Run           func(context.Context, Env, Args) (data.Value, error)
+}
+
+// Define returns a function for an Overlay.
+func Define(d Definition) *Function {
+	s := &signature{params: d.Params}
+	if d.Rest != "" {
+		s.rest = &Param{Name: d.Rest}
+	}
+	if d.Keyword != "" {
+		s.keyword = &Param{Name: d.Keyword}
+	}
+	return &Function{Name: d.Name, Summary: d.Doc, Origin: d.Origin, signature: func() *signature { return s }, run: d.Run}
 }
 
 func signatureOf(t reflect.Type) *signature {
@@ -88,6 +110,9 @@ func (f *Function) Variadic() (rest, keyword string) {
 
 // Doc returns the function's summary, and a line for each argument.
 func (f *Function) Doc() string {
+	if f.Origin != nil {
+		return f.Summary // Its author's whole text.
+	}
 	s := f.signature()
 	var lines []string
 	describe := func(label, doc string) { lines = append(lines, "    "+label+": "+doc) }

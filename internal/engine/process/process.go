@@ -35,6 +35,7 @@ type Command struct {
 	Stdin       []byte
 	MergeStderr bool          // send standard error to Result.Stdout, in the order written
 	Timeout     time.Duration // zero for none
+	Tethered    bool          // end the whole process group when Run returns, or the caller dies
 }
 
 // A Result is what a program left behind.
@@ -73,7 +74,15 @@ func Run(ctx context.Context, c Command) (Result, error) {
 	if err != nil {
 		return Result{}, c.startError(err)
 	}
-	if err := cmd.Start(); err != nil {
+	if c.Tethered {
+		var cut func()
+		if cut, err = startTethered(cmd); err == nil {
+			defer cut()
+		}
+	} else {
+		err = cmd.Start()
+	}
+	if err != nil {
 		_, _, _ = out.finish(0)
 		return Result{}, c.startError(err)
 	}

@@ -4,11 +4,14 @@ package process
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 )
 
 // defaultPath is searched when the environment has no PATH.
@@ -34,6 +37,34 @@ func commandWithUmask(ctx context.Context, mask fs.FileMode, program string, arg
 }
 
 func killGroup(leader *os.Process) error { return syscall.Kill(-leader.Pid, syscall.SIGKILL) }
+
+// startTethered starts cmd so that its process group ends when cut is called, or the caller dies.
+// The program inherits a pipe that is set to send the group SIGIO, which is fatal, when its only
+// writer closes. Pdeathsig would miss the program's children, and follows a thread, not the process.
+func startTethered(cmd *exec.Cmd) (cut func(), err error) {
+	r, w, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+	cmd.ExtraFiles = append(cmd.ExtraFiles, r)
+	if err := cmd.Start(); err != nil {
+		_ = w.Close()
+		return nil, err
+	}
+	cut = func() {
+		_ = killGroup(cmd.Process)
+		_ = w.Close()
+	}
+	_, ownErr := unix.FcntlInt(r.Fd(), unix.F_SETOWN, -cmd.Process.Pid)
+	_, flagErr := unix.FcntlInt(r.Fd(), unix.F_SETFL, unix.O_ASYNC)
+	if err := errors.Join(ownErr, flagErr); err != nil {
+		cut()
+		_ = cmd.Wait()
+		return nil, err
+	}
+	return cut, nil
+}
 
 func exitCode(state *os.ProcessState) int {
 	if status := state.Sys().(syscall.WaitStatus); status.Signaled() {

@@ -17,7 +17,7 @@ func Register(r *fn.Registry) {
 	fn.Add(r, "sys.list_functions", "Return the names of functions.", listFunctions)
 	fn.Add(r, "sys.list_modules", "Return the names of modules.", listModules)
 	fn.Add(r, "sys.argspec", "Return the arguments and defaults of functions.", argspec)
-	fn.Add(r, "sys.reload_modules", "Return True: built-in modules never need reloading.", reloadModules)
+	fn.Add(r, "sys.reload_modules", "Load the custom modules again.", reloadModules)
 }
 
 type selection struct {
@@ -25,8 +25,8 @@ type selection struct {
 }
 
 // names returns the selected functions, sorted.
-func (s selection) names(env fn.Env) []string {
-	return slices.DeleteFunc(env.Functions().Names(), func(name string) bool {
+func (s selection) names(ctx context.Context, env fn.Env) []string {
+	return slices.DeleteFunc(env.Functions().List(ctx, env), func(name string) bool {
 		return len(s.Patterns) > 0 && !slices.ContainsFunc(s.Patterns, func(pattern string) bool {
 			return pattern == "" || glob.Match(pattern, name) || strings.TrimSuffix(pattern, ".") == moduleOf(name)
 		})
@@ -34,10 +34,10 @@ func (s selection) names(env fn.Env) []string {
 }
 
 // describe maps the name of each selected function to what view makes of it.
-func (s selection) describe(env fn.Env, view func(*fn.Function) data.Value) (data.Value, error) {
+func (s selection) describe(ctx context.Context, env fn.Env, view func(*fn.Function) data.Value) (data.Value, error) {
 	described := &data.Map{}
-	for _, name := range s.names(env) {
-		f, err := env.Functions().Find(name)
+	for _, name := range s.names(ctx, env) {
+		f, err := env.Functions().Lookup(ctx, env, name)
 		if err != nil {
 			return nil, err
 		}
@@ -51,16 +51,16 @@ func moduleOf(function string) string {
 	return module
 }
 
-func doc(_ context.Context, env fn.Env, s selection) (data.Value, error) {
-	return s.describe(env, func(f *fn.Function) data.Value { return f.Doc() })
+func doc(ctx context.Context, env fn.Env, s selection) (data.Value, error) {
+	return s.describe(ctx, env, func(f *fn.Function) data.Value { return f.Doc() })
 }
 
-func listFunctions(_ context.Context, env fn.Env, s selection) (data.Value, error) {
-	return data.ListOf(s.names(env)...), nil
+func listFunctions(ctx context.Context, env fn.Env, s selection) (data.Value, error) {
+	return data.ListOf(s.names(ctx, env)...), nil
 }
 
-func listModules(_ context.Context, env fn.Env, s selection) (data.Value, error) {
-	names := s.names(env)
+func listModules(ctx context.Context, env fn.Env, s selection) (data.Value, error) {
+	names := s.names(ctx, env)
 	for i, name := range names {
 		names[i] = moduleOf(name)
 	}
@@ -71,8 +71,8 @@ type argspecArgs struct {
 	Module string `arg:"module" default:"" doc:"a module, function or glob; all if empty"`
 }
 
-func argspec(_ context.Context, env fn.Env, a argspecArgs) (data.Value, error) {
-	return selection{[]string{a.Module}}.describe(env, signature)
+func argspec(ctx context.Context, env fn.Env, a argspecArgs) (data.Value, error) {
+	return selection{[]string{a.Module}}.describe(ctx, env, signature)
 }
 
 // signature follows Python, where the arguments that only a name can give are part of **kwargs.
@@ -100,4 +100,6 @@ func orNone(v data.Value) data.Value {
 	return nil
 }
 
-func reloadModules(context.Context, fn.Env, struct{}) (data.Value, error) { return true, nil }
+func reloadModules(ctx context.Context, env fn.Env, _ struct{}) (data.Value, error) {
+	return true, env.RefreshGrains(ctx)
+}

@@ -1,0 +1,91 @@
+package extension
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/lang/data"
+)
+
+// maxNesting bounds the processes that wait for one another on behalf of one call.
+const maxNesting = 8
+
+// A call is one request to an extension: to run a function, or to describe all that it has.
+type call struct {
+	origin
+	host     *Host
+	env      fn.Env
+	describe bool
+	args     fn.Args
+	pillar   *data.Map // what it sees instead of the Env's; nil for that
+
+	readEnv bool // set once it has asked for anything
+}
+
+// A limit is the time that a call may take, and the key that sets it. The zero limit is none.
+type limit struct {
+	time time.Duration
+	key  string
+}
+
+// A chain tells, in a context, which calls are waiting for the present one.
+type chain struct {
+	depth   int
+	loading []*extension
+}
+
+type chainKey struct{}
+
+func chainOf(ctx context.Context) chain {
+	c, _ := ctx.Value(chainKey{}).(chain)
+	return c
+}
+
+// run makes the call in a process of its own. An error is an *Error.
+func (c *call) run(ctx context.Context, l limit) (fn.Result, error) {
+	above := chainOf(ctx)
+	if above.depth >= maxNesting {
+		return fn.Result{}, c.broke(fmt.Errorf("calls are nested more than %d deep", maxNesting))
+	}
+	below := chain{above.depth + 1, above.loading}
+	if c.describe {
+		below.loading = append(slices.Clip(above.loading), c.extension)
+	}
+	ctx, cancel := context.WithCancelCause(context.WithValue(ctx, chainKey{}, below))
+	defer cancel(nil)
+	defer context.AfterFunc(c.host.alive, func() { cancel(errClosed) })()
+
+	// A nested call uses its caller's turn: waiting for another could be waiting for itself.
+	if above.depth == 0 {
+		select {
+		case c.turns <- struct{}{}:
+			defer func() { <-c.turns }()
+		case <-ctx.Done():
+			return fn.Result{}, c.broke(context.Cause(ctx))
+		}
+	}
+	if l.time > 0 {
+		defer time.AfterFunc(l.time, func() { cancel(fmt.Errorf("timed out after %v (%s)", l.time, l.key)) }).Stop()
+	}
+
+	run := c.runExecutable
+	if c.python {
+		run = c.runPython
+	}
+	result, err := run(ctx)
+	if _, named := errors.AsType[*Error](err); err != nil && !named {
+		err = c.broke(err)
+	}
+	return result, err
+}
+
+func (c *call) seenPillar(ctx context.Context) (*data.Map, error) {
+	if c.pillar != nil {
+		return c.pillar, nil
+	}
+	return c.env.Pillar(ctx)
+}

@@ -1,0 +1,1 @@
+"""The worker that runs Salt's Python extensions for Brine."""

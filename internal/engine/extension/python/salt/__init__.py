@@ -1,0 +1,1 @@
+"""Brine's own stand-in for the parts of Salt that extensions commonly import."""
