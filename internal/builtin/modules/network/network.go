@@ -30,6 +30,7 @@ func Register(r *fn.Registry) {
 	fn.Add(r, "network.is_loopback", "Report whether an address is a loopback address.", isLoopback)
 	fn.Add(r, "network.reverse_ip", "Return the name of an address's PTR record.", reverseIP)
 	fn.Add(r, "network.iphexval", "Return an address in hexadecimal.", ipHexVal)
+	fn.Add(r, "netaddress.list_cidr_ips", "List every address of a network.", listCIDR)
 
 	fn.Add(r, "network.get_hostname", "Return the host's name.", getHostname)
 	fn.Add(r, "network.get_fqdn", "Return the host's fully qualified name, without waiting for DNS.", getFQDN)

@@ -1,0 +1,61 @@
+package file
+
+import (
+	"context"
+	"os"
+	"path"
+	"strings"
+
+	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/lang/data"
+	"github.com/brine-fleet/brine/internal/lang/glob"
+)
+
+// readdir sorts the names, which Salt leaves in the file system's order.
+func readdir(_ context.Context, _ fn.Env, a pathArg) (data.Value, error) {
+	dir := a.expanded()
+	if !path.IsAbs(dir) {
+		return nil, saltError("Dir path must be absolute.")
+	}
+	if !isDirectory(dir) {
+		return nil, saltError("A valid directory was not specified.")
+	}
+	entries, err := os.ReadDir(dir)
+	names := data.ListOf(".", "..")
+	for _, entry := range entries {
+		names.Items = append(names.Items, entry.Name())
+	}
+	return names, err
+}
+
+// expandGlob is Python's glob.glob. Unlike Go's it keeps the pattern's spelling, reads [!a], and
+// lets only a dot match the dot of a hidden file.
+func expandGlob(pattern string) []string {
+	if !strings.ContainsAny(pattern, "*?[") {
+		if _, err := os.Lstat(pattern); err != nil {
+			return nil
+		}
+		return []string{pattern}
+	}
+	parent, last := path.Split(pattern)
+	dirs := []string{parent}
+	if strings.ContainsAny(parent, "*?[") {
+		dirs = expandGlob(strings.TrimRight(parent, "/"))
+	}
+	var found []string
+	for _, dir := range dirs {
+		if !strings.ContainsAny(last, "*?[") {
+			if _, err := os.Lstat(joinTwo(dir, last)); err == nil {
+				found = append(found, joinTwo(dir, last))
+			}
+			continue
+		}
+		entries, _ := os.ReadDir(joinTwo(dir, "."))
+		for _, entry := range entries {
+			if name := entry.Name(); (name[0] != '.' || last[0] == '.') && glob.Match(last, name) {
+				found = append(found, joinTwo(dir, name))
+			}
+		}
+	}
+	return found
+}

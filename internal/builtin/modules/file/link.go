@@ -1,0 +1,78 @@
+package file
+
+import (
+	"context"
+	"io/fs"
+	"os"
+	"path"
+	"regexp"
+	"strings"
+	"sync"
+
+	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/lang/data"
+)
+
+// maxLinks is how many links the kernel follows in one path.
+const maxLinks = 40
+
+func isLink(_ context.Context, _ fn.Env, a pathArg) (data.Value, error) {
+	info, err := os.Lstat(a.expanded())
+	return err == nil && info.Mode().Type() == fs.ModeSymlink, nil
+}
+
+type readlinkArgs struct {
+	pathArg
+	Canonicalize bool `arg:"canonicalize" doc:"follow every link, and return an absolute path"`
+}
+
+func readlink(_ context.Context, _ fn.Env, a readlinkArgs) (data.Value, error) {
+	link := expandVariables(a.expanded())
+	if !path.IsAbs(link) {
+		return nil, saltError("Path to link must be absolute: %s", link)
+	}
+	target, err := os.Readlink(link)
+	if err != nil {
+		return nil, saltError("A valid link was not specified: %s", link)
+	}
+	if a.Canonicalize {
+		return realPath(link), nil
+	}
+	return target, nil
+}
+
+var variablePattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$(\w+|\{[^}]*\})`) })
+
+// expandVariables leaves a variable that is not set as it stands, which os.ExpandEnv does not.
+func expandVariables(text string) string {
+	return variablePattern().ReplaceAllStringFunc(text, func(variable string) string {
+		if value, set := os.LookupEnv(strings.Trim(variable, "${}")); set {
+			return value
+		}
+		return variable
+	})
+}
+
+// realPath follows every link. Unlike filepath.EvalSymlinks it goes on past what does not exist.
+func realPath(p string) string {
+	if !path.IsAbs(p) {
+		cwd, _ := os.Getwd()
+		p = cwd + "/" + p
+	}
+	resolved, links := "/", 0
+	for p != "" {
+		var name string
+		name, p, _ = strings.Cut(p, "/")
+		next := path.Join(resolved, name)
+		target, err := os.Readlink(next)
+		if err != nil || links == maxLinks {
+			resolved = next
+			continue
+		}
+		if path.IsAbs(target) {
+			resolved = "/"
+		}
+		p, links = target+"/"+p, links+1
+	}
+	return resolved
+}

@@ -1,0 +1,151 @@
+package file
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/brine-fleet/brine/internal/engine/account"
+	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/lang/data"
+)
+
+func fileExists(_ context.Context, _ fn.Env, a pathArg) (data.Value, error) {
+	info, err := os.Stat(a.expanded())
+	return err == nil && info.Mode().IsRegular(), nil
+}
+
+func directoryExists(_ context.Context, _ fn.Env, a pathArg) (data.Value, error) {
+	return isDirectory(a.expanded()), nil
+}
+
+func isDirectory(p string) bool {
+	info, err := os.Stat(p)
+	return err == nil && info.IsDir()
+}
+
+type accessArgs struct {
+	pathArg
+	Mode string `arg:"mode,required" doc:"f (it exists), r, w or x"`
+}
+
+func access(_ context.Context, _ fn.Env, a accessArgs) (data.Value, error) {
+	p := a.expanded()
+	if !path.IsAbs(p) {
+		return nil, saltError("Path to link must be absolute.")
+	}
+	for letter, mode := range map[string]uint32{"f": unix.F_OK, "r": unix.R_OK, "w": unix.W_OK, "x": unix.X_OK} {
+		if a.Mode == letter || a.Mode == fmt.Sprint(mode) {
+			return unix.Access(p, mode) == nil, nil
+		}
+	}
+	return nil, saltError("Invalid mode specified.")
+}
+
+// metadata is what the system knows of a file.
+type metadata struct{ unix.Stat_t }
+
+// metadataOf describes a link itself if it is not to be followed, or leads nowhere.
+func metadataOf(p string, follow bool) (m metadata, err error) {
+	if follow && unix.Stat(p, &m.Stat_t) == nil {
+		return m, nil
+	}
+	err = unix.Lstat(p, &m.Stat_t)
+	return m, err
+}
+
+// kind returns the file's type as file.stats names it, and as file.find does.
+func (m metadata) kind() (name, letter string) {
+	switch m.Mode & unix.S_IFMT {
+	case unix.S_IFDIR:
+		return "dir", "d"
+	case unix.S_IFCHR:
+		return "char", "c"
+	case unix.S_IFBLK:
+		return "block", "b"
+	case unix.S_IFLNK:
+		return "link", "l"
+	case unix.S_IFIFO:
+		return "pipe", "p"
+	case unix.S_IFSOCK:
+		return "socket", "s"
+	}
+	return "file", "f"
+}
+
+func (m metadata) isRegular() bool { return m.Mode&unix.S_IFMT == unix.S_IFREG }
+
+// user returns the owner's name, or else number.
+func (m metadata) user(accounts account.Database) data.Value {
+	if u, found := accounts.UserByID(m.Uid); found {
+		return u.Name
+	}
+	return int(m.Uid)
+}
+
+// group returns the group's name, or else number.
+func (m metadata) group(accounts account.Database) data.Value {
+	if g, found := accounts.GroupByID(m.Gid); found {
+		return g.Name
+	}
+	return int(m.Gid)
+}
+
+func seconds(t unix.Timespec) float64 { return float64(t.Sec) + float64(float64(t.Nsec)*1e-9) }
+
+type followArg struct {
+	FollowSymlinks bool `arg:"follow_symlinks" default:"true" doc:"describe a link's target, not the link"`
+}
+
+type statsArgs struct {
+	pathArg
+	HashType string `arg:"hash_type" doc:"add the content's hash of this kind, as sum"`
+	followArg
+}
+
+func stats(ctx context.Context, _ fn.Env, a statsArgs) (data.Value, error) {
+	return a.describe(ctx)
+}
+
+func (a statsArgs) describe(ctx context.Context) (*data.Map, error) {
+	p := a.expanded()
+	m, err := metadataOf(p, a.FollowSymlinks)
+	if err != nil {
+		return nil, saltError("Path not found: %s", p)
+	}
+	accounts, err := account.Load("")
+	if err != nil {
+		return nil, err
+	}
+	all := data.MapOf(
+		"inode", int(m.Ino), "uid", int(m.Uid), "gid", int(m.Gid), "group", m.group(accounts), "user", m.user(accounts),
+		"atime", seconds(m.Atim), "mtime", seconds(m.Mtim), "ctime", seconds(m.Ctim),
+		"size", int(m.Size), "mode", fmt.Sprintf("%04o", m.Mode&0o7777),
+	)
+	if a.HashType != "" {
+		sum, err := hashFile(ctx, p, a.HashType)
+		if err != nil {
+			return nil, err
+		}
+		all.Set("sum", sum)
+	}
+	kind, _ := m.kind()
+	all.Set("type", kind)
+	all.Set("target", realPath(p))
+	return all, nil
+}
+
+type statsFieldArgs struct {
+	pathArg
+	followArg
+}
+
+func statsField(key string) func(context.Context, fn.Env, statsFieldArgs) (data.Value, error) {
+	return func(ctx context.Context, _ fn.Env, a statsFieldArgs) (data.Value, error) {
+		all, err := statsArgs{pathArg: a.pathArg, followArg: a.followArg}.describe(ctx)
+		return all.Value(key), err
+	}
+}

@@ -1,0 +1,84 @@
+package file
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path"
+	"strings"
+
+	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/engine/process"
+	"github.com/brine-fleet/brine/internal/lang/data"
+)
+
+// Paths follow Python's os.path, which unlike Go's path cleans only when asked to.
+
+func dirname(_ context.Context, _ fn.Env, a pathArg) (data.Value, error) {
+	dir, _ := path.Split(a.Path)
+	if trimmed := strings.TrimRight(dir, "/"); trimmed != "" {
+		return trimmed, nil
+	}
+	return dir, nil
+}
+
+func basename(_ context.Context, _ fn.Env, a pathArg) (data.Value, error) {
+	return lastName(a.Path), nil
+}
+
+func lastName(p string) string {
+	_, name := path.Split(p)
+	return name
+}
+
+type joinArgs struct {
+	Parts []string `arg:"*args" doc:"the parts"`
+}
+
+func join(_ context.Context, _ fn.Env, a joinArgs) (data.Value, error) {
+	if len(a.Parts) == 0 {
+		return nil, errors.New("file.join needs at least one part")
+	}
+	joined := ""
+	for _, part := range a.Parts {
+		joined = joinTwo(joined, part)
+	}
+	return joined, nil
+}
+
+func joinTwo(dir, name string) string {
+	switch {
+	case dir == "" || path.IsAbs(name):
+		return name
+	case strings.HasSuffix(dir, "/"):
+		return dir + name
+	}
+	return dir + "/" + name
+}
+
+func normpath(_ context.Context, _ fn.Env, a pathArg) (data.Value, error) {
+	if strings.HasPrefix(a.Path, "//") && !strings.HasPrefix(a.Path, "///") { // POSIX keeps exactly two.
+		return "/" + path.Clean(a.Path), nil
+	}
+	return path.Clean(a.Path), nil
+}
+
+// expanded returns the path with a leading ~ or ~user replaced by that home, if it is known.
+func (a pathArg) expanded() string {
+	if !strings.HasPrefix(a.Path, "~") {
+		return a.Path
+	}
+	user, _, _ := strings.Cut(a.Path[1:], "/")
+	home, known := os.LookupEnv("HOME")
+	if user != "" || !known {
+		account, err := process.LookupAccount(user, "")
+		if err != nil {
+			return a.Path
+		}
+		home = account.Home
+	}
+	if expanded := strings.TrimRight(home, "/") + a.Path[1+len(user):]; expanded != "" {
+		return expanded
+	}
+	return "/"
+}

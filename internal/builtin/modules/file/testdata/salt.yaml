@@ -1,0 +1,163 @@
+# What Salt 3006.0 returned for this tree, in a folder /ROOT that was also HOME.
+tree: {"a.txt": "alpha\n# Beta two\r\ngamma", "B.TXT": "", "big.log": "xxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxx", ".hidden": "h", "bin": "a\u0000b", "run.sh": "#!/bin/sh\n", "d/e/deep.txt": "é\n", "d/f.conf": "k = v\n", "empty/": "", "link": "-> a.txt", "dirlink": "-> d/e", "dangling": "-> d/../no/where"}
+cases:
+- {"call": "file.dirname", "args": "''", "want": ""}
+- {"call": "file.basename", "args": "''", "want": ""}
+- {"call": "file.normpath", "args": "''", "want": "."}
+- {"call": "file.dirname", "args": "/", "want": "/"}
+- {"call": "file.basename", "args": "/", "want": ""}
+- {"call": "file.normpath", "args": "/", "want": "/"}
+- {"call": "file.dirname", "args": "//", "want": "//"}
+- {"call": "file.basename", "args": "//", "want": ""}
+- {"call": "file.normpath", "args": "//", "want": "//"}
+- {"call": "file.dirname", "args": "//a", "want": "//"}
+- {"call": "file.basename", "args": "//a", "want": "a"}
+- {"call": "file.normpath", "args": "//a", "want": "//a"}
+- {"call": "file.dirname", "args": "///a/", "want": "///a"}
+- {"call": "file.basename", "args": "///a/", "want": ""}
+- {"call": "file.normpath", "args": "///a/", "want": "/a"}
+- {"call": "file.dirname", "args": "a", "want": ""}
+- {"call": "file.basename", "args": "a", "want": "a"}
+- {"call": "file.normpath", "args": "a", "want": "a"}
+- {"call": "file.dirname", "args": "a/", "want": "a"}
+- {"call": "file.basename", "args": "a/", "want": ""}
+- {"call": "file.normpath", "args": "a/", "want": "a"}
+- {"call": "file.dirname", "args": "/a//b//", "want": "/a//b"}
+- {"call": "file.basename", "args": "/a//b//", "want": ""}
+- {"call": "file.normpath", "args": "/a//b//", "want": "/a/b"}
+- {"call": "file.dirname", "args": "a/./b/../..", "want": "a/./b/.."}
+- {"call": "file.basename", "args": "a/./b/../..", "want": ".."}
+- {"call": "file.normpath", "args": "a/./b/../..", "want": "."}
+- {"call": "file.dirname", "args": "../a/..", "want": "../a"}
+- {"call": "file.basename", "args": "../a/..", "want": ".."}
+- {"call": "file.normpath", "args": "../a/..", "want": ".."}
+- {"call": "file.dirname", "args": "/..", "want": "/"}
+- {"call": "file.basename", "args": "/..", "want": ".."}
+- {"call": "file.normpath", "args": "/..", "want": "/"}
+- {"call": "file.file_exists", "args": "/ROOT/a.txt", "want": true}
+- {"call": "file.directory_exists", "args": "/ROOT/a.txt", "want": false}
+- {"call": "file.is_link", "args": "/ROOT/a.txt", "want": false}
+- {"call": "file.readlink", "args": "/ROOT/a.txt", "fails": "SaltInvocationError"}
+- {"call": "file.file_exists", "args": "/ROOT/d", "want": false}
+- {"call": "file.directory_exists", "args": "/ROOT/d", "want": true}
+- {"call": "file.is_link", "args": "/ROOT/d", "want": false}
+- {"call": "file.readlink", "args": "/ROOT/d", "fails": "SaltInvocationError"}
+- {"call": "file.file_exists", "args": "/ROOT/link", "want": true}
+- {"call": "file.directory_exists", "args": "/ROOT/link", "want": false}
+- {"call": "file.is_link", "args": "/ROOT/link", "want": true}
+- {"call": "file.readlink", "args": "/ROOT/link", "want": "a.txt"}
+- {"call": "file.file_exists", "args": "/ROOT/dirlink", "want": false}
+- {"call": "file.directory_exists", "args": "/ROOT/dirlink", "want": true}
+- {"call": "file.is_link", "args": "/ROOT/dirlink", "want": true}
+- {"call": "file.readlink", "args": "/ROOT/dirlink", "want": "d/e"}
+- {"call": "file.file_exists", "args": "/ROOT/dangling", "want": false}
+- {"call": "file.directory_exists", "args": "/ROOT/dangling", "want": false}
+- {"call": "file.is_link", "args": "/ROOT/dangling", "want": true}
+- {"call": "file.readlink", "args": "/ROOT/dangling", "want": "d/../no/where"}
+- {"call": "file.file_exists", "args": "/ROOT/none", "want": false}
+- {"call": "file.directory_exists", "args": "/ROOT/none", "want": false}
+- {"call": "file.is_link", "args": "/ROOT/none", "want": false}
+- {"call": "file.readlink", "args": "/ROOT/none", "fails": "SaltInvocationError"}
+- {"call": "file.file_exists", "args": "~/a.txt", "want": true}
+- {"call": "file.directory_exists", "args": "~/a.txt", "want": false}
+- {"call": "file.is_link", "args": "~/a.txt", "want": false}
+- {"call": "file.readlink", "args": "~/a.txt", "fails": "SaltInvocationError"}
+- {"call": "file.file_exists", "args": "~no-such-user/a", "want": false}
+- {"call": "file.directory_exists", "args": "~no-such-user/a", "want": false}
+- {"call": "file.is_link", "args": "~no-such-user/a", "want": false}
+- {"call": "file.readlink", "args": "~no-such-user/a", "fails": "SaltInvocationError"}
+- {"call": "file.join", "args": "a, b/, c", "want": "a/b/c"}
+- {"call": "file.join", "args": "a, /b, ''", "want": "/b/"}
+- {"call": "file.join", "args": "'', a, ../b", "want": "a/../b"}
+- {"call": "file.join", "args": "", "fails": "TypeError"}
+- {"call": "file.readlink", "args": "/ROOT/dangling, true", "want": "/ROOT/no/where"}
+- {"call": "file.readlink", "args": "$HOME/dirlink, true", "want": "/ROOT/d/e"}
+- {"call": "file.readlink", "args": "link", "fails": "SaltInvocationError"}
+- {"call": "file.read", "args": "/ROOT/a.txt", "want": "alpha\n# Beta two\r\ngamma"}
+- {"call": "file.read", "args": "/ROOT/d/e/deep.txt", "want": "é\n"}
+- {"call": "file.read", "args": "/ROOT/d", "fails": "IsADirectoryError"}
+- {"call": "file.read", "args": "/ROOT/none", "fails": "FileNotFoundError"}
+- {"call": "file.readdir", "args": "/ROOT/d/e", "want": [".", "..", "deep.txt"]}
+- {"call": "file.readdir", "args": "/ROOT/empty", "want": [".", ".."]}
+- {"call": "file.readdir", "args": "/ROOT/a.txt", "fails": "SaltInvocationError"}
+- {"call": "file.readdir", "args": "d", "fails": "SaltInvocationError"}
+- {"call": "file.get_mode", "args": "/ROOT/run.sh", "want": "0755"}
+- {"call": "file.get_mode", "args": "/ROOT/link", "want": "0644"}
+- {"call": "file.get_mode", "args": "/ROOT/link, false", "want": "0777"}
+- {"call": "file.get_mode", "args": "/ROOT/dangling", "want": "0777"}
+- {"call": "file.get_mode", "args": "/ROOT/none", "fails": "CommandExecutionError"}
+- {"call": "file.get_hash", "args": "/ROOT/a.txt", "want": "6204d7796be2afd267260be63d99c4b7122d01f1d0a8519dfef7d52b3bec5f01"}
+- {"call": "file.get_hash", "args": "/ROOT/link, md5", "want": "c74b16ec6253bc9b79c19fe49c1cefcf"}
+- {"call": "file.get_hash", "args": "/ROOT/a.txt, crc", "fails": "ValueError"}
+- {"call": "file.access", "args": "/ROOT/a.txt, r", "want": true}
+- {"call": "file.access", "args": "/ROOT/a.txt, x", "want": false}
+- {"call": "file.access", "args": "/ROOT/run.sh, 1", "want": true}
+- {"call": "file.access", "args": "/ROOT/dangling, f", "want": false}
+- {"call": "file.access", "args": "/ROOT/a.txt, q", "fails": "SaltInvocationError"}
+- {"call": "file.access", "args": "a.txt, f", "fails": "SaltInvocationError"}
+- {"call": "file.contains", "args": "/ROOT/a.txt, ' Beta two '", "want": true}
+- {"call": "file.contains", "args": "/ROOT/a.txt, \"alpha\\n#\"", "want": true}
+- {"call": "file.contains", "args": "/ROOT/a.txt, beta", "want": false}
+- {"call": "file.contains", "args": "/ROOT/a.txt, ''", "want": true}
+- {"call": "file.contains", "args": "/ROOT/B.TXT, ''", "want": false}
+- {"call": "file.contains", "args": "/ROOT/none, a", "want": false}
+- {"call": "file.contains", "args": "/ROOT/d, a", "want": false}
+- {"call": "file.contains_regex", "args": "/ROOT/a.txt, ^gamma$", "want": true}
+- {"call": "file.contains_regex", "args": "/ROOT/a.txt, ^alpha$", "want": true}
+- {"call": "file.contains_regex", "args": "/ROOT/a.txt, two$", "want": false}
+- {"call": "file.contains_regex", "args": "/ROOT/a.txt, ^Beta", "want": false}
+- {"call": "file.contains_regex", "args": "/ROOT/a.txt, ^Beta, '# '", "want": true}
+- {"call": "file.contains_regex", "args": "/ROOT/a.txt, 'alpha\\n#'", "want": false}
+- {"call": "file.contains_regex", "args": "/ROOT/a.txt, (", "fails": "error"}
+- {"call": "file.contains_regex", "args": "/ROOT/none, a", "want": false}
+- {"call": "file.search", "args": "/ROOT/link, ^gamma$", "want": true}
+- {"call": "file.search", "args": "/ROOT/a.txt, ^gamma$, 0", "want": false}
+- {"call": "file.search", "args": "/ROOT/a.txt, ^gamma$, 0, \"**\": {multiline: true}", "want": true}
+- {"call": "file.search", "args": "/ROOT/a.txt, ALPHA.#, [ignorecase, S]", "want": true}
+- {"call": "file.search", "args": "/ROOT/a.txt, a, nonsense", "fails": "CommandExecutionError"}
+- {"call": "file.search", "args": "/ROOT/d/e/deep.txt, '\\w'", "want": false}
+- {"call": "file.search", "args": "/ROOT/d/e/deep.txt, é", "want": true}
+- {"call": "file.search", "args": "/ROOT/B.TXT, ^$", "want": true}
+- {"call": "file.search", "args": "/ROOT/bin, a", "fails": "SaltInvocationError"}
+- {"call": "file.search", "args": "/ROOT/none, a", "fails": "SaltInvocationError"}
+- {"call": "file.search", "args": "/ROOT/none, a, \"**\": {ignore_if_missing: true}", "want": false}
+- {"call": "file.find", "args": "/ROOT", "want": ["/ROOT", "/ROOT/.hidden", "/ROOT/B.TXT", "/ROOT/a.txt", "/ROOT/big.log", "/ROOT/bin", "/ROOT/d", "/ROOT/d/e", "/ROOT/d/e/deep.txt", "/ROOT/d/f.conf", "/ROOT/dangling", "/ROOT/dirlink", "/ROOT/empty", "/ROOT/link", "/ROOT/run.sh"]}
+- {"call": "file.find", "args": "/ROOT/d/", "want": ["/ROOT/d/", "/ROOT/d/e", "/ROOT/d/e/deep.txt", "/ROOT/d/f.conf"]}
+- {"call": "file.find", "args": "/ROOT/dirlink", "want": ["/ROOT/dirlink", "/ROOT/dirlink/deep.txt"]}
+- {"call": "file.find", "args": "/ROOT/none", "want": []}
+- {"call": "file.find", "args": "/ROOT/a.txt", "want": ["/ROOT/a.txt"]}
+- {"call": "file.find", "args": "'~/*/*.conf'", "want": ["/ROOT/d/f.conf"]}
+- {"call": "file.find", "args": "'/ROOT/[!a-c]*', \"**\": {maxdepth: 0}", "want": ["/ROOT/B.TXT", "/ROOT/d", "/ROOT/dangling", "/ROOT/dirlink", "/ROOT/empty", "/ROOT/link", "/ROOT/run.sh"]}
+- {"call": "file.find", "args": "'/ROOT/*/', \"**\": {maxdepth: 0}", "want": ["/ROOT/d/", "/ROOT/dirlink/", "/ROOT/empty/"]}
+- {"call": "file.find", "args": "'/ROOT/.h*'", "want": ["/ROOT/.hidden"]}
+- {"call": "file.find", "args": "/ROOT/d, print, \"**\": {print: name}", "want": ["/ROOT/d", "/ROOT/d/e", "/ROOT/d/e/deep.txt", "/ROOT/d/f.conf"]}
+- {"call": "file.find", "args": "/ROOT, \"**\": {name: '*.txt'}", "want": ["/ROOT/a.txt", "/ROOT/d/e/deep.txt"]}
+- {"call": "file.find", "args": "/ROOT, \"**\": {iname: '*.txt'}", "want": ["/ROOT/B.TXT", "/ROOT/a.txt", "/ROOT/d/e/deep.txt"]}
+- {"call": "file.find", "args": "/ROOT, \"**\": {name: 'a?.txt'}", "want": ["/ROOT/a.txt"]}
+- {"call": "file.find", "args": "/ROOT, \"**\": {name: '[ad]*'}", "want": ["/ROOT/a.txt", "/ROOT/d", "/ROOT/d/e/deep.txt", "/ROOT/dangling", "/ROOT/dirlink"]}
+- {"call": "file.find", "args": "/ROOT, \"**\": {regex: 'd.'}", "want": ["/ROOT/d/e/deep.txt", "/ROOT/dangling", "/ROOT/dirlink"]}
+- {"call": "file.find", "args": "/ROOT, \"**\": {iregex: b}", "want": ["/ROOT/B.TXT", "/ROOT/big.log", "/ROOT/bin"]}
+- {"call": "file.find", "args": "/ROOT, \"**\": {regex: (}", "want": "error: invalid regular expression: \"(\""}
+- {"call": "file.find", "args": "/ROOT, \"**\": {type: d}", "want": ["/ROOT", "/ROOT/d", "/ROOT/d/e", "/ROOT/dirlink", "/ROOT/empty"]}
+- {"call": "file.find", "args": "/ROOT, \"**\": {type: 'l, p'}", "want": ["/ROOT/dangling"]}
+- {"call": "file.find", "args": "/ROOT, \"**\": {type: q}", "want": "error: invalid file type \"q\""}
+- {"call": "file.find", "args": "/ROOT, \"**\": {maxdepth: 1, type: d}", "want": ["/ROOT", "/ROOT/d", "/ROOT/dirlink", "/ROOT/empty"]}
+- {"call": "file.find", "args": "/ROOT, \"**\": {mindepth: 2}", "want": ["/ROOT/d/e", "/ROOT/d/e/deep.txt", "/ROOT/d/f.conf"]}
+- {"call": "file.find", "args": "/ROOT, \"**\": {mindepth: 2, maxdepth: 2}", "want": ["/ROOT/d/e", "/ROOT/d/f.conf"]}
+- {"call": "file.find", "args": "/ROOT, \"**\": {size: 1k, type: f}", "want": ["/ROOT/big.log"]}
+- {"call": "file.find", "args": "/ROOT, \"**\": {size: '+1.2k', type: f}", "want": ["/ROOT/big.log"]}
+- {"call": "file.find", "args": "/ROOT, \"**\": {size: '-3', type: f}", "want": ["/ROOT/.hidden", "/ROOT/B.TXT", "/ROOT/bin", "/ROOT/d/e/deep.txt"]}
+- {"call": "file.find", "args": "/ROOT, \"**\": {size: 6b, type: f}", "want": ["/ROOT/d/f.conf"]}
+- {"call": "file.find", "args": "/ROOT, \"**\": {size: big}", "want": "error: invalid size: \"big\""}
+- {"call": "file.find", "args": "/ROOT, \"**\": {mtime: -1h, name: a.txt}", "want": ["/ROOT/a.txt"]}
+- {"call": "file.find", "args": "/ROOT, \"**\": {mtime: 1w2d}", "want": []}
+- {"call": "file.find", "args": "/ROOT, \"**\": {mtime: soon}", "want": "error: invalid time interval: 'soon'"}
+- {"call": "file.find", "args": "/ROOT, \"**\": {owner: no-such-user}", "want": "error: no such user \"no-such-user\""}
+- {"call": "file.find", "args": "/ROOT, \"**\": {group: no-such-group}", "want": "error: no such group \"no-such-group\""}
+- {"call": "file.find", "args": "/ROOT, \"**\": {owner: '54321'}", "want": []}
+- {"call": "file.find", "args": "/ROOT, \"**\": {colour: red}", "want": "error: invalid option \"colour\""}
+- {"call": "file.find", "args": "/ROOT, \"**\": {name: ''}", "want": "error: missing value for \"name\" option"}
+- {"call": "file.find", "args": "/ROOT, \"**\": {type: f, print: 'size,name'}", "want": [[0, "B.TXT"], [1, ".hidden"], [3, "bin"], [3, "deep.txt"], [6, "f.conf"], [10, "run.sh"], [23, "a.txt"], [23, "link"], [1500, "big.log"]]}
+- {"call": "file.find", "args": "/ROOT, \"**\": {name: '*.txt', print: path type mode md5}", "want": [["/ROOT/a.txt", "f", 420, "c74b16ec6253bc9b79c19fe49c1cefcf"], ["/ROOT/d/e/deep.txt", "f", 420, "88df14e6957d2adb8ae54d0269f546ab"]]}
+- {"call": "file.find", "args": "/ROOT, \"**\": {type: f, print: size}", "want": [0, 1, 3, 3, 6, 10, 23, 23, 1500]}
+- {"call": "file.find", "args": "/ROOT, \"**\": {name: e, print: 'md5 odd name'}", "want": [["", "e"]]}

@@ -1,0 +1,127 @@
+package pkg
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/brine-fleet/brine/internal/builtin/hosttool"
+	"github.com/brine-fleet/brine/internal/lang/data"
+)
+
+// dpkg is the backend of the Debian family.
+type dpkg struct{ root, arch string }
+
+func (d dpkg) adminDir() string {
+	return cmp.Or(os.Getenv("DPKG_ADMINDIR"), filepath.Join(d.root, "var/lib/dpkg"))
+}
+
+// database includes the journal, where changes wait until dpkg writes the status file again.
+func (d dpkg) database(context.Context) ([]string, error) {
+	return []string{filepath.Join(d.adminDir(), "status"), filepath.Join(d.adminDir(), "updates")}, nil
+}
+
+func (d dpkg) list(ctx context.Context) (inventory, error) {
+	output, err := query(ctx, "dpkg-query", "--admindir", d.adminDir(), "--show",
+		"--showformat", `${Status} ${Package} ${Version} ${Architecture}\n`)
+	return d.parseList(output), err
+}
+
+func (d dpkg) parseList(output string) inventory {
+	all := inventory{versions{}, versions{}, versions{}}
+	for line := range strings.Lines(output) {
+		f := strings.Fields(line)
+		if len(f) != 6 {
+			continue
+		}
+		wanted, status, name, version, arch := f[0], f[2], f[3], f[4], f[5]
+		if d.arch == "amd64" && arch != d.arch && arch != "all" { // Salt names the architecture only there.
+			name += ":" + arch
+		}
+		switch {
+		case wanted == "purge" && status == "installed":
+			all.purgeDesired.add(name, version)
+			all.installed.add(name, version)
+		case wanted == "purge" || wanted == "unknown":
+		case status == "installed" || status == "half-installed":
+			all.installed.add(name, version)
+		case wanted == "deinstall":
+			all.removed.add(name, version)
+		}
+	}
+	return all
+}
+
+func (dpkg) compare(_ context.Context, a, b string) (int, error) { return compareDebian(a, b), nil }
+
+func (d dpkg) describe(ctx context.Context, a infoArgs) ([]description, error) {
+	columns := []column{
+		{"status", "${db:Status-Abbrev}"},
+		{"package", "${Package}"}, {"revision", "${binary:Revision}"}, {"arch", "${Architecture}"},
+		{"maintainer", "${Maintainer}"}, {"summary", "${Summary}"}, {"source", "${source:Package}"},
+		{"version", "${Version}"}, {"section", "${Section}"}, {"size", "${Size}"},
+		{"origin", "${Origin}"}, {"homepage", "${Homepage}"}, {"description", `${Description}\n`},
+	}
+	// Salt's attr takes dpkg's names for the fields, and its result has rpm's.
+	renamed := map[string]string{"package": "name", "maintainer": "packager", "section": "group", "origin": "vendor", "homepage": "url"}
+
+	options := []string{"--admindir", d.adminDir(), "--show", "--showformat", formatOf(columns), "--"}
+	out, err := hosttool.Run(ctx, "dpkg-query", append(options, a.Names...)...)
+	switch {
+	case err != nil:
+		return nil, err
+	case out.Code == 1 && !a.Failhard:
+		return nil, nil
+	case out.Code != 0:
+		return nil, fmt.Errorf("Error getting packages information: %s", out.Stderr) //nolint:staticcheck // Salt's words.
+	}
+	var all []description
+	for _, record := range parseRecords(out.Stdout, columns) {
+		if status := record["status"]; len(status) < 2 || status[1] != 'i' {
+			continue
+		}
+		fields := &data.Map{}
+		for _, c := range columns[1:] {
+			if record[c.name] != "" && a.wants(c.name) {
+				fields.Set(cmp.Or(renamed[c.name], c.name), record[c.name])
+			}
+		}
+		d.addFileFacts(fields, a, record["package"], record["arch"])
+		all = append(all, description{record["package"], fields})
+	}
+	return all, nil
+}
+
+// addFileFacts adds what dpkg does not record, from the package's files.
+func (d dpkg) addFileFacts(fields *data.Map, a infoArgs, name, arch string) {
+	docs := filepath.Join(d.root, "usr/share/doc", name)
+	list := filepath.Join(d.adminDir(), "info", name)
+	changelogs, _ := filepath.Glob(filepath.Join(docs, "changelog.Debian*"))
+	others, _ := filepath.Glob(filepath.Join(docs, "*"))
+	dateBy := func(field string, paths ...string) {
+		for _, path := range paths {
+			if info, err := os.Stat(path); err == nil {
+				a.setDate(fields, field, info.ModTime())
+				return
+			}
+		}
+	}
+	dateBy("install_date", list+":"+arch+".list", list+".list")
+	dateBy("build_date", append(changelogs, others...)...)
+
+	copyright, _ := os.ReadFile(filepath.Join(docs, "copyright"))
+	var licenses []string
+	for line := range strings.Lines(string(copyright)) {
+		if license, ok := strings.CutPrefix(line, "License:"); ok {
+			licenses = append(licenses, strings.ToValidUTF8(strings.TrimSpace(license), ""))
+		}
+	}
+	slices.Sort(licenses)
+	if license := strings.Join(slices.Compact(licenses), ", "); license != "" && a.wants("license") {
+		fields.Set("license", license)
+	}
+}

@@ -1,0 +1,20 @@
+# What Salt 3006.0 returned on the minion web1.
+- {"call": "random.hash", "args": "é", "want": "9e2ad28633f24451bd4f3c1cb20586a21a44c3aeedbdc01b9cc8fa72917ea7bd689c82b8bf1fef89b911cf8cc46fa2c1ccc10087b2094fd4d3350ecd88526a2c"}
+- {"call": "random.hash", "args": "abc, md5", "want": "900150983cd24fb0d6963f7d28e17f72"}
+- {"call": "random.hash", "args": "abc, crc", "fails": "SaltException"}
+- {"call": "random.rand_int", "args": "1, 1000, 7", "want": 332}
+- {"call": "random.rand_int", "args": "-5, 5, db1", "want": -4}
+- {"call": "random.rand_int", "args": "3, 3", "want": 3}
+- {"call": "random.rand_int", "args": "3, 2", "fails": "ValueError"}
+- {"call": "random.seed", "args": "", "want": 5}
+- {"call": "random.seed", "args": "60", "want": 52}
+- {"call": "random.seed", "args": "1000000, 42", "want": 670487}
+- {"call": "random.seed", "args": "24, backup", "want": 4}
+- {"call": "random.seed", "args": "0", "fails": "ValueError"}
+- {"call": "random.sample", "args": "[a, b, c, d, e], 2, web1", "want": ["d", "b"]}
+- {"call": "random.sample", "args": "[a], 2, web1", "fails": "ValueError"}
+- {"call": "random.sample", "args": "abcdefghijklmnopqrstuvwxyz, 3, x", "want": ["n", "x", "i"]}
+- {"call": "random.shuffle", "args": "[1, 2, 3, 4, 5, 6, 7], web1", "want": [7, 4, 5, 2, 6, 1, 3]}
+- {"call": "random.shuffle", "args": "[]", "want": []}
+- {"call": "random.get_str", "args": "4, a", "want": "aaaa"}
+- {"call": "random.get_str", "args": "0", "want": ""}
