@@ -24,7 +24,7 @@ const maxMessage = 64 << 20
 
 // The patterns leave out what Python's tools may drop into the folder.
 //
-//go:embed python/*.py python/brine_bridge/*.py python/salt/*.py python/salt/*/*.py
+//go:embed python/*.py python/brine_bridge/*.py python/salt/*.py python/salt/*/*.py python/salt/*/*/*.py
 var bridge embed.FS
 
 // boot reads the bridge from the first line of the pipe, so that nothing is installed on the host.

@@ -73,9 +73,9 @@ type Overlay interface {
 	Names(ctx context.Context, env Env, module string) []string
 }
 
-// With returns a copy of r in which the functions of overlay come first.
+// With returns a view of r in which the functions of overlay come first. Nothing may be added to it.
 func (r *Registry) With(overlay Overlay) *Registry {
-	return &Registry{functions: maps.Clone(r.functions), overlay: overlay, filters: slices.Clone(r.filters)}
+	return &Registry{functions: r.functions, overlay: overlay, filters: slices.Clip(r.filters)}
 }
 
 // Add registers run under name. A is its argument struct.
@@ -141,6 +141,26 @@ func (r *Registry) Lookup(ctx context.Context, env Env, name string) (*Function,
 		unknown.Nearest = spelling.Nearest(name, r.neighbours(ctx, env, name))
 	}
 	return nil, new(unknown)
+}
+
+// Provides reports whether env can call a function or, given a name without a dot, any function
+// of a module. Unlike Lookup, it is quick when the answer is no.
+func (r *Registry) Provides(ctx context.Context, env Env, name string) bool {
+	if !strings.Contains(name, ".") {
+		prefix := name + "."
+		member := func(function string) bool { return strings.HasPrefix(function, prefix) && !r.removed(function) }
+		for function := range r.functions {
+			if member(function) {
+				return true
+			}
+		}
+		return r.overlay != nil && name != "" && slices.ContainsFunc(r.overlay.Names(ctx, env, name), member)
+	}
+	found := r.functions[name]
+	if found == nil && r.overlay != nil {
+		found, _ = r.overlay.Find(ctx, env, name, false)
+	}
+	return found != nil && !r.removed(name)
 }
 
 // neighbours returns the names that name may be a slip for, without loading unrelated extensions.

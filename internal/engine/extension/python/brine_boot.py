@@ -19,6 +19,8 @@ class Importer:
         for origin in (stem + "/__init__.py", stem + ".py"):
             if origin in self.sources:
                 return ModuleSpec(name, loader, origin=origin, is_package=origin != stem + ".py")
+        if name.startswith("salt.") and not name.startswith("salt.loaded."):
+            raise ModuleNotFoundError(f"No module named {name!r} in Brine's salt package", name=name)
         return None
 
     def create_module(self, spec: ModuleSpec) -> None:
