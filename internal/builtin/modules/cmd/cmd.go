@@ -53,12 +53,16 @@ type shellArgs struct {
 	stdinArg
 	userArgs
 	PythonShell bool `arg:"python_shell,keyword" default:"true" doc:"pass cmd to the shell; if False, split it into words"`
+	envArgs
+	templateArg
+	rstripArg
 	options
 	raiseArg
 }
 
 func shell(ctx context.Context, env fn.Env, a shellArgs) (data.Value, error) {
-	return run(ctx, env, runArgs{request{a.commandArgs, a.stdinArg, a.userArgs, shellArg{a.PythonShell}, a.options}, a.raiseArg})
+	r := request{a.commandArgs, a.stdinArg, a.userArgs, shellArg{a.PythonShell}, a.envArgs, a.templateArg, a.rstripArg, a.options}
+	return run(ctx, env, runArgs{r, a.raiseArg})
 }
 
 func runStdout(ctx context.Context, env fn.Env, a request) (data.Value, error) {
@@ -79,12 +83,23 @@ type runAllArgs struct {
 func runAll(ctx context.Context, env fn.Env, a runAllArgs) (data.Value, error) {
 	a.mergeStderr = a.RedirectStderr
 	o, err := a.execute(ctx, env)
-	return o.result(data.MapOf("pid", o.pid, "retcode", o.retcode, "stdout", o.stdout, "stderr", o.stderr)), err
+	return o.result(o.all()), err
 }
 
-func retcode(ctx context.Context, env fn.Env, a request) (data.Value, error) {
+type retcodeArgs struct {
+	commandArgs
+	stdinArg
+	userArgs
+	shellArg
+	envArgs
+	templateArg
+	options
+}
+
+func retcode(ctx context.Context, env fn.Env, a retcodeArgs) (data.Value, error) {
 	a.mergeStderr = true // So that success_stdout sees both streams, as in Salt.
-	o, err := a.execute(ctx, env)
+	r := request{a.commandArgs, a.stdinArg, a.userArgs, a.shellArg, a.envArgs, a.templateArg, rstripArg{true}, a.options}
+	o, err := r.execute(ctx, env)
 	return o.result(o.retcode), err
 }
 
@@ -92,11 +107,14 @@ type backgroundArgs struct {
 	commandArgs
 	userArgs
 	shellArg
+	envArgs
+	templateArg
 	options
 }
 
 func runBackground(ctx context.Context, env fn.Env, a backgroundArgs) (data.Value, error) {
 	a.Background = true
-	o, err := request{a.commandArgs, stdinArg{}, a.userArgs, a.shellArg, a.options}.execute(ctx, env)
+	r := request{a.commandArgs, stdinArg{}, a.userArgs, a.shellArg, a.envArgs, a.templateArg, rstripArg{}, a.options}
+	o, err := r.execute(ctx, env)
 	return data.MapOf("pid", o.pid), err
 }

@@ -120,7 +120,7 @@ func TestErrorsNameTheCause(t *testing.T) {
 		`id, {env: A=b}`:                       `argument "env": got str`,
 		`id, {success_retcodes: x}`:            "success_retcodes must be a list of integers",
 		`id, {output_encoding: x}`:             `output_encoding "x" is not supported`,
-		`id, {template: jinja}`:                `unknown argument "template"`,
+		`id, {stdout: /tmp/out}`:               `unknown argument "stdout"`,
 		`no-such, {python_shell: false}`:       "cannot run no-such",
 	} {
 		if _, err := call(t, newEnv(), "run", arguments); err == nil || !strings.HasPrefix(err.Error(), want) {

@@ -27,6 +27,10 @@ type outcome struct {
 
 func (o outcome) result(v data.Value) fn.Result { return fn.Result{Value: v, Retcode: o.status} }
 
+func (o outcome) all() *data.Map {
+	return data.MapOf("pid", o.pid, "retcode", o.retcode, "stdout", o.stdout, "stderr", o.stderr)
+}
+
 // execute checks every argument before it starts the command.
 func (r request) execute(ctx context.Context, env fn.Env) (outcome, error) {
 	if err := r.checkStray(env); err != nil {
@@ -38,6 +42,9 @@ func (r request) execute(ctx context.Context, env fn.Env) (outcome, error) {
 	}
 	charset, err := findCharset(r.OutputEncoding)
 	if err != nil {
+		return outcome{}, err
+	}
+	if err := r.applyTemplate(ctx, env); err != nil {
 		return outcome{}, err
 	}
 	command, err := r.command(ctx, env)
@@ -104,7 +111,7 @@ func findCharset(name string) (encoding.Encoding, error) {
 }
 
 // decode puts U+FFFD where output does not fit charset, just where Python does.
-func (o options) decode(output []byte, charset encoding.Encoding) string {
+func (o rstripArg) decode(output []byte, charset encoding.Encoding) string {
 	decoded, _ := charset.NewDecoder().Bytes(output) // A decoder replaces what it cannot read.
 	if !o.Rstrip {
 		return string(decoded)

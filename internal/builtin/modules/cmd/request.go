@@ -12,19 +12,26 @@ import (
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
-// A request holds the arguments that the functions share. It is made of parts because cmd.shell
-// and cmd.run_bg each leave one out of Salt's order of positions.
+// A request holds the arguments that the functions share. It is made of parts because several
+// of them leave some out of Salt's order of positions.
 type request struct {
 	commandArgs
 	stdinArg
 	userArgs
 	shellArg
+	envArgs
+	templateArg
+	rstripArg
 	options
 }
 
 type commandArgs struct {
 	Cmd data.Value `arg:"cmd,required" doc:"the command line; or, with python_shell=False, a list of words"`
-	Cwd string     `arg:"cwd" doc:"absolute path to run in; by default the user's home"`
+	cwdArg
+}
+
+type cwdArg struct {
+	Cwd string `arg:"cwd" doc:"absolute path to run in; by default the user's home"`
 }
 
 type stdinArg struct {
@@ -41,20 +48,34 @@ type shellArg struct {
 	PythonShell bool `arg:"python_shell" default:"true" doc:"pass cmd to the shell; if False, split it into words"`
 }
 
-type options struct {
-	Env      data.Value `arg:"env" doc:"variables to set, as a map or a list of maps"`
-	CleanEnv bool       `arg:"clean_env" doc:"leave out the minion's own variables"`
+type envArgs struct {
+	variablesArg
+	CleanEnv bool `arg:"clean_env" doc:"leave out the minion's own variables"`
+}
 
-	// Salt's next position is template, so the rest can be given only by name.
+type variablesArg struct {
+	Env data.Value `arg:"env" doc:"variables to set, as a map or a list of maps"`
+}
+
+type templateArg struct {
+	Template string `arg:"template" doc:"render cmd and cwd first, with this engine: jinja"`
+}
+
+type rstripArg struct {
+	Rstrip bool `arg:"rstrip" default:"true" doc:"remove white space from the end of the output"`
+}
+
+type options struct {
+	Umask *string `arg:"umask" doc:"file mode mask, in octal"`
+
+	// From here on Salt's order differs for each function, so the rest can be given only by name.
 
 	PrependPath       string        `arg:"prepend_path,keyword" doc:"directories to put at the front of PATH"`
 	ResetSystemLocale bool          `arg:"reset_system_locale,keyword" default:"true" doc:"set LANGUAGE and the LC_ variables to C"`
-	Umask             *string       `arg:"umask,keyword" doc:"file mode mask, in octal"`
 	Timeout           time.Duration `arg:"timeout,keyword" doc:"seconds after which the whole process group is killed and the call fails"`
 	Background        bool          `arg:"bg,keyword" doc:"do not wait for the command or its output"`
 	StdinRawNewlines  bool          `arg:"stdin_raw_newlines,keyword" doc:"leave \\n in stdin as it is"`
 	EncodedCmd        bool          `arg:"encoded_cmd,keyword" doc:"cmd is in base64; only if the shell is PowerShell"`
-	Rstrip            bool          `arg:"rstrip,keyword" default:"true" doc:"remove white space from the end of the output"`
 	OutputEncoding    string        `arg:"output_encoding,keyword" doc:"character set of the output; by default UTF-8"`
 	HideOutput        bool          `arg:"hide_output,keyword" doc:"return empty output"`
 	IgnoreRetcode     bool          `arg:"ignore_retcode,keyword" doc:"let the call succeed whatever the exit code"`
@@ -62,10 +83,13 @@ type options struct {
 	SuccessStdout     data.Value    `arg:"success_stdout,keyword" doc:"texts that mean success if standard output holds one"`
 	SuccessStderr     data.Value    `arg:"success_stderr,keyword" doc:"texts that mean success if standard error holds one"`
 
+	Saltenv   string    `arg:"saltenv,keyword" doc:"the environment of salt:// files and of a template's imports"`
+	Pillarenv string    `arg:"pillarenv,keyword" doc:"give the template the pillar of this environment"`
+	Pillar    *data.Map `arg:"pillar,keyword" alias:"pillar_override" doc:"laid over the template's pillar"`
+
 	OutputLoglevel data.Value `arg:"output_loglevel,keyword" doc:"ignored: commands and their output are never logged"`
 	LogCallback    data.Value `arg:"log_callback,keyword" doc:"ignored: commands and their output are never logged"`
 	UseVT          data.Value `arg:"use_vt,keyword" doc:"ignored: output is not streamed"`
-	Saltenv        data.Value `arg:"saltenv,keyword" doc:"ignored: no file is fetched"`
 	Password       data.Value `arg:"password,keyword" doc:"ignored: only Windows needs one"`
 
 	Stray *data.Map `arg:"**kwargs" doc:"ignored, with a warning"`
@@ -78,7 +102,7 @@ func (o options) checkStray(env fn.Env) error {
 	var names []string
 	for name, value := range o.Stray.All() {
 		switch name {
-		case "template", "with_communicate", "stdout", "stderr":
+		case "with_communicate", "stdout", "stderr":
 			if value != nil {
 				return fmt.Errorf("unknown argument %q: Salt acts on it, and Brine does not", name)
 			}
