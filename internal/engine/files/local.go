@@ -1,0 +1,108 @@
+package files
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"time"
+
+	"golang.org/x/sync/singleflight"
+	"golang.org/x/sys/unix"
+)
+
+// Hashes remembers the hashes of local files for as long as they do not change.
+// The zero Hashes is ready, and safe for concurrent use.
+type Hashes struct {
+	known   memo[version, [32]byte]
+	hashing singleflight.Group
+}
+
+// Of describes an open file, without moving its offset.
+func (h *Hashes) Of(f *os.File) (Info, error) {
+	var st unix.Stat_t
+	if err := unix.Fstat(int(f.Fd()), &st); err != nil {
+		return Info{}, err
+	}
+	v := versionOf(&st)
+	info := Info{Size: st.Size, Mode: fs.FileMode(st.Mode).Perm()}
+	var known bool
+	if info.SHA256, known = h.known.get(v); known {
+		return info, nil
+	}
+	compute := func() (any, error) {
+		hash := sha256.New()
+		keep, err := unchanged(f, v, func() error {
+			_, err := io.Copy(hash, io.NewSectionReader(f, 0, v.size))
+			return err
+		})
+		if keep {
+			h.known.put(v, [32]byte(hash.Sum(nil)), 0)
+		}
+		return [32]byte(hash.Sum(nil)), err
+	}
+	var sum any
+	var err error
+	if v.settled(time.Now()) { // A fleet that asks for one large file has it hashed once.
+		sum, err, _ = h.hashing.Do(fmt.Sprint(v), compute)
+	} else {
+		sum, err = compute()
+	}
+	info.SHA256 = sum.([32]byte)
+	return info, err
+}
+
+// unchanged runs read, and fails with ErrChanged unless f still has version v afterwards.
+// keep says whether what was read holds for as long as the version does.
+func unchanged(f *os.File, v version, read func() error) (keep bool, err error) {
+	start := time.Now()
+	if err := read(); err != nil {
+		return false, err
+	}
+	var st unix.Stat_t
+	if err := unix.Fstat(int(f.Fd()), &st); err != nil {
+		return false, err
+	}
+	after := versionOf(&st)
+	if after.size != v.size || after.mtime != v.mtime { // Not ctime: being replaced changes it, and does no harm.
+		return false, ErrChanged
+	}
+	return after == v && v.settled(start), nil
+}
+
+// OpenRegular opens a local file for reading. It refuses devices and pipes, which may never end.
+func OpenRegular(name string) (*os.File, error) {
+	return regular(os.OpenFile(name, readFlags, 0))
+}
+
+// Without O_NONBLOCK, opening a named pipe would wait for a writer.
+const readFlags = os.O_RDONLY | unix.O_NONBLOCK
+
+func regular(f *os.File, err error) (*os.File, error) {
+	if err != nil {
+		return nil, err
+	}
+	if info, err := f.Stat(); err != nil || !info.Mode().IsRegular() {
+		_ = f.Close()
+		return nil, fmt.Errorf("%s is not a regular file", f.Name())
+	}
+	return f, nil
+}
+
+// Retry runs attempt again, for about a second, while it fails with ErrChanged.
+func Retry[T any](ctx context.Context, attempt func() (T, error)) (T, error) {
+	for pause := 10 * time.Millisecond; ; pause *= 3 {
+		v, err := attempt()
+		if !errors.Is(err, ErrChanged) || pause > time.Second {
+			return v, err
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return v, ctx.Err()
+		}
+	}
+}
