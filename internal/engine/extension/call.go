@@ -36,6 +36,7 @@ type limit struct {
 type chain struct {
 	depth   int
 	loading []*extension
+	turn    chan struct{} // what the nearest of them lends to one call at a time; nil if there is none
 }
 
 type chainKey struct{}
@@ -51,7 +52,7 @@ func (c *call) run(ctx context.Context, l limit) (fn.Result, error) {
 	if above.depth >= maxNesting {
 		return fn.Result{}, c.broke(fmt.Errorf("calls are nested more than %d deep", maxNesting))
 	}
-	below := chain{above.depth + 1, above.loading}
+	below := chain{above.depth + 1, above.loading, make(chan struct{}, 1)}
 	if c.describe {
 		below.loading = append(slices.Clip(above.loading), c.extension)
 	}
@@ -59,15 +60,16 @@ func (c *call) run(ctx context.Context, l limit) (fn.Result, error) {
 	defer cancel(nil)
 	defer context.AfterFunc(c.host.alive, func() { cancel(errClosed) })()
 
-	// A nested call uses its caller's turn: waiting for another could be waiting for itself.
-	if above.depth == 0 {
-		select {
-		case c.turns <- struct{}{}:
-			defer func() { <-c.turns }()
-		case <-ctx.Done():
-			return fn.Result{}, c.broke(context.Cause(ctx))
-		}
+	// A nested call may use its caller's turn, since the others may all be waiting for it.
+	turn := c.turns
+	select {
+	case c.turns <- struct{}{}:
+	case above.turn <- struct{}{}:
+		turn = above.turn
+	case <-ctx.Done():
+		return fn.Result{}, c.broke(context.Cause(ctx))
 	}
+	defer func() { <-turn }()
 	if l.time > 0 {
 		defer time.AfterFunc(l.time, func() { cancel(fmt.Errorf("timed out after %v (%s)", l.time, l.key)) }).Stop()
 	}

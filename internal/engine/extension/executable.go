@@ -93,7 +93,7 @@ func (c *call) command(ctx context.Context) (process.Command, error) {
 	request, err := data.JSON(data.MapOf(
 		"id", id, "args", &data.List{Items: c.args.Positional}, "kwargs", c.args.Keyword.Copy(),
 		"grains", c.env.Grains().Copy(), "pillar", pillar), data.JSONOptions{})
-	command.Stdin = append(request, '\n')
+	command.Stdin = fmt.Appendln(request)
 	return command, err
 }
 
