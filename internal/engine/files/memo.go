@@ -37,12 +37,6 @@ func (m *memo[K, V]) put(key K, v V, size int) {
 	m.spent += size + memoOverhead
 }
 
-func (m *memo[K, V]) clear() {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.entries = nil
-}
-
 // A version identifies the content of a file. Unlike mtime, ctime cannot be set back.
 type version struct {
 	device, inode uint64
