@@ -10,9 +10,9 @@ import (
 
 // Pillar holds the settings of pillar.
 type Pillar struct {
-	PillarRoots          *data.Map `key:"pillar_roots" default:"{base: [/srv/pillar, /srv/spm/pillar]}"`
-	StateTop             string    `key:"state_top" default:"top.sls"`
-	PillarenvFromSaltenv bool      `key:"pillarenv_from_saltenv" default:"false"`
+	PillarRoots          []FileEnv
+	StateTop             string `key:"state_top" default:"top.sls"`
+	PillarenvFromSaltenv bool   `key:"pillarenv_from_saltenv" default:"false"`
 
 	PillarMergeStrategy    string `key:"pillar_source_merging_strategy" default:"smart" oneof:"smart recurse overwrite aggregate none"`
 	PillarMergeLists       bool   `key:"pillar_merge_lists" default:"false"`
@@ -25,9 +25,10 @@ type Pillar struct {
 	InlinePillar      *data.Map `key:"pillar"`
 	MergeInlinePillar bool      `key:"ssh_merge_pillar"`
 
-	ExtPillars       []ExtPillar   // without those that exclude_ext_pillar names
-	ExtPillarFirst   bool          `key:"ext_pillar_first" default:"false"`
-	PillarCmdTimeout time.Duration `key:"pillar_cmd_timeout" default:"60" min:"1"`
+	ExtPillars        []ExtPillar   // without those that exclude_ext_pillar names
+	ExtPillarFirst    bool          `key:"ext_pillar_first" default:"false"`
+	GitPillarIncludes bool          `key:"git_pillar_includes" default:"true"`
+	PillarCmdTimeout  time.Duration `key:"pillar_cmd_timeout" default:"60" min:"1"`
 
 	DecryptPillar          []string // paths into the pillar
 	DecryptPillarDelimiter string   `key:"decrypt_pillar_delimiter" default:"':'"`
@@ -41,18 +42,27 @@ type ExtPillar struct {
 
 // pillarInputs declares the keys that only feed other settings.
 type pillarInputs struct {
+	Roots          *data.Map  `key:"pillar_roots"`
 	External       *data.List `key:"ext_pillar" default:"[]"`
 	Excluded       []string   `key:"exclude_ext_pillar"`
+	SSLVerify      *bool      `key:"git_pillar_ssl_verify"`
 	Decrypt        data.Value `key:"decrypt_pillar" default:"[]"`
 	DecryptDefault string     `key:"decrypt_pillar_default" default:"gpg" oneof:"gpg"`
 	Decrypters     []string   `key:"decrypt_pillar_renderers" default:"[gpg]"`
 }
 
 // finish checks and completes what tags cannot.
-func (p *Pillar) finish(l *loader) error {
+func (p *Pillar) finish(l *loader) (err error) {
 	inputs := &pillarInputs{}
 	if err := l.decode(inputs); err != nil {
 		return err
+	}
+	if p.PillarRoots, err = l.fileEnvs("pillar_roots", "/srv/pillar", "/srv/spm/pillar"); err != nil {
+		return err
+	}
+	if inputs.SSLVerify != nil && !*inputs.SSLVerify {
+		file, line := l.sources.find(l.opts, []string{"git_pillar_ssl_verify"})
+		l.warn(file, line, "Brine ignores git_pillar_ssl_verify: set ssl_verify on the one remote that needs it, or set ca_bundle")
 	}
 	if l.opts.Value("ssh_merge_pillar") == nil {
 		p.MergeInlinePillar = l.role == "minion"
