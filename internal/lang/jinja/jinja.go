@@ -1,31 +1,67 @@
-// Package jinja renders Jinja 3.1 templates as Salt does.
+// Package jinja renders Jinja 3.1 templates as Salt does, with Python's semantics.
+//
+// Parse compiles a template to a tree of Go closures, in which each variable is a slot of a frame.
+// An Environment holds the host's filters, tests and globals, and renders a template with the
+// variables and loader of a Run. The package does no I/O, and every render is bounded by the
+// limits below.
 package jinja
 
 import (
 	"context"
 	"errors"
+	"sync"
+	"sync/atomic"
 
 	"github.com/brine-fleet/brine/internal/lang/data"
+	"github.com/brine-fleet/brine/internal/lang/jinja/py"
 	"github.com/brine-fleet/brine/internal/lang/jinja/syntax"
 )
 
-var errNotYet = errors.New("jinja: the evaluator is not in this commit")
+// The limits of a template, and of one render with all that it loads.
+const (
+	MaxNesting   = syntax.MaxNesting // levels of tags, brackets and chained operators in the source
+	MaxSteps     = py.MaxSteps       // statements, calls, and items visited
+	MaxMemory    = py.MaxMemory      // bytes of all the values made
+	MaxText      = py.MaxText        // bytes of one string, and of the output
+	MaxItems     = py.MaxItems       // of one list, tuple, dict or set
+	MaxDepth     = py.MaxDepth       // of calls and nested values
+	MaxLoadDepth = 100               // of templates that import, include or extend one another
+	MaxRange     = 100_000           // members of a range, as in Jinja's sandbox
+)
 
 // A Value is a data.Value, a Markup, a Func, an Object, or something that only templates make,
 // such as a macro, a range, a generator or an undefined. Context.Plain reduces any to a data.Value.
 type Value = data.Value
 
 // Markup is a string that autoescape leaves alone, and that escapes what is added to it with +.
-type Markup string
+type Markup = py.Markup
 
 // Syntax holds the lexer's settings of jinja_env. It is comparable, and the zero value is the default.
 type Syntax = syntax.Options
 
 // A Template is compiled, never changes, and may be rendered by several goroutines at once.
-type Template struct{ name string }
+type Template struct {
+	name, source string
+	newline      string
+	root         *routine
+	topLevel     map[string]int // the slots of what the root assigns
+	blocks       map[string]*routine
+	uses         []use
+	linked       atomic.Pointer[linkage]
+}
 
 // Parse compiles a template. The name appears in errors, which are of type *Error.
-func Parse(name, source string, o Syntax) (*Template, error) { return &Template{name}, nil }
+func Parse(name, source string, o Syntax) (*Template, error) {
+	t := &Template{name: name, source: source, newline: o.NewlineSequence}
+	body, err := syntax.Parse(source, o)
+	if err == nil {
+		err = compile(t, body)
+	}
+	if malformed, ok := errors.AsType[*syntax.Error](err); ok {
+		return nil, t.errorAt(malformed.Line, py.Errorf("TemplateSyntaxError", "%s", malformed.Problem))
+	}
+	return t, nil
+}
 
 // Name returns the name given to Parse.
 func (t *Template) Name() string { return t.name }
@@ -55,135 +91,33 @@ type Run struct {
 	Host any
 }
 
+// buffers are the scratch space of a render.
+type buffers struct {
+	out   []byte
+	stack []Value
+}
+
+var spareBuffers = sync.Pool{New: func() any { return new(buffers) }}
+
+const maxSpareBytes = 1 << 20
+
 // Render returns the template's output. An error is an *Error.
-func (e *Environment) Render(ctx context.Context, t *Template, run Run) (string, error) {
-	return "", errNotYet
+func (e *Environment) Render(ctx context.Context, t *Template, run Run) (output string, err error) {
+	spare := spareBuffers.Get().(*buffers)
+	c := &Context{Ctx: ctx, Host: run.Host, env: e, run: run, out: spare.out}
+	c.t = py.Thread{Ctx: ctx, Runtime: (*engine)(c), Stack: spare.stack}
+	c.given, c.globals, c.envGlobals = table{values: run.Vars}, table{values: run.Globals}, table{values: e.Globals}
+	defer func() {
+		if failure := recover(); failure != nil {
+			err = c.report(exceptionOf(failure))
+		}
+		if cap(c.out) <= maxSpareBytes {
+			clear(c.t.Stack[:cap(c.t.Stack)])
+			*spare = buffers{c.out[:0], c.t.Stack[:0]}
+			c.out, c.t.Stack = nil, nil
+			spareBuffers.Put(spare)
+		}
+	}()
+	c.runTemplate(t, &variables{given: &c.given})
+	return string(c.out), nil
 }
-
-// A Lazy is a variable that is computed on first use, at most once in a render.
-type Lazy func(c *Context) (Value, error)
-
-// A Func is a function, filter or test. The slices of Args are reused once it returns.
-// If its error has a method Brief() string, Error.Brief includes that text.
-type Func func(c *Context, a Args) (Value, error)
-
-// Args are the arguments of a call.
-type Args struct {
-	Pos   []Value
-	Names []string // of the keyword arguments
-	Named []Value  // their values
-}
-
-// Keywords returns the keyword arguments as a new map.
-func (a Args) Keywords() *data.Map { return nil }
-
-// Def makes a Func from a Python signature, such as "regex_replace(txt, rgx, val, ignorecase=False)"
-// or "zip(*lists, **options)". Body gets a value for each parameter, in a slice that is reused once
-// it returns: a data.Tuple for *lists, a *data.Map for **options. A default is None, True, False,
-// a number, or text in single quotes. The signature is parsed at the first call.
-func Def(signature string, body func(c *Context, v []Value) (Value, error)) Func { return nil }
-
-// DefPlain is Def for a body that wants only data: each argument has been through Context.Plain.
-func DefPlain(signature string, body func(c *Context, v []Value) (Value, error)) Func { return nil }
-
-// Filter returns one of Jinja's own filters, or nil, for a host that wraps it.
-func Filter(name string) Func { return nil }
-
-// An Object is a value of the host's. It may also be any of the interfaces below, or a fmt.Stringer.
-// As in Jinja, x.a falls back on x['a'], and x['a'] on x.a.
-type Object interface{ TypeName() string }
-
-// HasAttrs is an Object that answers x.name.
-type HasAttrs interface {
-	Attr(c *Context, name string) (v Value, found bool, err error)
-}
-
-// HasItems is an Object that answers x[key].
-type HasItems interface {
-	Item(c *Context, key Value) (v Value, found bool, err error)
-}
-
-// Callable is an Object that answers x(...).
-type Callable interface {
-	Call(c *Context, a Args) (Value, error)
-}
-
-// Iterable is an Object that has members and a length.
-type Iterable interface{ Members() []Value }
-
-// Container is an Object that answers "v in x".
-type Container interface{ Contains(v Value) bool }
-
-// A Context is one render in progress.
-type Context struct {
-	Ctx  context.Context
-	Host any
-}
-
-// Plain reduces v to data. Markup and an imported template become text; views, ranges, sets and
-// generators become lists; a lenient undefined becomes None. A strict undefined, a macro, an Object
-// or a cycle is an error. A list or map that is data already is returned itself, not a copy.
-func (c *Context) Plain(v Value) (data.Value, error) { return nil, errNotYet }
-
-// Items returns what a for loop over v would see. The slice must not be changed.
-func (c *Context) Items(v Value) ([]Value, error) { return nil, errNotYet }
-
-// Str is what {{ v }} prints.
-func (c *Context) Str(v Value) (string, error) { return "", errNotYet }
-
-// Truth is Python's bool.
-func (c *Context) Truth(v Value) (bool, error) { return false, errNotYet }
-
-// Equal is Python's ==.
-func (c *Context) Equal(a, b Value) (bool, error) { return false, errNotYet }
-
-// Less is Python's <.
-func (c *Context) Less(a, b Value) (bool, error) { return false, errNotYet }
-
-// Attr is v.name in a template: an undefined if there is none. It finds methods too.
-func (c *Context) Attr(v Value, name string) (Value, error) { return nil, errNotYet }
-
-// Call calls a macro, method or function.
-func (c *Context) Call(callee Value, a Args) (Value, error) { return nil, errNotYet }
-
-// Set returns a Python set of the items.
-func (c *Context) Set(items []Value) (Value, error) { return nil, errNotYet }
-
-// Undefined returns a value whose use fails with the given problem, which Error.Brief leaves out.
-func (c *Context) Undefined(problem string) Value { return nil }
-
-// Reserve counts items that the host is about to make against the render's limits.
-func (c *Context) Reserve(items int) error { return errNotYet }
-
-// Variables returns the variables that the running template can see, other than those local to
-// its loops and macros.
-func (c *Context) Variables() (*data.Map, error) { return nil, errNotYet }
-
-// IsUndefined reports whether v is an undefined.
-func IsUndefined(v Value) bool { return false }
-
-// TypeName returns Python's name for the type of v.
-func TypeName(v Value) string { return data.TypeName(v) }
-
-// A Place is a line of a template.
-type Place struct {
-	File string
-	Line int
-}
-
-// An Error reports a template that could not be parsed or rendered.
-type Error struct {
-	File    string
-	Line    int
-	Kind    string // Python's name, such as UndefinedError or TemplateSyntaxError
-	Problem string
-	Chain   []Place // the imports, includes and calls that led here, innermost first
-	Cause   error   // what the host returned, if it did
-}
-
-func (e *Error) Error() string { return e.Problem }
-
-func (e *Error) Unwrap() error { return e.Cause }
-
-// Brief describes the error with no run-time value, and no source text but names.
-func (e *Error) Brief() string { return e.File }
