@@ -33,7 +33,7 @@ func (j *job) jinja(ctx context.Context, text string) (string, error) {
 	if isLiteral(text, syntax) {
 		return text, nil
 	}
-	template, err := parse(cmp.Or(j.Path, "<string>"), text, syntax)
+	template, err := parse(templateKey{file: cmp.Or(j.Path, "<string>"), source: text, syntax: syntax})
 	if err != nil {
 		return "", err
 	}
@@ -100,20 +100,20 @@ func readSyntax(settings *data.Map) (s jinja.Syntax, err error) {
 }
 
 type templateKey struct {
-	name, source string
+	file, source string
 	syntax       jinja.Syntax
+	origin       origin // since a file that is imported under two names runs twice, and is told each
 }
 
 var templates cache.Cache[templateKey, *jinja.Template]
 
-func parse(name, source string, syntax jinja.Syntax) (*jinja.Template, error) {
-	key := templateKey{name, source, syntax}
+func parse(key templateKey) (*jinja.Template, error) {
 	if template, ok := templates.Get(key); ok {
 		return template, nil
 	}
-	template, err := jinja.Parse(name, source, syntax)
+	template, err := jinja.Parse(key.file, key.source, key.syntax)
 	if err == nil {
-		templates.Put(key, template, len(source))
+		templates.Put(key, template, len(key.source))
 	}
 	return template, err
 }
@@ -125,11 +125,11 @@ type importer struct {
 	syntax jinja.Syntax
 	topDir string
 
-	loaded  map[string]*jinja.Template // so that a file is read once, even if it changes meanwhile
+	loaded  map[origin]*jinja.Template // so that a file is read once, even if it changes meanwhile
 	origins map[*jinja.Template]origin
 }
 
-// An origin is how a file was last asked for, which is what Salt tells it about itself.
+// An origin is how a file was asked for, which is what Salt tells it about itself.
 type origin struct {
 	name string // as it was written
 	dir  string // its own folder; or, if name is relative, that of the file that asked
@@ -144,23 +144,25 @@ func (im *importer) load(name string, from *jinja.Template) (*jinja.Template, er
 		}
 		file = path.Join(dir, name)
 	}
+	o := origin{name, dir}
+	if template := im.loaded[o]; template != nil {
+		return template, nil
+	}
+	if !fs.ValidPath(file) || im.job.Files == nil {
+		return nil, fs.ErrNotExist
+	}
+	source, err := im.job.Files.ReadFile(im.ctx, im.job.Saltenv, file)
+	if err != nil {
+		return nil, err
+	}
+	template, err := parse(templateKey{file, clean(source), im.syntax, o})
+	if err != nil {
+		return nil, err
+	}
 	if im.loaded == nil {
-		im.loaded, im.origins = map[string]*jinja.Template{}, map[*jinja.Template]origin{}
+		im.loaded, im.origins = map[origin]*jinja.Template{}, map[*jinja.Template]origin{}
 	}
-	template := im.loaded[file]
-	if template == nil {
-		if !fs.ValidPath(file) || im.job.Files == nil {
-			return nil, fs.ErrNotExist
-		}
-		source, err := im.job.Files.ReadFile(im.ctx, im.job.Saltenv, file)
-		if err != nil {
-			return nil, err
-		}
-		if template, err = parse(file, clean(source), im.syntax); err != nil {
-			return nil, err
-		}
-	}
-	im.loaded[file], im.origins[template] = template, origin{name, dir}
+	im.loaded[o], im.origins[template] = template, o
 	return template, nil
 }
 

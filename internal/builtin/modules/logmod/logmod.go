@@ -16,10 +16,8 @@ func Register(r *fn.Registry) {
 	fn.Add(r, "log.warning", "Log a message at the warning level.", at(slog.LevelWarn))
 	fn.Add(r, "log.error", "Log a message at the error level.", at(slog.LevelError))
 	fn.Add(r, "log.exception", "Log a message at the error level.", at(slog.LevelError))
-	fn.Add(r, "log.critical", "Log a message at the critical level.", at(levelCritical))
+	fn.Add(r, "log.critical", "Log a message at the error level, which is the highest.", at(slog.LevelError))
 }
-
-const levelCritical = slog.LevelError + 4
 
 type args struct {
 	Message data.Value `arg:"message,required" doc:"what to log"`

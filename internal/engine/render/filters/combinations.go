@@ -19,14 +19,16 @@ func combinationFilters() []definition {
 		define("product(*iterables, repeat=1)", product),
 		define("permutations(iterable, r=None)", permutations),
 		define("combinations(iterable, r)", func(c *jinja.Context, items []data.Value, r int) (data.Value, error) {
-			return choose(c, [][]data.Value{items}, r, func(chosen []int, next int) bool {
-				return (len(chosen) == 0 || next > chosen[len(chosen)-1]) && len(items)-next >= r-len(chosen)
-			})
+			return choose(c, [][]data.Value{items}, r,
+				func(i int) float64 { return float64(len(items)-i) / float64(i+1) },
+				func(chosen []int, next int) bool {
+					return (len(chosen) == 0 || next > chosen[len(chosen)-1]) && len(items)-next >= r-len(chosen)
+				})
 		}),
 		define("combinations_with_replacement(iterable, r)", func(c *jinja.Context, items []data.Value, r int) (data.Value, error) {
-			return choose(c, [][]data.Value{items}, r, func(chosen []int, next int) bool {
-				return len(chosen) == 0 || next >= chosen[len(chosen)-1]
-			})
+			return choose(c, [][]data.Value{items}, r,
+				func(i int) float64 { return float64(len(items)+i) / float64(i+1) },
+				func(chosen []int, next int) bool { return len(chosen) == 0 || next >= chosen[len(chosen)-1] })
 		}),
 	}
 }
@@ -87,7 +89,9 @@ func product(c *jinja.Context, iterables []data.Value, repeat int) (data.Value, 
 	if err != nil {
 		return nil, err
 	}
-	return choose(c, lists, len(lists)*min(repeat, maxChoices+1), func([]int, int) bool { return true })
+	return choose(c, lists, len(lists)*min(repeat, maxChoices+1),
+		func(i int) float64 { return float64(len(lists[i%len(lists)])) },
+		func([]int, int) bool { return true })
 }
 
 func permutations(c *jinja.Context, items []data.Value, length live) (_ data.Value, err error) {
@@ -97,41 +101,45 @@ func permutations(c *jinja.Context, items []data.Value, length live) (_ data.Val
 			return nil, err
 		}
 	}
-	return choose(c, [][]data.Value{items}, r, func(chosen []int, next int) bool {
-		return r <= len(items) && !slices.Contains(chosen, next)
-	})
+	return choose(c, [][]data.Value{items}, r,
+		func(i int) float64 { return float64(len(items) - i) },
+		func(chosen []int, next int) bool { return !slices.Contains(chosen, next) })
 }
 
-const maxChoices = 1000
+const maxChoices = 100
 
 // choose lists the tuples of a length that take a member from each pool in turn, as allow permits.
-func choose(c *jinja.Context, pools [][]data.Value, length int, allow func(chosen []int, next int) bool) (data.Value, error) {
+// The product of each position's factor is their number, so too many are refused before any work.
+func choose(c *jinja.Context, pools [][]data.Value, length int, factor func(position int) float64, allow func(chosen []int, next int) bool) (data.Value, error) {
 	if length < 0 || length > maxChoices {
 		return nil, misusef("the length of a tuple must be from 0 to %d", maxChoices)
 	}
-	tuples := &data.List{}
-	var extend func(chosen []int) error
-	extend = func(chosen []int) error {
-		if err := c.Reserve(1); err != nil {
-			return err
+	tuples, count := &data.List{}, 1.0
+	for i := range length {
+		if factor(i) == 0 {
+			return tuples, nil
 		}
+		count *= factor(i)
+	}
+	if err := c.Reserve(int(min(count*float64(length+1), math.MaxInt32))); err != nil {
+		return nil, err
+	}
+	var extend func(chosen []int)
+	extend = func(chosen []int) {
 		if len(chosen) == length {
 			tuple := make(data.Tuple, length)
 			for i, index := range chosen {
 				tuple[i] = pools[i%len(pools)][index]
 			}
 			tuples.Items = append(tuples.Items, tuple)
-			return c.Reserve(length)
+			return
 		}
 		for next := range pools[len(chosen)%len(pools)] {
-			if !allow(chosen, next) {
-				continue
-			}
-			if err := extend(append(chosen, next)); err != nil {
-				return err
+			if allow(chosen, next) {
+				extend(append(chosen, next))
 			}
 		}
-		return nil
 	}
-	return tuples, extend(make([]int, 0, length))
+	extend(make([]int, 0, length))
+	return tuples, nil
 }

@@ -59,8 +59,13 @@ func randomHash(limit int, kind data.Value) (string, error) {
 	return digest.Hex(data.Str(kind), []byte(n.String()))
 }
 
-// sample draws what Salt does from a whole number as the seed. Text is stable too, as it is not in Salt.
-func sample(items []data.Value, size int, seed data.Value) (data.Value, error) {
+// sample draws what Salt does from the same seed, which it hashes first.
+func sample(items []data.Value, size int, seed data.Value) (_ data.Value, err error) {
+	if seed != nil {
+		if seed, err = digest.Hex("sha512", []byte(data.Str(seed))); err != nil {
+			return nil, err
+		}
+	}
 	source, err := pyrandom.New(seed)
 	if err != nil {
 		return nil, err
