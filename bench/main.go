@@ -39,6 +39,8 @@ type scenario struct {
 var scenarios = []scenario{
 	{"processes", (*bench).processFleet},
 	{"swarm", (*bench).swarmFleet},
+	{"pillar", (*bench).pillarFleet},
+	{"files", (*bench).fileTransfer},
 }
 
 func main() {

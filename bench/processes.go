@@ -80,7 +80,9 @@ func (b *bench) startProcesses(ctx context.Context, fleet *sandbox.Fleet) error 
 	self, err := user.Current()
 	for n := 0; n < b.processes && err == nil; n++ {
 		var minion *sandbox.Daemon
-		if minion, err = fleet.AddMinion(fmt.Sprint("minion", n), data.MapOf("user", self.Username, "grains", data.MapOf("half", n%2))); err == nil {
+		// Salt cannot use a long path for its sockets.
+		settings := data.MapOf("user", self.Username, "sock_dir", "/s", "grains", data.MapOf("half", n%2))
+		if minion, err = fleet.AddMinion(fmt.Sprint("minion", n), settings); err == nil {
 			err = minion.Start()
 		}
 	}

@@ -3,19 +3,40 @@ package builtin
 
 import (
 	"github.com/brine-fleet/brine/internal/builtin/grains"
+	"github.com/brine-fleet/brine/internal/builtin/modules/accounts"
+	"github.com/brine-fleet/brine/internal/builtin/modules/alternatives"
 	"github.com/brine-fleet/brine/internal/builtin/modules/cmd"
 	"github.com/brine-fleet/brine/internal/builtin/modules/configmod"
+	"github.com/brine-fleet/brine/internal/builtin/modules/defaults"
 	"github.com/brine-fleet/brine/internal/builtin/modules/disk"
+	"github.com/brine-fleet/brine/internal/builtin/modules/dns"
 	"github.com/brine-fleet/brine/internal/builtin/modules/environmod"
+	"github.com/brine-fleet/brine/internal/builtin/modules/file"
 	"github.com/brine-fleet/brine/internal/builtin/modules/grainsmod"
+	"github.com/brine-fleet/brine/internal/builtin/modules/httpmod"
+	"github.com/brine-fleet/brine/internal/builtin/modules/keymod"
+	"github.com/brine-fleet/brine/internal/builtin/modules/logmod"
 	"github.com/brine-fleet/brine/internal/builtin/modules/matchmod"
+	"github.com/brine-fleet/brine/internal/builtin/modules/mine"
 	"github.com/brine-fleet/brine/internal/builtin/modules/network"
+	"github.com/brine-fleet/brine/internal/builtin/modules/pillarmod"
+	"github.com/brine-fleet/brine/internal/builtin/modules/pkg"
+	"github.com/brine-fleet/brine/internal/builtin/modules/publish"
+	"github.com/brine-fleet/brine/internal/builtin/modules/random"
 	"github.com/brine-fleet/brine/internal/builtin/modules/saltutil"
+	"github.com/brine-fleet/brine/internal/builtin/modules/sdb"
+	"github.com/brine-fleet/brine/internal/builtin/modules/service"
+	"github.com/brine-fleet/brine/internal/builtin/modules/slsutil"
+	"github.com/brine-fleet/brine/internal/builtin/modules/ssh"
 	"github.com/brine-fleet/brine/internal/builtin/modules/status"
+	"github.com/brine-fleet/brine/internal/builtin/modules/sysctl"
 	"github.com/brine-fleet/brine/internal/builtin/modules/sysmod"
+	"github.com/brine-fleet/brine/internal/builtin/modules/temp"
 	"github.com/brine-fleet/brine/internal/builtin/modules/testmod"
+	"github.com/brine-fleet/brine/internal/builtin/runners"
 	"github.com/brine-fleet/brine/internal/engine/config"
 	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/fleet/master"
 	"github.com/brine-fleet/brine/internal/fleet/minion"
 )
 
@@ -23,16 +44,36 @@ import (
 func Modules() *fn.Registry {
 	r := &fn.Registry{}
 	for _, register := range []func(*fn.Registry){
+		accounts.Register,
+		alternatives.Register,
 		cmd.Register,
 		configmod.Register,
+		defaults.Register,
 		disk.Register,
+		dns.Register,
 		environmod.Register,
+		file.Register,
 		grainsmod.Register,
+		httpmod.Register,
+		keymod.Register,
+		logmod.Register,
 		matchmod.Register,
+		mine.Register,
 		network.Register,
+		pillarmod.Register,
+		pkg.Register,
+		publish.Register,
+		random.Register,
 		saltutil.Register,
+		saltutil.RegisterSync,
+		sdb.Register,
+		service.Register,
+		slsutil.Register,
+		ssh.Register,
 		status.Register,
+		sysctl.Register,
 		sysmod.Register,
+		temp.Register,
 		testmod.Register,
 	} {
 		register(r)
@@ -40,7 +81,17 @@ func Modules() *fn.Registry {
 	return r
 }
 
+// Runners returns the functions that salt-run calls.
+func Runners() *fn.Registry {
+	r := runners.New()
+	saltutil.RegisterSync(r)
+	return r
+}
+
 // Minion returns the parts of a minion on this machine.
 func Minion(cfg *config.Minion) minion.Parts {
 	return minion.Parts{Config: cfg, Functions: Modules(), Core: grains.NewCollector(cfg.Opts)}
 }
+
+// Master returns the parts of a master.
+func Master() master.Parts { return master.Parts{Modules: Modules(), Runners: Runners()} }

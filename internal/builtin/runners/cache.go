@@ -6,57 +6,70 @@ import (
 	"sync"
 
 	"github.com/brine-fleet/brine/internal/engine/fn"
-	"github.com/brine-fleet/brine/internal/fleet/master"
 	"github.com/brine-fleet/brine/internal/fleet/master/roster"
+	"github.com/brine-fleet/brine/internal/fleet/wire"
 	"github.com/brine-fleet/brine/internal/lang/data"
+	"github.com/brine-fleet/brine/internal/lang/target"
 )
 
 func registerCache(r *fn.Registry) {
-	add(r, "cache.grains", "Show the grains that the master matches on.", cachedGrains)
-	add(r, "cache.clear_grains", "Fetch connected minions' grains again, and make absent minions unknown.", clearFacts)
-	add(r, "cache.clear_all", "Fetch all of connected minions' facts again, and make absent minions unknown.", clearFacts)
+	add(r, "cache.grains", "Show the grains that the master matches on.", shower(func(m *roster.Minion) *data.Map { return m.Grains }))
+	add(r, "cache.pillar", "Show the pillar that the master matches on.", shower(func(m *roster.Minion) *data.Map { return m.Pillar }))
+	add(r, "cache.mine", "Show minions' whole mines.", shower(wholeMine))
+	add(r, "cache.clear_grains", "Fetch connected minions' grains again, and make absent minions' unknown.", clearing{grains: true}.run)
+	add(r, "cache.clear_pillar", "Compile connected minions' pillar again, and make absent minions' unknown.", clearing{pillar: true}.run)
+	add(r, "cache.clear_mine", "Empty minions' mines. Those that are connected run their mine functions again.", clearing{mine: true}.run)
+	add(r, "cache.clear_all", "Clear grains, pillar and the mine.", clearing{grains: true, pillar: true, mine: true}.run)
 }
 
-func cachedGrains(ctx context.Context, e *Env, a givenTarget) (data.Value, error) {
-	r, err := e.resolvePresence(ctx, anyTarget(a), 0)
-	if err != nil {
-		return nil, err
+func wholeMine(m *roster.Minion) *data.Map {
+	entries := &data.Map{}
+	for _, entry := range m.Mine {
+		entries.Set(entry.GetName(), (&wire.Result{Value: entry.GetValue()}).Decode().Value)
 	}
-	found := &data.Map{}
-	var without []string
-	for _, m := range r.Minions {
-		if m.Grains == nil {
-			without = append(without, m.ID)
-		} else {
-			found.Set(m.ID, m.Grains)
+	return entries
+}
+
+func shower(facts func(*roster.Minion) *data.Map) func(context.Context, *Env, givenTarget) (data.Value, error) {
+	return func(ctx context.Context, e *Env, a givenTarget) (data.Value, error) {
+		r, err := e.resolveSettled(ctx, anyTarget(a))
+		if err != nil {
+			return nil, err
 		}
+		found := &data.Map{}
+		var without []string
+		for _, m := range r.Minions {
+			if values := facts(m); values == nil {
+				without = append(without, m.ID)
+			} else {
+				found.Set(m.ID, values)
+			}
+		}
+		if len(without) > 0 {
+			e.Notify(target.NoFactsNotice(without))
+		}
+		return found, nil
 	}
-	if len(without) > 0 {
-		e.Notify(master.NoFactsNotice(without))
-	}
-	return found, nil
 }
 
-// clearFacts replaces a connected minion's facts rather than dropping them first, so that a job
+// A clearing replaces a connected minion's facts rather than dropping them first, so that a job
 // sent meanwhile still finds it.
-func clearFacts(ctx context.Context, e *Env, a givenTarget) (data.Value, error) {
-	r, err := e.resolvePresence(ctx, anyTarget(a), 0)
+type clearing struct{ grains, pillar, mine bool }
+
+var errNoMatch = errors.New("no minions matched the target")
+
+func (c clearing) run(ctx context.Context, e *Env, a givenTarget) (data.Value, error) {
+	r, err := e.resolveSettled(ctx, anyTarget(a))
 	if err != nil {
 		return nil, err
 	}
-	fetching, cancel := context.WithTimeout(ctx, e.Timeout)
-	defer cancel()
+	if len(r.Minions) == 0 {
+		return nil, errNoMatch
+	}
 	failures := make([]error, len(r.Minions))
 	var all sync.WaitGroup
 	for i, m := range r.Minions {
-		all.Go(func() {
-			if m.Session != nil && m.Session.FetchGrains(fetching) == nil {
-				return
-			}
-			if failures[i] = ctx.Err(); failures[i] == nil {
-				failures[i] = e.Master.Roster.ForgetFacts(m)
-			}
-		})
+		all.Go(func() { failures[i] = c.clear(ctx, e, m) })
 	}
 	all.Wait()
 	for _, err := range failures {
@@ -65,4 +78,35 @@ func clearFacts(ctx context.Context, e *Env, a givenTarget) (data.Value, error) 
 		}
 	}
 	return true, nil
+}
+
+func (c clearing) clear(ctx context.Context, e *Env, m *roster.Minion) error {
+	fetch := func(from func(context.Context) error) bool {
+		ctx, cancel := context.WithTimeout(ctx, e.timeout(ctx, 0))
+		defer cancel()
+		return from(ctx) == nil
+	}
+	answering := m.Session != nil
+	if c.grains {
+		answering = answering && fetch(m.Session.FetchGrains)
+	}
+	forget := roster.FactSet{Grains: c.grains && !answering}
+	if answering {
+		err := e.Master.RefreshPillar(ctx, m.ID)
+		if err != nil {
+			e.Notify(m.ID + " keeps its last good pillar: " + err.Error())
+		}
+	} else {
+		forget.Pillar = c.pillar
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	err := e.Master.Roster.Forget(m, forget)
+	if c.mine && err == nil {
+		if err = e.Master.Roster.ChangeMine(m.ID, m.Key, &wire.MineChange{Clear: true}); answering && !fetch(m.Session.FetchMine) {
+			e.Notify(m.ID + " has yet to run its mine functions again")
+		}
+	}
+	return err
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/fleet/master/jobs"
@@ -40,23 +39,16 @@ func lookupJID(_ context.Context, e *Env, a lookupArgs) (data.Value, error) {
 		result.Retcode = 1
 		return result, nil
 	}
-	shown, absent := &data.Map{}, &data.Map{}
+	shown := &data.Map{}
 	for _, outcome := range outcomes {
-		switch returned := outcome.GetKind() == wire.Outcome_RETURNED; {
-		case returned && a.Returned, !returned && a.Missing:
+		if returned := outcome.GetKind() == wire.Outcome_RETURNED; (returned && a.Returned) || (!returned && a.Missing) {
 			each := outcome.Shown(a.JID)
 			shown.Set(outcome.GetId(), each.Value)
 			result.Outputter = cmp.Or(result.Outputter, each.Outputter)
-		case !returned:
-			absent.Set(outcome.GetId(), outcome.GetKind().Label())
 		}
 	}
-	if absent.Len() > 0 {
-		var each []string
-		for id, label := range absent.All() {
-			each = append(each, fmt.Sprintf("%s (%s)", id, label))
-		}
-		e.Notify("no return from " + strings.Join(each, ", "))
+	if !a.Missing {
+		e.noteAbsent(outcomes)
 	}
 	result.Value = shown
 	return result, nil

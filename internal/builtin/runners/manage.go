@@ -2,14 +2,13 @@ package runners
 
 import (
 	"context"
-	"errors"
-	"io"
 	"slices"
 	"time"
 
 	"golang.org/x/mod/semver"
 
 	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/fleet/master"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
 	"github.com/brine-fleet/brine/internal/lang/data"
 	"github.com/brine-fleet/brine/internal/lang/version"
@@ -35,33 +34,16 @@ type pingArgs struct {
 
 // ping returns the targeted minions that answer, and the rest. Both are sorted.
 func (e *Env) ping(ctx context.Context, a pingArgs) (answered, silent []string, err error) {
-	r, err := e.resolve(ctx, a.anyTarget)
-	if err != nil || len(r.Match) == 0 {
-		return nil, nil, err
-	}
-	watch, err := e.Master.Start(r, []*wire.Call{{Function: "test.ping"}}, e.User, e.timeout(a.Timeout))
-	if err != nil {
-		return nil, nil, err
-	}
-	defer watch.Close()
-	for {
-		outcomes, err := watch.Next(ctx)
-		if errors.Is(err, io.EOF) {
-			slices.Sort(answered)
-			slices.Sort(silent)
-			return answered, silent, nil
-		} else if err != nil {
-			return nil, nil, err
-		}
-		for _, outcome := range outcomes {
-			switch outcome.GetKind() {
-			case wire.Outcome_RETURNED:
-				answered = append(answered, outcome.GetId())
-			case wire.Outcome_NOT_CONNECTED, wire.Outcome_LOST:
-				silent = append(silent, outcome.GetId())
-			}
+	outcomes, err := e.gather(ctx, a.anyTarget, &wire.Call{Function: "test.ping"}, a.Timeout)
+	for _, outcome := range outcomes {
+		switch outcome.GetKind() {
+		case wire.Outcome_RETURNED:
+			answered = append(answered, outcome.GetId())
+		case wire.Outcome_NOT_CONNECTED, wire.Outcome_LOST:
+			silent = append(silent, outcome.GetId())
 		}
 	}
+	return answered, silent, err
 }
 
 type statusArgs struct {
@@ -94,7 +76,7 @@ func down(ctx context.Context, e *Env, a downArgs) (data.Value, error) {
 				doomed = append(doomed, &wire.Key{Id: id, State: wire.KeyState_KEY_ACCEPTED, Public: m.Key})
 			}
 		}
-		_, err = e.Master.ChangeKeys(doomed, wire.KeyState_KEY_ABSENT, e.User)
+		_, err = e.Master.ChangeKeys(doomed, wire.KeyState_KEY_ABSENT, master.AskerOf(ctx).User)
 	}
 	return data.ListOf(silent...), err
 }

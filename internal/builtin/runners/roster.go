@@ -19,7 +19,7 @@ type exportArgs struct {
 }
 
 func exportRoster(ctx context.Context, e *Env, a exportArgs) (data.Value, error) {
-	r, err := e.resolvePresence(ctx, a.anyTarget, 0)
+	r, err := e.resolveSettled(ctx, a.anyTarget)
 	if err != nil {
 		return nil, err
 	}

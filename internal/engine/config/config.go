@@ -70,7 +70,9 @@ func (c *Common) Where(keys ...string) string {
 }
 
 // DefaultDir returns the configuration directory to use when a command names none.
-func DefaultDir() string { return cmp.Or(os.Getenv("SALT_CONFIG_DIR"), "/etc/salt") }
+func DefaultDir() string { return cmp.Or(os.Getenv("SALT_CONFIG_DIR"), systemDir) }
+
+const systemDir = "/etc/salt"
 
 // An Error reports configuration that cannot be used.
 type Error struct {
@@ -96,6 +98,10 @@ func position(file string, line int) string {
 
 // load reads the files of a role, and fills common and the structs in declared from them.
 func (l *loader) load(common *Common, overrides *data.Map, declared ...any) error {
+	// A mistyped folder must not fall back to the defaults, which name the system's own daemon.
+	if info, err := os.Stat(l.dir); l.dir != systemDir && (err != nil || !info.IsDir()) {
+		return &Error{File: l.dir, Problem: "there is no such folder", Stamp: StampOf(l.dir)}
+	}
 	if err := l.readTree(); err != nil {
 		return err
 	}

@@ -54,7 +54,7 @@ func failure(t *testing.T, err error, want string) Error {
 }
 
 func TestDefaultsNeedNoFiles(t *testing.T) {
-	m, err := LoadMaster(filepath.Join(t.TempDir(), "missing"))
+	m, err := LoadMaster(t.TempDir())
 	must(t, err)
 	equal(t, "StateDir", m.StateDir, "/var/lib/brine")
 	equal(t, "PidFile", m.PidFile, "/var/run/salt-master.pid")

@@ -3,6 +3,8 @@ package config
 import (
 	"os"
 	"time"
+
+	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
 // Master is the configuration of a master, and of the commands that talk to one.
@@ -24,6 +26,13 @@ type Master struct {
 	ShowTimeout bool          `key:"show_timeout" default:"true"`
 	ShowJid     bool          `key:"show_jid" default:"false"`
 	KeepJobs    time.Duration `key:"keep_jobs_seconds" default:"86400"` // 0 for ever
+
+	WorkerThreads int `key:"worker_threads" default:"5" min:"1" max:"10000"` // pillars that are compiled at once
+
+	// Each maps a regex of minion ids to what those minions may use. MineGet is nil if all may read all.
+	Peer    *data.Map `key:"peer"`
+	PeerRun *data.Map `key:"peer_run"`
+	MineGet *data.Map `key:"mine_get"`
 
 	HeartbeatInterval time.Duration `key:"heartbeat_interval" default:"10" min:"1"`
 	StartupGrace      time.Duration `key:"startup_grace" default:"10"`

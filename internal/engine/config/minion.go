@@ -33,6 +33,9 @@ type Minion struct {
 	GrainsRefreshEvery time.Duration `key:"grains_refresh_every" default:"0" unit:"1m" max:"1000000"`
 	GrainsBlacklist    []string      `key:"grains_blacklist" default:"[]"`
 
+	MineEnabled  bool          `key:"mine_enabled" default:"true"`
+	MineInterval time.Duration `key:"mine_interval" default:"60" unit:"1m" max:"1000000"`
+
 	DisableModules   []string `key:"disable_modules" default:"[]"`
 	WhitelistModules []string `key:"whitelist_modules" default:"[]"`
 }

@@ -23,10 +23,9 @@ type Env interface {
 	Files() files.Source
 	Fleet() Fleet
 
-	// EditGrains lets edit change the content of the grains file, one caller at a time. Inside
-	// edit, Grains is up to date with that file. Unless edit fails, the file is saved, and
-	// EditGrains returns when the master has stored the new grains.
-	EditGrains(ctx context.Context, edit func(file *data.Map) error) error
+	// EditGrains makes the edit that decide returns, one caller at a time. Inside decide, Grains
+	// is up to date. It returns when the master has stored the new grains.
+	EditGrains(ctx context.Context, decide func() (GrainsEdit, error)) error
 
 	// RefreshGrains loads the extensions and collects all grains again. It returns when the
 	// master has stored them, and the pillar that follows from them.
@@ -34,6 +33,12 @@ type Env interface {
 
 	// Notify sends the caller a remark that travels beside the value, for standard error.
 	Notify(notice string)
+}
+
+// A GrainsEdit sets some top-level grains, and removes others.
+type GrainsEdit struct {
+	Set    *data.Map
+	Remove []data.Value
 }
 
 // Call runs another function in the same Env, and returns its value.

@@ -25,7 +25,7 @@ type Fleet interface {
 	// Publish runs a function on other minions, and returns when each has an outcome.
 	Publish(ctx context.Context, call PeerCall) (PeerAnswer, error)
 	// Runner runs a function on the master.
-	Runner(ctx context.Context, function string, args Args, timeout time.Duration) (Result, error)
+	Runner(ctx context.Context, function string, args Args, timeout time.Duration) (result Result, notices []string, err error)
 }
 
 // A PillarRequest departs from a minion's usual pillar. The zero request does not.

@@ -39,7 +39,7 @@ func goodBody(t testing.TB, method string) []byte {
 	case wire.Link_Session_FullMethodName:
 		return encode(t, hello(t, grains))
 	case wire.Link_ReportGrains_FullMethodName:
-		return encode(t, &wire.Packed{Value: pack(t, grains)})
+		return encode(t, &wire.PillarRequest{Grains: pack(t, grains)})
 	case wire.Link_RecordCall_FullMethodName:
 		return encode(t, &wire.FinishedCall{Call: &wire.Call{Function: "test.ping"}, Result: &wire.Result{}})
 	}

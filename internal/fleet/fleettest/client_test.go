@@ -148,9 +148,16 @@ func (c *client) open(hello *wire.FromMinion) *clientSession {
 
 func (s *clientSession) next() *wire.FromMaster {
 	s.t.Helper()
-	message, err := s.Recv()
-	check(s.t, err)
-	return message
+	for {
+		message, err := s.Recv()
+		check(s.t, err)
+		// Pillar comes whenever it is ready, and here it is always empty.
+		if message.GetPillar() == nil {
+			return message
+		} else if len(message.GetStored()) > 0 {
+			return &wire.FromMaster{Stored: message.GetStored()}
+		}
+	}
 }
 
 func (s *clientSession) answer(ret *wire.Return) {

@@ -1,6 +1,7 @@
 package fleettest
 
 import (
+	"log/slog"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -32,7 +33,7 @@ func TestAnEditAfterTheTargetWasResolvedCounts(t *testing.T) {
 
 func (m *testMinion) saltCall(function, word string) (notices []string) {
 	request := minion.CallRequest{Function: function, Args: fn.Args{Positional: []data.Value{word}}, SignInTimeout: patience}
-	_, notices, err := minion.Call(patient(m.t), m.parts(), request)
+	_, notices, err := minion.Call(patient(m.t), m.parts(), request, slog.New(slog.DiscardHandler))
 	check(m.t, err)
 	return notices
 }

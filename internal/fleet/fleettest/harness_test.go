@@ -162,7 +162,7 @@ func (m *testMaster) configure(settings ...string) {
 func (m *testMaster) start() {
 	cfg, err := config.LoadMaster(m.dir)
 	check(m.t, err)
-	opened, err := master.Open(cfg, slog.New(slog.DiscardHandler))
+	opened, err := master.Open(cfg, master.Parts{Modules: &fn.Registry{}, Runners: &fn.Registry{}}, slog.New(slog.DiscardHandler))
 	check(m.t, err)
 	m.Master = opened
 	m.stop = background(m.t, func(ctx context.Context) error {
@@ -328,9 +328,8 @@ func (m *testMinion) parts() minion.Parts {
 		return a.Word, ctx.Err()
 	})
 	fn.Add(functions, "grains.role", "Set the role.", func(ctx context.Context, env fn.Env, a wordArgs) (data.Value, error) {
-		return a.Word, env.EditGrains(ctx, func(file *data.Map) error {
-			file.Set("role", a.Word)
-			return nil
+		return a.Word, env.EditGrains(ctx, func() (fn.GrainsEdit, error) {
+			return fn.GrainsEdit{Set: data.MapOf("role", a.Word)}, nil
 		})
 	})
 	return minion.Parts{Config: cfg, Functions: functions, Core: noCoreGrains{}}

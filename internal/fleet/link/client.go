@@ -76,6 +76,9 @@ func (c *Conn) SetSilenceLimit(limit time.Duration) {
 	c.raw.extend()
 }
 
+// Calls returns the connection, for the master's other services.
+func (c *Conn) Calls() grpc.ClientConnInterface { return c.client }
+
 // Close ends the connection and every call on it.
 func (c *Conn) Close() {
 	_ = c.raw.Close() // First, so that TLS does not wait to say goodbye on a dead link.

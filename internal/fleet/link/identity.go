@@ -16,9 +16,6 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -48,7 +45,7 @@ func NewIdentity(name string, key ed25519.PrivateKey) (*Identity, error) {
 
 // LoadIdentity reads the key at path, and creates it first if there is none.
 func LoadIdentity(name, path string) (*Identity, error) {
-	text, err := readOrCreate(path, func() []byte {
+	text, err := statedir.ReadOrCreate(path, func() []byte {
 		_, key, _ := ed25519.GenerateKey(nil) // The system's random source does not fail.
 		der, _ := x509.MarshalPKCS8PrivateKey(key)
 		return pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der})
@@ -63,34 +60,6 @@ func LoadIdentity(name, path string) (*Identity, error) {
 		}
 	}
 	return nil, fmt.Errorf("%s does not hold an Ed25519 private key; restore it, or remove it to make a new one", path)
-}
-
-// readOrCreate returns the content of path, creating it owner-only if it is missing. The file
-// appears whole or not at all, and of two racing processes both end with the winner's content.
-func readOrCreate(path string, content func() []byte) ([]byte, error) {
-	if text, err := os.ReadFile(path); !errors.Is(err, fs.ErrNotExist) {
-		return text, err
-	}
-	dir := filepath.Dir(path)
-	if err := statedir.Private(dir); err != nil {
-		return nil, err
-	}
-	file, err := os.CreateTemp(dir, ".new-")
-	if err != nil {
-		return nil, err
-	}
-	defer os.Remove(file.Name())
-	_, err = file.Write(content())
-	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
-		return nil, err
-	}
-	if err := os.Link(file.Name(), path); err != nil && !errors.Is(err, fs.ErrExist) {
-		return nil, err
-	}
-	if err := statedir.Sync(dir); err != nil {
-		return nil, err
-	}
-	return os.ReadFile(path)
 }
 
 // PrivateFingerprint is the fingerprint that salt-key shows for master.pem.

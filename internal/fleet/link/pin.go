@@ -6,6 +6,8 @@ import (
 	"net/url"
 	"path/filepath"
 	"strings"
+
+	"github.com/brine-fleet/brine/internal/fleet/statedir"
 )
 
 // A Pin decides whether the key that answered is the master's.
@@ -22,7 +24,7 @@ func PinFingerprint(fingerprint string) Pin {
 func PinFirstContact(dir, address string) Pin {
 	path := filepath.Join(dir, url.QueryEscape(address)+".finger")
 	return func(key ed25519.PublicKey) error {
-		pinned, err := readOrCreate(path, func() []byte { return []byte(Fingerprint(key) + "\n") })
+		pinned, err := statedir.ReadOrCreate(path, func() []byte { return []byte(Fingerprint(key) + "\n") })
 		if err != nil {
 			return err
 		}

@@ -13,7 +13,6 @@ import (
 	"github.com/brine-fleet/brine/internal/fleet/master/keys"
 	"github.com/brine-fleet/brine/internal/fleet/master/roster"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
-	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
 // maxEnrolWait bounds how long a stranger's call is held open.
@@ -34,7 +33,9 @@ func roleFor(method string) role {
 	case wire.Link_Enrol_FullMethodName:
 		return anyone
 	case wire.Link_Session_FullMethodName, wire.Link_Nodegroups_FullMethodName,
-		wire.Link_ReportGrains_FullMethodName, wire.Link_RecordCall_FullMethodName:
+		wire.Link_ReportGrains_FullMethodName, wire.Link_RecordCall_FullMethodName,
+		wire.Link_RenderPillar_FullMethodName, wire.Link_MineGet_FullMethodName, wire.Link_ChangeMine_FullMethodName,
+		wire.Link_Publish_FullMethodName, wire.Link_CallRunner_FullMethodName:
 		return acceptedMinion
 	}
 	return nobody
@@ -95,44 +96,13 @@ func (s *linkServer) Enrol(ctx context.Context, request *wire.EnrolRequest) (*wi
 	}, nil
 }
 
-func (s *linkServer) Nodegroups(ctx context.Context, _ *wire.Empty) (*wire.Packed, error) {
-	if s.master.minionAt(link.PeerOf(ctx)) == nil {
-		return nil, errNotAccepted
-	}
-	packed, err := data.Pack(s.master.Nodegroups())
-	return &wire.Packed{Value: packed}, err
-}
-
-func (s *linkServer) ReportGrains(ctx context.Context, packed *wire.Packed) (*wire.Empty, error) {
-	m, p := s.master, link.PeerOf(ctx)
-	if m.minionAt(p) == nil {
-		return nil, errNotAccepted
-	}
-	if m.sessions.has(p.ID) {
-		return nil, status.Error(codes.FailedPrecondition, "a minion with this id is connected, and only it can change its grains")
-	}
-	return &wire.Empty{}, m.setGrains(p, packed.GetValue())
-}
-
-func (m *Master) setGrains(p *link.Peer, packed []byte) error {
+func (m *Master) setGrains(p *link.Peer, packed []byte, env *wire.PillarEnv) error {
 	grains, err := m.Roster.Decode(p.ID, packed)
 	if err != nil {
 		if minion := m.minionAt(p); minion != nil { // What it sent before is now known to be out of date.
-			err = errors.Join(err, m.Roster.ForgetFacts(minion))
+			err = errors.Join(err, m.Roster.Forget(minion, roster.FactSet{Grains: true}))
 		}
 		return err
 	}
-	return m.Roster.SetGrains(p.ID, p.Key, grains)
-}
-
-func (s *linkServer) RecordCall(ctx context.Context, call *wire.FinishedCall) (*wire.Empty, error) {
-	m, p := s.master, link.PeerOf(ctx)
-	minion := m.minionAt(p)
-	if minion == nil {
-		return nil, errNotAccepted
-	}
-	if call.GetCall() == nil || call.GetResult() == nil {
-		return nil, status.Error(codes.InvalidArgument, "a finished call needs a function and a result")
-	}
-	return &wire.Empty{}, m.Jobs.RecordFinished(minion, call.GetCall(), call.GetResult().Clipped())
+	return m.Roster.SetGrains(p.ID, p.Key, grains.For(env))
 }

@@ -3,6 +3,7 @@ package master
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -10,9 +11,14 @@ import (
 	"path/filepath"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/brine-fleet/brine/internal/engine/config"
+	"github.com/brine-fleet/brine/internal/engine/extension"
+	"github.com/brine-fleet/brine/internal/engine/files"
+	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/engine/pillar"
 	"github.com/brine-fleet/brine/internal/fleet/link"
 	"github.com/brine-fleet/brine/internal/fleet/master/jobs"
 	"github.com/brine-fleet/brine/internal/fleet/master/keys"
@@ -34,6 +40,18 @@ type Master struct {
 	Keys     *keys.Registry
 	Roster   *roster.Roster
 	Jobs     *jobs.Tracker
+	Files    *files.Server
+
+	permissions
+	parts             Parts
+	extensions        *extension.Host
+	compiler          *pillar.Compiler
+	pillars           *pillars
+	pillarReadsGroups atomic.Bool
+
+	life   context.Context // ends when the master stops
+	stop   context.CancelFunc
+	opened time.Time
 
 	log        *slog.Logger
 	store      *store.Store
@@ -43,13 +61,28 @@ type Master struct {
 	release    func()
 }
 
+// Parts are the functions that a master is given. Extensions add to both.
+type Parts struct {
+	Modules *fn.Registry // for pillar's templates
+	Runners *fn.Registry
+}
+
+func (m *Master) modules() *fn.Registry { return m.extensions.Modules(m.parts.Modules) }
+func (m *Master) runners() *fn.Registry { return m.extensions.Runners(m.parts.Runners) }
+func (m *Master) reloadExtensions()     { m.extensions.Reload() }
+
 // Open claims the master's state folder, loads it, and starts listening. Close undoes it.
-func Open(cfg *config.Master, log *slog.Logger) (_ *Master, err error) {
+func Open(cfg *config.Master, parts Parts, log *slog.Logger) (_ *Master, err error) {
 	dir := filepath.Join(cfg.StateDir, "master")
-	m := &Master{Config: cfg, log: log, nodegroups: newNodegroups(cfg, log)}
+	m := &Master{Config: cfg, parts: parts, log: log, extensions: extension.NewHost(&cfg.Common, log)}
+	m.nodegroups, m.pillars = newNodegroups(cfg, log, m.nodegroupsChanged), newPillars(m)
+	if err := m.readPermissions(); err != nil {
+		return nil, err
+	}
 	if m.release, err = statedir.Claim(dir); err != nil {
 		return nil, err
 	}
+	m.life, m.stop = context.WithCancel(context.Background())
 	defer func() {
 		if err != nil {
 			m.Close()
@@ -66,11 +99,34 @@ func Open(cfg *config.Master, log *slog.Logger) (_ *Master, err error) {
 	if m.Keys, err = keys.Open(m.store.Keys, m.Roster.SetKey); err != nil {
 		return nil, err
 	}
-	if err = m.Roster.Restore(); err != nil {
+	if err = m.restore(dir); err != nil {
+		return nil, err
+	}
+	if m.Files, err = files.NewServer(&cfg.Common, log); err != nil {
+		return nil, err
+	}
+	if m.compiler, err = pillar.NewCompiler(&cfg.Common, m.extensions.Pillar, log); err != nil {
 		return nil, err
 	}
 	m.listener, err = listen(cfg)
+	m.opened = time.Now()
 	return m, err
+}
+
+func (m *Master) restore(dir string) error {
+	path := filepath.Join(dir, "pillar.key")
+	key, err := statedir.ReadOrCreate(path, func() []byte {
+		key := make([]byte, 32)
+		_, _ = rand.Read(key) // The system's random source does not fail.
+		return key
+	})
+	if err != nil {
+		return err
+	}
+	if err := m.Roster.SealWith(key); err != nil {
+		return fmt.Errorf("%s is damaged; remove it, and pillar is compiled again: %w", path, err)
+	}
+	return m.Roster.Restore()
 }
 
 func listen(cfg *config.Master) (net.Listener, error) {
@@ -96,8 +152,11 @@ func (m *Master) Serve(ctx context.Context) error {
 
 	var chores sync.WaitGroup
 	chores.Go(func() { m.keepHouse(ctx) })
+	chores.Go(func() { m.Files.Run(ctx) })
+	chores.Go(func() { m.compiler.Run(ctx) })
 	chores.Go(func() {
 		<-ctx.Done()
+		m.stop()
 		server.Stop()
 	})
 	err := server.Serve(m.listener)
@@ -144,6 +203,9 @@ func (m *Master) ChangeKeys(which []*wire.Key, to wire.KeyState, user string) ([
 
 // Close releases what Open took. Serve must have returned.
 func (m *Master) Close() {
+	m.stop()
+	m.pillars.workers.Wait()
+	m.extensions.Close()
 	if m.listener != nil {
 		_ = m.listener.Close() // Serve closes it too.
 	}

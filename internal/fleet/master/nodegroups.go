@@ -15,8 +15,9 @@ import (
 
 // nodegroups follows the definitions in the master's configuration files.
 type nodegroups struct {
-	dir string
-	log *slog.Logger
+	dir     string
+	log     *slog.Logger
+	changed func()
 
 	mu     sync.Mutex
 	stamp  config.Stamp
@@ -25,8 +26,8 @@ type nodegroups struct {
 	fault  error            // why the files as they are now are not in force
 }
 
-func newNodegroups(cfg *config.Master, log *slog.Logger) *nodegroups {
-	n := &nodegroups{dir: cfg.ConfigDir, log: log, stamp: cfg.Stamp, groups: cfg.Nodegroups, broken: target.CheckNodegroups(cfg.Nodegroups)}
+func newNodegroups(cfg *config.Master, log *slog.Logger, changed func()) *nodegroups {
+	n := &nodegroups{dir: cfg.ConfigDir, log: log, changed: changed, stamp: cfg.Stamp, groups: cfg.Nodegroups, broken: target.CheckNodegroups(cfg.Nodegroups)}
 	for name, err := range n.broken {
 		log.Warn("a nodegroup is broken, so targets that use it will fail", "at", cfg.Where("nodegroups", name), "error", err)
 	}
@@ -64,7 +65,10 @@ func (n *nodegroups) reload() error {
 			return fmt.Errorf("%s: %w", cfg.Where("nodegroups", name), broken[name])
 		}
 	}
-	n.groups, n.broken = cfg.Nodegroups, broken
+	if data.Repr(n.groups) != data.Repr(cfg.Nodegroups) {
+		n.groups, n.broken = cfg.Nodegroups, broken
+		n.changed()
+	}
 	return nil
 }
 

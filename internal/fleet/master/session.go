@@ -1,6 +1,7 @@
 package master
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"sync"
@@ -24,6 +25,9 @@ const (
 
 	// Jobs that a minion lists past this many show as lost, rather than running, until they return.
 	maxRunning = 10_000
+
+	// With this many messages waiting for a render, a session reads no more.
+	maxWaiting = 256
 )
 
 // A session is the master's side of the link to one connected minion.
@@ -34,10 +38,14 @@ type session struct {
 	out    outbox
 	ended  chan struct{} // closed once the roster and the jobs have let go of it
 
-	mu      sync.Mutex
-	running map[string]bool          // jobs from before the session
-	pings   map[uint64]chan struct{} // by serial; closed by the pong
-	serial  uint64
+	pillarEnv *wire.PillarEnv
+	waiting   chan struct{} // has a token for each message that waits for a render
+
+	mu         sync.Mutex
+	running    map[string]bool          // jobs from before the session
+	pings      map[uint64]chan struct{} // by serial; closed by the pong
+	serial     uint64
+	pillarHash []byte // of the last that was sent
 }
 
 func (s *linkServer) Session(stream wire.Link_SessionServer) error {
@@ -70,7 +78,9 @@ func (s *linkServer) Session(stream wire.Link_SessionServer) error {
 
 	// The welcome is queued before any job can be, and leaves once the minion can be targeted.
 	this.out.send(&wire.FromMaster{Message: &wire.FromMaster_Welcome{Welcome: &wire.Welcome{ClockMs: this.opened.UnixMilli()}}})
-	err = m.Roster.Connect(p.ID, p.Key, roster.Arrival{Session: this, Grains: grains, Address: p.Address, Version: wire.Clip(hello.GetVersion(), wire.MaxName)})
+	this.pillarEnv = hello.GetPillarEnv()
+	arrival := roster.Arrival{Session: this, Grains: grains.For(this.pillarEnv), Address: p.Address, Version: wire.Clip(hello.GetVersion(), wire.MaxName)}
+	m.pillars.after(p.ID, func() { err = m.Roster.Connect(p.ID, p.Key, arrival) })
 	if errors.Is(err, roster.ErrNotAccepted) {
 		return errNotAccepted
 	} else if err != nil {
@@ -86,7 +96,7 @@ func (s *linkServer) Session(stream wire.Link_SessionServer) error {
 }
 
 func newSession(m *Master, p *link.Peer, stream wire.Link_SessionServer, running []string) *session {
-	s := &session{master: m, peer: p, opened: time.Now(), ended: make(chan struct{})}
+	s := &session{master: m, peer: p, opened: time.Now(), ended: make(chan struct{}), waiting: make(chan struct{}, maxWaiting)}
 	s.out.stream, s.out.fail = stream, s.Close
 	// A return puts off the next heartbeat, so its acknowledgement must come well within one.
 	s.out.acknowledgeAfter = min(maxAcknowledgeAfter, m.Config.HeartbeatInterval/4)
@@ -119,17 +129,52 @@ func (s *session) receive(stream wire.Link_SessionServer) error {
 		case *wire.FromMinion_Started:
 			m.Jobs.Started(message.Started, id, key)
 		case *wire.FromMinion_Stale:
-			m.Jobs.Stale(message.Stale, id, key)
+			s.takeStale(message.Stale)
 		case *wire.FromMinion_Grains:
-			stored := &wire.GrainsStored{Serial: message.Grains.GetSerial()}
-			if err := m.setGrains(s.peer, message.Grains.GetGrains()); err != nil {
-				m.log.Error("a minion's grains were not stored", "minion", id, "error", err)
-				stored.Error = wire.Text(err.Error())
-			}
-			s.out.send(&wire.FromMaster{Message: &wire.FromMaster_GrainsStored{GrainsStored: stored}})
+			s.takeGrains(message.Grains)
 		case *wire.FromMinion_Pong:
 			s.takePong(message.Pong)
 		}
+	}
+}
+
+// afterRender calls then when a render has ended, and meanwhile lets the session read on.
+func (s *session) afterRender(r *render, then func()) {
+	s.waiting <- struct{}{}
+	s.master.pillars.workers.Go(func() {
+		<-r.done
+		then()
+		<-s.waiting
+	})
+}
+
+func (s *session) takeGrains(update *wire.GrainsUpdate) {
+	m, stored := s.master, &wire.GrainsStored{Serial: update.GetSerial()}
+	rendering := m.pillars.after(s.peer.ID, func() {
+		if len(update.GetGrains()) == 0 {
+			return
+		}
+		if err := m.setGrains(s.peer, update.GetGrains(), s.pillarEnv); err != nil {
+			m.log.Error("a minion's grains were not stored", "minion", s.peer.ID, "error", err)
+			stored.Error = wire.Text(err.Error())
+		}
+	})
+	s.afterRender(rendering, func() {
+		if rendering.err != nil {
+			stored.PillarError = wire.Text(rendering.err.Error())
+		}
+		s.out.send(&wire.FromMaster{Message: &wire.FromMaster_GrainsStored{GrainsStored: stored}})
+	})
+}
+
+// takeStale decides again about a job, on the new grains and the pillar that follows from them.
+func (s *session) takeStale(jid string) {
+	m := s.master
+	decide := func() { m.Jobs.Stale(jid, s.peer.ID, s.peer.Key) }
+	if m.Jobs.ReadsPillar(jid) {
+		s.afterRender(m.pillars.refresh(s.peer.ID), decide)
+	} else {
+		decide()
 	}
 }
 
@@ -167,7 +212,27 @@ func (s *session) Running(jid string) bool {
 }
 
 // FetchGrains implements roster.Session.
-func (s *session) FetchGrains(ctx context.Context) error { return s.ping(ctx, true) }
+func (s *session) FetchGrains(ctx context.Context) error {
+	return s.ping(ctx, &wire.Ping{WantGrains: true})
+}
+
+// FetchMine implements roster.Session.
+func (s *session) FetchMine(ctx context.Context) error {
+	return s.ping(ctx, &wire.Ping{WantMine: true})
+}
+
+// SendPillar implements roster.Session.
+func (s *session) SendPillar(packed []byte, failure string) {
+	hash := roster.PillarHash(packed)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if bytes.Equal(hash, s.pillarHash) {
+		packed = nil
+	} else if packed != nil {
+		s.pillarHash = hash
+	}
+	s.out.send(&wire.FromMaster{Message: &wire.FromMaster_Pillar{Pillar: &wire.Pillar{Value: packed, Error: failure}}})
+}
 
 // Close implements roster.Session.
 func (s *session) Close(reason error) {
@@ -178,7 +243,7 @@ func (s *session) Close(reason error) {
 var errSessionEnded = errors.New("the minion's session ended")
 
 // ping returns when the minion has answered, and so when all that it sent before has been handled.
-func (s *session) ping(ctx context.Context, wantGrains bool) error {
+func (s *session) ping(ctx context.Context, ping *wire.Ping) error {
 	answered := make(chan struct{})
 	s.mu.Lock()
 	s.serial++
@@ -190,7 +255,8 @@ func (s *session) ping(ctx context.Context, wantGrains bool) error {
 	s.mu.Unlock()
 	defer s.takePong(serial)
 
-	s.out.send(&wire.FromMaster{Message: &wire.FromMaster_Ping{Ping: &wire.Ping{Serial: serial, WantGrains: wantGrains}}})
+	ping.Serial = serial
+	s.out.send(&wire.FromMaster{Message: &wire.FromMaster_Ping{Ping: ping}})
 	select {
 	case <-answered:
 		return nil

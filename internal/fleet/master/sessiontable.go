@@ -8,6 +8,8 @@ import (
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+
+	"github.com/brine-fleet/brine/internal/fleet/wire"
 )
 
 // challengeTimeout is how long a session has to prove that it is alive when a newcomer claims its id.
@@ -35,7 +37,7 @@ func (t *sessionTable) claim(ctx context.Context, newcomer *session) error {
 			return err
 		}
 		challenge, cancel := context.WithTimeout(ctx, challengeTimeout)
-		err = holder.ping(challenge, false)
+		err = holder.ping(challenge, &wire.Ping{})
 		cancel()
 		switch {
 		case ctx.Err() != nil:

@@ -3,6 +3,7 @@ package minion
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"net"
 	"path/filepath"
@@ -23,7 +24,6 @@ const stopTimeout = 5 * time.Second
 // An Agent holds a session with each of a minion's masters, and runs their jobs.
 type Agent struct {
 	*host
-	log     *slog.Logger
 	journal *journal.Journal
 	uplinks []*uplink
 	jobs    sync.WaitGroup
@@ -31,21 +31,35 @@ type Agent struct {
 
 // NewAgent returns an agent that is not yet connected.
 func NewAgent(ctx context.Context, p Parts, identity *link.Identity, j *journal.Journal, log *slog.Logger) (*Agent, error) {
-	h, err := newHost(ctx, p)
+	h, problems, err := newHost(ctx, p, log)
 	if err != nil {
 		return nil, err
 	}
-	a := &Agent{host: h, log: log, journal: j}
+	a := &Agent{host: h, journal: j}
+	a.logProblems(problems, nil)
 	for _, address := range p.Config.Masters {
-		a.uplinks = append(a.uplinks, &uplink{agent: a, dialer: newDialer(p.Config, identity, address), log: log.With("master", address)})
+		u := &uplink{agent: a, dialer: newDialer(p.Config, identity, address), log: log.With("master", address)}
+		u.files = h.remoteFiles(u.conn, u.dialer)
+		a.uplinks = append(a.uplinks, u)
 	}
 	return a, nil
 }
 
+// logProblems reports what went wrong in a collection of grains that no one asked for.
+func (a *Agent) logProblems(problems []string, err error) {
+	for _, problem := range problems {
+		a.log.Error("an extension gave no grains", "error", problem)
+	}
+	if err != nil && !errors.Is(err, context.Canceled) {
+		a.log.Error("cannot refresh the grains", "error", err)
+	}
+}
+
 func stateDir(cfg *config.Minion) string { return filepath.Join(cfg.StateDir, "minion") }
 
-func loadIdentity(cfg *config.Minion) (*link.Identity, error) {
-	return link.LoadIdentity(cfg.ID, filepath.Join(stateDir(cfg), "minion.pem"))
+// LoadIdentity returns the key that a minion keeps under its state_dir, making one if there is none.
+func LoadIdentity(id, stateDir string) (*link.Identity, error) {
+	return link.LoadIdentity(id, filepath.Join(stateDir, "minion", "minion.pem"))
 }
 
 func newDialer(cfg *config.Minion, identity *link.Identity, address string) *link.Dialer {
@@ -62,6 +76,7 @@ func newDialer(cfg *config.Minion, identity *link.Identity, address string) *lin
 // Run serves the masters until ctx ends or every one has rejected the key. It then ends the jobs
 // that are running, which will be reported as cut short.
 func (a *Agent) Run(ctx context.Context) error {
+	defer a.close()
 	ctx, cancel := context.WithCancel(ctx)
 	var uplinks errgroup.Group
 	for _, u := range a.uplinks {
@@ -83,15 +98,22 @@ func (a *Agent) Run(ctx context.Context) error {
 	return err
 }
 
-func (a *Agent) publishGrains(ctx context.Context, _ bool) (warnings []string) {
+// eachUplink runs work for every master at once, and returns its errors in their order.
+func (a *Agent) eachUplink(work func(*uplink) error) []error {
 	failures := make([]error, len(a.uplinks))
 	var all sync.WaitGroup
 	for i, u := range a.uplinks {
-		all.Go(func() { failures[i] = u.publishGrains(ctx) })
+		all.Go(func() { failures[i] = work(u) })
 	}
 	all.Wait()
-	for i, err := range failures {
-		if err != nil {
+	return failures
+}
+
+func (a *Agent) publishGrains(ctx context.Context, _ bool) (warnings []string) {
+	for i, err := range a.eachUplink(func(u *uplink) error { return u.sync(ctx, true) }) {
+		if _, onlyPillar := errors.AsType[pillarError](err); onlyPillar {
+			warnings = append(warnings, "the grains are changed, but "+err.Error())
+		} else if err != nil {
 			warnings = append(warnings, unpublished(a.uplinks[i].dialer.Address, err))
 		}
 	}

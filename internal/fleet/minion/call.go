@@ -2,10 +2,13 @@ package minion
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"log/slog"
 	"strings"
 	"time"
 
+	"github.com/brine-fleet/brine/internal/engine/files"
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/fleet/link"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
@@ -16,35 +19,37 @@ import (
 type CallRequest struct {
 	Function string
 	Args     fn.Args
-	Local    bool // use no master
 	Record   bool // store the call and its result on the master
 
 	SignInTimeout time.Duration // for each master
 }
 
 // Call runs a function in this process, as salt-call does. It never counts as the minion's presence.
-func Call(ctx context.Context, p Parts, request CallRequest) (result fn.Result, notices []string, err error) {
-	h, err := newHost(ctx, p)
+func Call(ctx context.Context, p Parts, request CallRequest, log *slog.Logger) (result fn.Result, notices []string, err error) {
+	h, problems, err := newHost(ctx, p, log)
 	if err != nil {
 		return result, nil, err
 	}
-	if _, err := h.functions.Find(request.Function); err != nil {
-		return result, nil, err
+	defer h.close()
+	if _, err := h.functions().Find(request.Function); err != nil {
+		return result, problems, err
 	}
-	master := &callUpstream{host: h}
-	if !request.Local {
+	master := &callUpstream{}
+	master.remote = remote{host: h, withGrains: true, conn: func() (*link.Conn, error) { return master.link, master.failure }}
+	if h.alone == nil {
 		// Grains are the minion's own, so they can be read and changed while its master is away.
 		ownBusiness := strings.HasPrefix(request.Function, "grains.") || request.Function == "saltutil.refresh_grains"
-		if master.connect(ctx, request.SignInTimeout); master.conn != nil {
-			defer master.conn.Close()
+		if master.connect(ctx, request.SignInTimeout); master.link != nil {
+			defer master.link.Close()
 		} else if !ownBusiness {
 			return result, nil, &NoMasterError{Address: master.address, Cause: master.failure}
 		}
 	}
 
-	e := &env{host: h, master: master}
+	e := h.newEnv(master, master.publishGrains)
+	e.notifyAll(problems)
 	result, err = e.call(ctx, request.Function, request.Args)
-	if err == nil && request.Record && master.conn != nil {
+	if err == nil && request.Record && master.link != nil {
 		if err := master.record(ctx, request, result); err != nil {
 			e.Notify("the master did not record this call: " + describe(err))
 		}
@@ -67,20 +72,24 @@ func (*NoMasterError) Hint() string { return "to run without a master, add --loc
 
 // callUpstream is salt-call's way to the master, and to the daemon beside it.
 type callUpstream struct {
-	*host
-	address string     // the master in use, or the last that was tried
-	conn    *link.Conn // nil if none could be used
-	failure error
+	remote
+	compiled pillarCache
+	source   files.Source
+	address  string     // the master in use, or the last that was tried
+	link     *link.Conn // nil if none could be used
+	failure  error
 }
 
 // connect signs in to the first master that will have it.
 func (c *callUpstream) connect(ctx context.Context, timeout time.Duration) {
-	identity, err := loadIdentity(c.cfg)
+	identity, err := LoadIdentity(c.cfg.ID, c.cfg.StateDir)
 	for _, c.address = range c.cfg.Masters {
 		if c.failure = err; err == nil {
-			c.conn, c.failure = c.signIn(ctx, newDialer(c.cfg, identity, c.address), timeout)
+			dialer := newDialer(c.cfg, identity, c.address)
+			c.link, c.failure = c.signIn(ctx, dialer, timeout)
+			c.source = c.remoteFiles(c.conn, dialer)
 		}
-		if c.conn != nil {
+		if c.link != nil {
 			return
 		}
 	}
@@ -107,35 +116,52 @@ func (c *callUpstream) signIn(ctx context.Context, dialer *link.Dialer, timeout 
 func (c *callUpstream) record(ctx context.Context, request CallRequest, result fn.Result) error {
 	call, err := wire.NewCall(request.Function, request.Args)
 	if err == nil {
-		_, err = c.conn.RecordCall(ctx, &wire.FinishedCall{Call: call, Result: wire.NewResult(result, nil)})
+		_, err = c.link.RecordCall(ctx, &wire.FinishedCall{Call: call, Result: wire.NewResult(result, nil)})
 	}
 	return err
 }
 
-func (c *callUpstream) nodegroups(ctx context.Context) (*data.Map, error) {
-	if c.conn == nil {
-		return c.cfg.Nodegroups, c.failure
-	}
-	return fetchNodegroups(ctx, c.conn)
+func (c *callUpstream) files() files.Source { return c.source }
+
+func (c *callUpstream) pillar(ctx context.Context) (*data.Map, string, error) {
+	values, err := c.compiled.get(ctx, c.grains.current(), c)
+	return values, "", err
 }
 
-// publishGrains goes through the daemon if it is running, even with --local, since its grains are
-// the ones that the master matches on.
-func (c *callUpstream) publishGrains(ctx context.Context, collected bool) []string {
-	if daemon, err := link.DialLocal(link.SocketIn(c.cfg.SockDir, "minion")); err == nil {
-		defer daemon.Close()
-		reply, err := wire.NewDaemonClient(daemon).SyncGrains(ctx, &wire.SyncGrainsRequest{Collect: collected})
-		if err != nil {
-			return []string{"the grains are changed, but the running minion has not taken them in: " + describe(err)}
-		}
-		return reply.GetNotices()
-	}
-	err := c.failure
-	if c.conn != nil {
-		_, err = c.conn.ReportGrains(ctx, &wire.Packed{Value: c.grains.current().packed})
-	}
+func (c *callUpstream) RefreshPillar(ctx context.Context) error {
+	notices, viaDaemon, err := c.sync(ctx, &wire.SyncGrainsRequest{NeedPillar: true})
 	if err != nil {
+		return errors.New(describe(err))
+	}
+	if !viaDaemon && len(notices) > 0 {
+		return errors.New(notices[0])
+	}
+	c.compiled.forget()
+	return nil
+}
+
+func (c *callUpstream) publishGrains(ctx context.Context, collected bool) []string {
+	notices, viaDaemon, err := c.sync(ctx, &wire.SyncGrainsRequest{Collect: collected})
+	switch {
+	case err != nil && viaDaemon:
+		return []string{"the grains are changed, but the running minion has not taken them in: " + describe(err)}
+	case err != nil:
 		return []string{unpublished(c.address, err)}
 	}
-	return nil
+	return notices
+}
+
+// sync goes through the daemon if it is running, even with --local, since its facts are the ones
+// that the master matches on.
+func (c *callUpstream) sync(ctx context.Context, request *wire.SyncGrainsRequest) (notices []string, viaDaemon bool, err error) {
+	if daemon, err := link.DialLocal(link.SocketIn(c.cfg.SockDir, "minion")); err == nil {
+		defer daemon.Close()
+		reply, err := wire.NewDaemonClient(daemon).SyncGrains(ctx, request)
+		return reply.GetNotices(), true, err
+	}
+	if c.link == nil {
+		return nil, false, c.failure
+	}
+	reply, err := c.link.ReportGrains(ctx, &wire.PillarRequest{Grains: c.grains.current().packed, Env: c.pillarEnv(fn.PillarRequest{})})
+	return reply.GetNotices(), false, err
 }

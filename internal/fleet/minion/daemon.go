@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"net"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -38,7 +39,7 @@ func Open(ctx context.Context, p Parts, log *slog.Logger) (_ *Daemon, err error)
 			d.release()
 		}
 	}()
-	identity, err := loadIdentity(p.Config)
+	identity, err := LoadIdentity(p.Config.ID, p.Config.StateDir)
 	if err != nil {
 		return nil, err
 	}
@@ -74,11 +75,28 @@ func (d *Daemon) Run(ctx context.Context) error {
 }
 
 // SyncGrains takes in what salt-call has changed, and passes it to the masters.
-func (d *Daemon) SyncGrains(ctx context.Context, request *wire.SyncGrainsRequest) (*wire.Notices, error) {
-	if err := d.agent.grains.reload(ctx, request.GetCollect()); err != nil {
+func (d *Daemon) SyncGrains(ctx context.Context, request *wire.SyncGrainsRequest) (_ *wire.Notices, err error) {
+	a := d.agent
+	switch {
+	case request.GetNeedPillar():
+		return &wire.Notices{}, d.refreshPillars(ctx)
+	case request.GetCollect():
+		var problems []string
+		problems, err = a.refresh(ctx)
+		a.logProblems(problems, nil)
+	default:
+		err = a.grains.reload()
+	}
+	if err != nil {
 		return nil, err
 	}
-	return &wire.Notices{Notices: d.agent.publishGrains(ctx, false)}, nil
+	return &wire.Notices{Notices: a.publishGrains(ctx, false)}, nil
+}
+
+// refreshPillars fails if a connected master's render does. One that is away renders when it is back.
+func (d *Daemon) refreshPillars(ctx context.Context) error {
+	failures := d.agent.eachUplink(func(u *uplink) error { return u.refreshPillar(ctx) })
+	return errors.Join(slices.DeleteFunc(failures, func(err error) bool { return errors.Is(err, errNoSession) })...)
 }
 
 // watchGrains tells the masters of edits, and of whatever else has changed the grains unannounced.
@@ -89,7 +107,7 @@ func (d *Daemon) watchGrains(ctx context.Context) {
 		for _, u := range a.uplinks {
 			// A master without a session gets them with its next one.
 			if s := u.session.Load(); s != nil && !s.hasTold(a.grains.current()) {
-				s.sendGrains(nil)
+				s.sendUpdate(true, nil)
 			}
 		}
 	}
@@ -107,9 +125,7 @@ func (d *Daemon) refreshGrains(ctx context.Context) {
 	due := time.Tick(a.cfg.GrainsRefreshEvery)
 	for first := true; first || sleep(ctx, due); first = false {
 		if changed := a.grains.core.Resolve(ctx); changed || !first {
-			if err := a.grains.reload(ctx, true); err != nil {
-				a.log.Error("cannot refresh the grains", "error", err)
-			}
+			a.logProblems(a.grains.collect(ctx))
 		}
 	}
 }

@@ -3,11 +3,13 @@ package minion
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/brine-fleet/brine/internal/engine/config"
+	"github.com/brine-fleet/brine/internal/engine/extension"
 	"github.com/brine-fleet/brine/internal/engine/files"
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/lang/data"
@@ -25,75 +27,121 @@ type Parts struct {
 
 // A host is what the daemon and salt-call share: functions, and the grains that they see.
 type host struct {
-	cfg       *config.Minion
-	functions *fn.Registry
-	grains    *grainSet
+	cfg        *config.Minion
+	log        *slog.Logger
+	builtin    *fn.Registry
+	extensions *extension.Host
+	grains     *grainSet
+	alone      *masterless // nil unless file_client is local
 }
 
-func newHost(ctx context.Context, p Parts) (*host, error) {
-	if len(p.Config.DisableModules)+len(p.Config.WhitelistModules) > 0 {
+// newHost returns a host, and what went wrong in its custom grains. The caller must close it.
+func newHost(ctx context.Context, p Parts, log *slog.Logger) (h *host, problems []string, err error) {
+	cfg := p.Config
+	if len(cfg.DisableModules)+len(cfg.WhitelistModules) > 0 {
 		p.Functions.Keep(func(name string) bool {
 			module, _, _ := strings.Cut(name, ".")
-			listed := len(p.Config.WhitelistModules) == 0 || slices.Contains(p.Config.WhitelistModules, module)
-			return listed && !slices.Contains(p.Config.DisableModules, module)
+			listed := len(cfg.WhitelistModules) == 0 || slices.Contains(cfg.WhitelistModules, module)
+			return listed && !slices.Contains(cfg.DisableModules, module)
 		})
 	}
-	grains, err := newGrainSet(ctx, p.Config, p.Core)
-	return &host{cfg: p.Config, functions: p.Functions, grains: grains}, err
+	h = &host{cfg: cfg, log: log, builtin: p.Functions, extensions: extension.NewHost(&cfg.Common, log)}
+	h.grains = &grainSet{cfg: cfg, core: p.Core, extensions: h.extensions, configured: cfg.Grains, confStamp: cfg.Stamp}
+	if problems, err = h.grains.collect(ctx); err == nil && cfg.FileClient == "local" {
+		h.alone, err = newMasterless(h)
+	}
+	if err != nil {
+		h.close()
+	}
+	return h, problems, err
 }
 
-// An upstream is how a call reaches the master.
-type upstream interface {
-	nodegroups(ctx context.Context) (*data.Map, error)
-	// publishGrains returns when the masters have stored the grains, with a warning for each that has not.
-	publishGrains(ctx context.Context, collected bool) (warnings []string)
+func (h *host) close() { h.extensions.Close() }
+
+func (h *host) functions() *fn.Registry { return h.extensions.Modules(h.builtin) }
+
+// refresh loads the extensions and collects all grains again.
+func (h *host) refresh(ctx context.Context) (problems []string, err error) {
+	h.extensions.Reload()
+	return h.grains.collect(ctx)
 }
+
+// An upstream is where a call's pillar, files and other minions come from.
+type upstream interface {
+	fn.Fleet
+	// pillar returns the last good pillar. stale is why a later render failed, if one did.
+	pillar(ctx context.Context) (values *data.Map, stale string, err error)
+	files() files.Source
+}
+
+// A publisher returns when the masters have stored the grains, with a warning for each that has not.
+type publisher func(ctx context.Context, collected bool) (warnings []string)
 
 // An env is the fn.Env of one job or one salt-call.
 type env struct {
 	*host
-	master upstream
+	master  upstream
+	publish publisher
 
 	mu      sync.Mutex
 	notices []string
 }
 
-func (e *env) Opts() *data.Map                           { return e.cfg.Opts }
-func (e *env) Grains() *data.Map                         { return e.grains.current().values }
-func (e *env) Pillar(context.Context) (*data.Map, error) { return &data.Map{}, nil }
-func (e *env) Files() files.Source                       { return nil }
-func (e *env) Fleet() fn.Fleet                           { return nil }
-func (e *env) Functions() *fn.Registry                   { return e.functions }
-
-func (e *env) Nodegroups(ctx context.Context) (*data.Map, error) { return e.master.nodegroups(ctx) }
-
-func (e *env) EditGrains(ctx context.Context, edit func(*data.Map) error) error {
-	if err := e.grains.edit(ctx, edit); err != nil {
-		return err
+// newEnv returns an env that uses master, unless the minion is set to use its own files.
+func (h *host) newEnv(master upstream, publish publisher) *env {
+	e := &env{host: h, master: master, publish: publish}
+	if h.alone != nil {
+		e.master = masterlessCall{h.alone, e}
 	}
-	e.notifyAll(e.master.publishGrains(ctx, false))
-	return nil
+	return e
+}
+
+func (e *env) Opts() *data.Map         { return e.cfg.Opts }
+func (e *env) Grains() *data.Map       { return e.grains.current().values }
+func (e *env) Functions() *fn.Registry { return e.functions() }
+func (e *env) Files() files.Source     { return e.master.files() }
+func (e *env) Fleet() fn.Fleet         { return e.master }
+
+func (e *env) Pillar(ctx context.Context) (*data.Map, error) {
+	values, stale, err := e.master.pillar(ctx)
+	if stale != "" {
+		e.Notify("using the last good pillar, because " + stale)
+	}
+	return values, err
+}
+
+func (e *env) EditGrains(ctx context.Context, decide func() (fn.GrainsEdit, error)) error {
+	notices, err := e.grains.edit(decide)
+	if err == nil {
+		e.notifyAll(append(notices, e.publish(ctx, false)...))
+	}
+	return err
 }
 
 func (e *env) RefreshGrains(ctx context.Context) error {
-	if err := e.grains.reload(ctx, true); err != nil {
-		return err
+	problems, err := e.refresh(ctx)
+	if e.notifyAll(problems); err == nil {
+		e.notifyAll(e.publish(ctx, true))
 	}
-	e.notifyAll(e.master.publishGrains(ctx, true))
-	return nil
+	return err
 }
 
 func (e *env) Notify(notice string) { e.notifyAll([]string{notice}) }
 
+// notifyAll drops repeats, since a template may make the same call many times.
 func (e *env) notifyAll(notices []string) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.notices = append(e.notices, notices...)
+	for _, notice := range notices {
+		if !slices.Contains(e.notices, notice) {
+			e.notices = append(e.notices, notice)
+		}
+	}
 }
 
 // call runs a function. As in Salt, a map whose result or success is false is a failure.
 func (e *env) call(ctx context.Context, function string, args fn.Args) (fn.Result, error) {
-	result, err := e.functions.Call(ctx, e, function, args)
+	result, err := e.functions().Call(ctx, e, function, args)
 	if m, ok := result.Value.(*data.Map); ok && result.Retcode == 0 {
 		for _, key := range []string{"result", "success"} {
 			if v, found := m.GetText(key); found && !data.Truthy(v) {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -11,7 +13,8 @@ import (
 	"time"
 
 	"github.com/brine-fleet/brine/internal/engine/config"
-	"github.com/brine-fleet/brine/internal/fleet/statedir"
+	"github.com/brine-fleet/brine/internal/engine/extension"
+	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
 	"github.com/brine-fleet/brine/internal/lang/data"
 	"github.com/brine-fleet/brine/internal/lang/regex"
@@ -35,11 +38,15 @@ type grainsView struct {
 	packed, hash []byte
 }
 
-// A grainSet merges the core grains, the grains file and the configuration's own, in rising precedence.
+// A grainSet merges, in rising precedence: the core grains, those of extensions, the grains file
+// and the configuration's own.
 type grainSet struct {
-	cfg  *config.Minion
-	core CoreGrains
-	view atomic.Pointer[grainsView]
+	cfg        *config.Minion
+	core       CoreGrains
+	extensions *extension.Host
+	view       atomic.Pointer[grainsView]
+
+	collecting sync.Mutex // keeps an older collection from replacing a newer one
 
 	mu         sync.Mutex
 	collected  *data.Map
@@ -48,25 +55,36 @@ type grainSet struct {
 	confStamp  config.Stamp
 }
 
-func newGrainSet(ctx context.Context, cfg *config.Minion, core CoreGrains) (*grainSet, error) {
-	g := &grainSet{cfg: cfg, core: core, configured: cfg.Grains, confStamp: cfg.Stamp}
-	return g, g.reload(ctx, true)
-}
-
 func (g *grainSet) current() *grainsView { return g.view.Load() }
 
-// reload reads the files again, and with collect the machine too. After an error the last good
-// grains stay in force.
-func (g *grainSet) reload(ctx context.Context, collect bool) error {
-	var collected *data.Map
-	if collect {
-		collected = g.core.Collect(ctx) // Outside the lock, which jobs take.
+// collect looks at the machine and the files again. It returns why any extension gave no grains.
+func (g *grainSet) collect(ctx context.Context) (problems []string, err error) {
+	g.collecting.Lock()
+	defer g.collecting.Unlock()
+	collected := g.core.Collect(ctx) // Outside mu, which jobs take.
+	custom, failures := g.extensions.Grains(ctx, collected)
+	if ctx.Err() != nil {
+		return nil, ctx.Err() // What was cut short must not pass for the whole.
+	}
+	for _, failure := range failures {
+		problems = append(problems, failure.Error())
+	}
+	collected.Update(custom)
+	for _, key := range collected.Keys() {
+		if g.blacklisted(data.Str(key)) {
+			collected.Delete(key)
+		}
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if collect {
-		g.collected = collected
-	}
+	g.collected = collected
+	return problems, g.read()
+}
+
+// reload reads the files again. After an error the last good grains stay in force.
+func (g *grainSet) reload() error {
+	g.mu.Lock()
+	defer g.mu.Unlock()
 	return g.read()
 }
 
@@ -92,11 +110,11 @@ func (g *grainSet) read() error {
 		confErr = g.readConfig()
 	}
 	g.fileStamp = config.StampOf(g.cfg.GrainsFile)
-	file, err := config.ReadGrains(g.cfg.GrainsFile)
+	file, superseded, err := g.readFiles()
 	if err != nil {
 		return errors.Join(confErr, err)
 	}
-	view, err := g.merge(file)
+	view, err := g.merge(file, superseded)
 	if err == nil {
 		g.view.Store(view)
 	}
@@ -113,15 +131,33 @@ func (g *grainSet) readConfig() error {
 	return err
 }
 
-func (g *grainSet) merge(file *data.Map) (*grainsView, error) {
+// supersededPath holds the configured grains that a call such as grains.setval has since changed,
+// each as the configuration had it then. It counts again once it is edited, so the later change wins.
+func (g *grainSet) supersededPath() string {
+	return filepath.Join(stateDir(g.cfg), "superseded-grains")
+}
+
+func (g *grainSet) readFiles() (file, superseded *data.Map, err error) {
+	if file, err = config.ReadGrains(g.cfg.GrainsFile); err != nil || g.configured.Len() == 0 {
+		return file, &data.Map{}, err
+	}
+	packed, err := os.ReadFile(g.supersededPath())
+	if errors.Is(err, fs.ErrNotExist) {
+		return file, &data.Map{}, nil
+	} else if err == nil {
+		superseded, err = data.UnpackMap(packed)
+	}
+	return file, superseded, err
+}
+
+func (g *grainSet) merge(file, superseded *data.Map) (*grainsView, error) {
 	values := g.collected.Copy()
-	for _, key := range values.Keys() {
-		if g.blacklisted(data.Str(key)) {
-			values.Delete(key)
+	values.Update(file)
+	for key, value := range g.configured.All() {
+		if then, found := superseded.Get(key); !found || !data.Equal(then, value) {
+			values.Set(key, value)
 		}
 	}
-	values.Update(file)
-	values.Update(g.configured)
 	values.Set("id", g.cfg.ID)
 	packed, err := data.Pack(values)
 	if err == nil && len(packed) > wire.MaxGrains {
@@ -135,29 +171,49 @@ func (g *grainSet) blacklisted(name string) bool {
 }
 
 // edit changes the grains file, taking turns with other jobs and with salt-call.
-func (g *grainSet) edit(ctx context.Context, change func(file *data.Map) error) error {
-	release, err := statedir.Lock(filepath.Join(stateDir(g.cfg), "grains.lock"))
+func (g *grainSet) edit(decide func() (fn.GrainsEdit, error)) (notices []string, err error) {
+	release, err := lockEdits(g.cfg)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer release()
-	if err := g.reload(ctx, false); err != nil {
-		return err
+	if err := g.reload(); err != nil {
+		return nil, err
 	}
-	file, err := config.ReadGrains(g.cfg.GrainsFile)
+	change, err := decide()
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if err := change(file); err != nil {
-		return err
-	}
+
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if _, err := g.merge(file); err != nil {
-		return err
+	file, superseded, err := g.readFiles()
+	if err != nil {
+		return nil, err
+	}
+	file.Update(change.Set)
+	for _, key := range change.Remove {
+		if !file.Delete(key) && !g.configured.Has(key) && g.collected.Has(key) {
+			return nil, fmt.Errorf("the grain %s comes from the machine or an extension, so it cannot be removed; hide it with grains_blacklist", data.Repr(key))
+		}
+	}
+	for _, key := range slices.Concat(change.Set.Keys(), change.Remove) {
+		if value, found := g.configured.Get(key); found {
+			superseded.Set(key, value)
+			notices = append(notices, fmt.Sprintf("the grain %s is also in the minion's configuration; this change holds until it is edited there", data.Repr(key)))
+		}
+	}
+	if _, err := g.merge(file, superseded); err != nil {
+		return nil, err
+	}
+	if len(notices) > 0 {
+		packed, _ := data.Pack(superseded) // They were packed as grains.
+		if err := savePrivate(g.supersededPath(), packed); err != nil {
+			return nil, err
+		}
 	}
 	if err := config.WriteGrains(g.cfg.GrainsFile, file); err != nil {
-		return err
+		return nil, err
 	}
-	return g.read()
+	return notices, g.read()
 }

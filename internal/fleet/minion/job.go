@@ -3,7 +3,6 @@ package minion
 import (
 	"bytes"
 	"context"
-	"errors"
 	"time"
 
 	"github.com/brine-fleet/brine/internal/engine/fn"
@@ -25,7 +24,7 @@ func (s *session) takeJob(ctx context.Context, job *wire.Job, now int64) {
 		s.log.Warn("refused a job that has expired", "jid", jid)
 		return
 	case len(job.GetGrainsHash()) > 0 && !a.holdsGrains(job.GetGrainsHash()):
-		s.sendGrains(nil)
+		s.sendUpdate(true, nil)
 		s.send(&wire.FromMinion{Message: &wire.FromMinion_Stale{Stale: jid}})
 		return
 	}
@@ -64,7 +63,7 @@ func (a *Agent) holdsGrains(hash []byte) bool {
 
 // execute runs a job's calls. Several give a map by function, as in Salt.
 func (s *session) execute(ctx context.Context, job *wire.Job) *wire.Result {
-	e := &env{host: s.agent.host, master: jobUpstream{s.agent, s.uplink}}
+	e := s.newEnv()
 	values := &data.Map{}
 	combined := fn.Result{Value: values}
 	for _, call := range job.GetCalls() {
@@ -86,18 +85,4 @@ func (s *session) execute(ctx context.Context, job *wire.Job) *wire.Result {
 		}
 	}
 	return wire.NewResult(combined, e.notices)
-}
-
-// jobUpstream sends grains to every master, and questions to the one that sent the job.
-type jobUpstream struct {
-	*Agent
-	sender *uplink
-}
-
-func (j jobUpstream) nodegroups(ctx context.Context) (*data.Map, error) {
-	s := j.sender.session.Load()
-	if s == nil {
-		return nil, errors.New("cannot get the master's nodegroups: " + errNoSession.Error())
-	}
-	return fetchNodegroups(ctx, s.conn)
 }

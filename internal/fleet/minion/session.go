@@ -1,13 +1,12 @@
 package minion
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"sync"
-	"sync/atomic"
 	"time"
 
+	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/fleet/link"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
 	"github.com/brine-fleet/brine/internal/lang/version"
@@ -16,10 +15,13 @@ import (
 // A session is the minion's side of one live link.
 type session struct {
 	*uplink
-	conn   *link.Conn
+	link   *link.Conn
 	stream wire.Link_SessionClient
 	master string // the fingerprint of its key
 	ended  chan struct{}
+
+	hasPillar chan struct{} // closed by the first delivery
+	mine      mineKeeper
 
 	// The master's clock read clockMs at welcomed.
 	clockMs  int64
@@ -28,7 +30,6 @@ type session struct {
 	// Grains are read under this lock too, so a later message never carries older ones.
 	sending sync.Mutex
 	serial  uint64
-	told    atomic.Pointer[grainsView] // the grains that were sent last
 
 	mu      sync.Mutex
 	waiting map[uint64]chan error // for GrainsStored, by serial
@@ -40,7 +41,7 @@ func (u *uplink) serve(ctx context.Context, conn *link.Conn) error {
 	if err != nil {
 		return err
 	}
-	s := &session{uplink: u, conn: conn, stream: stream, master: link.Fingerprint(conn.MasterKey), ended: make(chan struct{})}
+	s := &session{uplink: u, link: conn, hasPillar: make(chan struct{}), stream: stream, master: link.Fingerprint(conn.MasterKey), ended: make(chan struct{})}
 	defer close(s.ended)
 	defer u.session.Store(nil)
 	held := s.hello()
@@ -76,7 +77,7 @@ func (s *session) hello() []*wire.Return {
 	s.told.Store(s.agent.grains.current())
 	running, held := s.agent.journal.Held(s.master)
 	s.sendLocked(&wire.FromMinion{Message: &wire.FromMinion_Hello{Hello: &wire.Hello{
-		Grains: s.told.Load().packed, Running: running, Version: version.Brine,
+		Grains: s.told.Load().packed, Running: running, Version: version.Brine, PillarEnv: s.agent.pillarEnv(fn.PillarRequest{}),
 	}}})
 	return held
 }
@@ -90,6 +91,8 @@ func (s *session) handle(ctx context.Context, envelope *wire.FromMaster) {
 		a.jobs.Go(func() { s.takeJob(ctx, message.Job, now) })
 	case *wire.FromMaster_GrainsStored:
 		s.grainsStored(message.GrainsStored)
+	case *wire.FromMaster_Pillar:
+		s.takePillar(ctx, message.Pillar)
 	case *wire.FromMaster_Ping:
 		a.jobs.Go(func() { s.answerPing(ctx, message.Ping) })
 	case *wire.FromMaster_Resend:
@@ -120,20 +123,26 @@ func (s *session) sendReturn(ret *wire.Return) {
 
 func (s *session) answerPing(ctx context.Context, ping *wire.Ping) {
 	if ping.GetWantGrains() {
-		if err := s.agent.grains.reload(ctx, true); err != nil {
-			s.log.Error("cannot refresh the grains", "error", err)
-		}
-		s.sendGrains(nil)
+		s.agent.logProblems(s.agent.grains.collect(ctx))
+		_ = s.sync(ctx, true) // The master knows of any failure.
+	}
+	if ping.GetWantMine() && s.agent.cfg.MineEnabled {
+		s.updateMine(ctx)
 	}
 	s.send(&wire.FromMinion{Message: &wire.FromMinion_Pong{Pong: ping.GetSerial()}})
 }
 
-// sendGrains sends the current grains. If stored is not nil, it gets the master's answer.
-func (s *session) sendGrains(stored chan error) {
+// sendUpdate asks for a fresh pillar, after the current grains if withGrains. If stored is not
+// nil, it gets the master's answer.
+func (s *session) sendUpdate(withGrains bool, stored chan error) {
 	s.sending.Lock()
 	defer s.sending.Unlock()
 	s.serial++
-	s.told.Store(s.agent.grains.current())
+	update := &wire.GrainsUpdate{Serial: s.serial}
+	if withGrains {
+		s.told.Store(s.agent.grains.current())
+		update.Grains = s.told.Load().packed
+	}
 	if stored != nil {
 		s.mu.Lock()
 		if s.waiting == nil {
@@ -142,39 +151,26 @@ func (s *session) sendGrains(stored chan error) {
 		s.waiting[s.serial] = stored
 		s.mu.Unlock()
 	}
-	s.sendLocked(&wire.FromMinion{Message: &wire.FromMinion_Grains{Grains: &wire.GrainsUpdate{
-		Serial: s.serial, Grains: s.told.Load().packed,
-	}}})
+	s.sendLocked(&wire.FromMinion{Message: &wire.FromMinion_Grains{Grains: update}})
 }
 
-// hasTold reports whether those are the last grains that the master was sent.
-func (s *session) hasTold(grains *grainsView) bool {
-	told := s.told.Load()
-	return told != nil && bytes.Equal(told.hash, grains.hash)
-}
+// A pillarError is why the master could not render the pillar. It did store the grains.
+type pillarError string
+
+func (e pillarError) Error() string { return string(e) }
 
 func (s *session) grainsStored(reply *wire.GrainsStored) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	stored := s.waiting[reply.GetSerial()]
 	delete(s.waiting, reply.GetSerial())
-	if stored != nil && reply.GetError() != "" {
+	switch {
+	case stored == nil:
+	case reply.GetError() != "":
 		stored <- errors.New(reply.GetError())
-	} else if stored != nil {
+	case reply.GetPillarError() != "":
+		stored <- pillarError(reply.GetPillarError())
+	default:
 		stored <- nil
-	}
-}
-
-// publishGrains returns when the master has stored the current grains, or the session has ended.
-func (s *session) publishGrains(ctx context.Context) error {
-	stored := make(chan error, 1)
-	s.sendGrains(stored)
-	select {
-	case err := <-stored:
-		return err
-	case <-s.ended:
-		return errNoSession
-	case <-ctx.Done():
-		return ctx.Err()
 	}
 }

@@ -1,6 +1,7 @@
 package minion
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"log/slog"
@@ -11,6 +12,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/brine-fleet/brine/internal/engine/files"
 	"github.com/brine-fleet/brine/internal/fleet/link"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
 	"github.com/brine-fleet/brine/internal/lang/data"
@@ -21,6 +23,7 @@ import (
 const (
 	firstRetry = 50 * time.Millisecond
 	lastRetry  = 3 * time.Second
+	eagerRetry = 250 * time.Millisecond
 )
 
 // ErrRejected reports that the master has rejected the minion's key.
@@ -53,10 +56,13 @@ func describe(err error) string { return status.Convert(err).Message() }
 
 // An uplink keeps one master's session open.
 type uplink struct {
-	agent   *Agent
-	dialer  *link.Dialer
-	log     *slog.Logger
-	session atomic.Pointer[session] // nil between sessions
+	agent     *Agent
+	dialer    *link.Dialer
+	log       *slog.Logger
+	session   atomic.Pointer[session] // nil between sessions
+	files     files.Source
+	told      atomic.Pointer[grainsView] // the grains that were sent last
+	delivered atomic.Pointer[delivery]
 
 	// hadSession makes the next attempt only ask about the key. Offering it at once would put a
 	// key back on the master's list the moment that an operator deleted it.
@@ -90,7 +96,7 @@ func (u *uplink) run(ctx context.Context) error {
 			pause = max(pause, refusal)
 			refusal = max(cfg.AcceptanceWaitTime, min(refusal+cfg.AcceptanceWaitTime, cfg.AcceptanceWaitTimeMax))
 		}
-		if !sleep(ctx, time.After(pause)) {
+		if !u.rest(ctx, pause, isRefusal(err)) {
 			return nil
 		}
 	}
@@ -155,18 +161,48 @@ func enrol(ctx context.Context, conn *link.Conn, request *wire.EnrolRequest) (wi
 	return reply.GetState(), err
 }
 
-func (u *uplink) publishGrains(ctx context.Context) error {
+// sync returns when the master has delivered a fresh pillar, after storing the grains if they are sent.
+func (u *uplink) sync(ctx context.Context, withGrains bool) error {
 	s := u.session.Load()
 	if s == nil {
 		return errNoSession
 	}
-	return s.publishGrains(ctx)
+	stored := make(chan error, 1)
+	s.sendUpdate(withGrains, stored)
+	select {
+	case err := <-stored:
+		return err
+	case <-s.ended:
+		return errNoSession
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }
 
-func fetchNodegroups(ctx context.Context, conn *link.Conn) (*data.Map, error) {
-	packed, err := conn.Nodegroups(ctx, &wire.Empty{})
-	if err != nil {
-		return nil, errors.New("cannot get the master's nodegroups: " + describe(err))
+func (u *uplink) refreshPillar(ctx context.Context) error {
+	u.agent.noticeEdits()
+	return u.sync(ctx, !u.hasTold(u.agent.grains.current()))
+}
+
+// hasTold reports whether those are the last grains that the master was sent.
+func (u *uplink) hasTold(grains *grainsView) bool {
+	told := u.told.Load()
+	return told != nil && bytes.Equal(told.hash, grains.hash)
+}
+
+// hasNews reports whether the master holds grains that are out of date.
+func (u *uplink) hasNews() bool { return u.told.Load() != nil && !u.hasTold(u.agent.grains.current()) }
+
+// rest waits before the next attempt. A minion with news cuts short its wait for a master that is
+// away, so that one that starts again does not go on matching it on old grains.
+func (u *uplink) rest(ctx context.Context, pause time.Duration, refused bool) bool {
+	for end := time.Now().Add(pause); time.Now().Before(end); {
+		if !sleep(ctx, time.After(min(time.Until(end), eagerRetry))) {
+			return false
+		}
+		if !refused && u.hasNews() {
+			break
+		}
 	}
-	return data.UnpackMap(packed.GetValue())
+	return true
 }

@@ -84,3 +84,31 @@ func lock(dir string, flags int) (func(), error) {
 		_ = file.Close()
 	}, nil
 }
+
+// ReadOrCreate returns the content of path, creating it owner-only if it is missing. The file
+// appears whole or not at all, and of two racing processes both end with the winner's content.
+func ReadOrCreate(path string, content func() []byte) ([]byte, error) {
+	if text, err := os.ReadFile(path); !errors.Is(err, fs.ErrNotExist) {
+		return text, err
+	}
+	dir := filepath.Dir(path)
+	if err := Private(dir); err != nil {
+		return nil, err
+	}
+	file, err := os.CreateTemp(dir, ".new-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.Remove(file.Name())
+	_, err = file.Write(content())
+	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
+		return nil, err
+	}
+	if err := os.Link(file.Name(), path); err != nil && !errors.Is(err, fs.ErrExist) {
+		return nil, err
+	}
+	if err := Sync(dir); err != nil {
+		return nil, err
+	}
+	return os.ReadFile(path)
+}

@@ -30,8 +30,8 @@ const (
 
 // A Store is a master's open database.
 type Store struct {
-	Keys, Facts, Presence, Master *Table
-	Jobs                          *JobLog
+	Keys, Facts, Pillar, Mine, Presence, Master *Table
+	Jobs                                        *JobLog
 
 	dir     string
 	failed  context.Context // ends, with the cause, when JetStream can no longer write
@@ -46,7 +46,7 @@ type Store struct {
 func Open(dir string, keepJobs time.Duration, log *slog.Logger) (*Store, error) {
 	s := &Store{dir: dir}
 	err := s.start(log)
-	for name, table := range map[string]**Table{"keys": &s.Keys, "facts": &s.Facts, "presence": &s.Presence, "master": &s.Master} {
+	for name, table := range map[string]**Table{"keys": &s.Keys, "facts": &s.Facts, "pillar": &s.Pillar, "mine": &s.Mine, "presence": &s.Presence, "master": &s.Master} {
 		if err == nil {
 			*table, err = s.openTable(name)
 		}

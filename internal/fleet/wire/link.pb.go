@@ -366,7 +366,8 @@ func (x *FinishedCall) GetResult() *Result {
 
 type SyncGrainsRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Collect       bool                   `protobuf:"varint,1,opt,name=collect,proto3" json:"collect,omitempty"` // collect the core grains again too
+	Collect       bool                   `protobuf:"varint,1,opt,name=collect,proto3" json:"collect,omitempty"`                         // load the extensions and collect all grains again too
+	NeedPillar    bool                   `protobuf:"varint,2,opt,name=need_pillar,json=needPillar,proto3" json:"need_pillar,omitempty"` // fail, rather than warn, unless each master delivers a fresh pillar
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -404,6 +405,13 @@ func (*SyncGrainsRequest) Descriptor() ([]byte, []int) {
 func (x *SyncGrainsRequest) GetCollect() bool {
 	if x != nil {
 		return x.Collect
+	}
+	return false
+}
+
+func (x *SyncGrainsRequest) GetNeedPillar() bool {
+	if x != nil {
+		return x.NeedPillar
 	}
 	return false
 }
@@ -559,6 +567,7 @@ type Hello struct {
 	Grains        []byte                 `protobuf:"bytes,1,opt,name=grains,proto3" json:"grains,omitempty"`
 	Running       []string               `protobuf:"bytes,2,rep,name=running,proto3" json:"running,omitempty"` // jids
 	Version       string                 `protobuf:"bytes,3,opt,name=version,proto3" json:"version,omitempty"`
+	PillarEnv     *PillarEnv             `protobuf:"bytes,4,opt,name=pillar_env,json=pillarEnv,proto3" json:"pillar_env,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -614,10 +623,18 @@ func (x *Hello) GetVersion() string {
 	return ""
 }
 
+func (x *Hello) GetPillarEnv() *PillarEnv {
+	if x != nil {
+		return x.PillarEnv
+	}
+	return nil
+}
+
+// A GrainsUpdate is answered after the pillar that follows from it has been delivered.
 type GrainsUpdate struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Serial        uint64                 `protobuf:"varint,1,opt,name=serial,proto3" json:"serial,omitempty"`
-	Grains        []byte                 `protobuf:"bytes,2,opt,name=grains,proto3" json:"grains,omitempty"`
+	Grains        []byte                 `protobuf:"bytes,2,opt,name=grains,proto3" json:"grains,omitempty"` // empty if they are as they were last sent
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -735,6 +752,7 @@ type FromMaster struct {
 	//	*FromMaster_GrainsStored
 	//	*FromMaster_Ping
 	//	*FromMaster_Resend
+	//	*FromMaster_Pillar
 	Message       isFromMaster_Message `protobuf_oneof:"message"`
 	Stored        []string             `protobuf:"bytes,15,rep,name=stored,proto3" json:"stored,omitempty"` // jids whose returns are synced; may ride on any message
 	unknownFields protoimpl.UnknownFields
@@ -823,6 +841,15 @@ func (x *FromMaster) GetResend() string {
 	return ""
 }
 
+func (x *FromMaster) GetPillar() *Pillar {
+	if x != nil {
+		if x, ok := x.Message.(*FromMaster_Pillar); ok {
+			return x.Pillar
+		}
+	}
+	return nil
+}
+
 func (x *FromMaster) GetStored() []string {
 	if x != nil {
 		return x.Stored
@@ -854,6 +881,10 @@ type FromMaster_Resend struct {
 	Resend string `protobuf:"bytes,5,opt,name=resend,proto3,oneof"` // a jid whose return could not be stored
 }
 
+type FromMaster_Pillar struct {
+	Pillar *Pillar `protobuf:"bytes,6,opt,name=pillar,proto3,oneof"`
+}
+
 func (*FromMaster_Welcome) isFromMaster_Message() {}
 
 func (*FromMaster_Job) isFromMaster_Message() {}
@@ -863,6 +894,8 @@ func (*FromMaster_GrainsStored) isFromMaster_Message() {}
 func (*FromMaster_Ping) isFromMaster_Message() {}
 
 func (*FromMaster_Resend) isFromMaster_Message() {}
+
+func (*FromMaster_Pillar) isFromMaster_Message() {}
 
 type Welcome struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -990,6 +1023,7 @@ type GrainsStored struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Serial        uint64                 `protobuf:"varint,1,opt,name=serial,proto3" json:"serial,omitempty"`
 	Error         string                 `protobuf:"bytes,2,opt,name=error,proto3" json:"error,omitempty"`
+	PillarError   string                 `protobuf:"bytes,3,opt,name=pillar_error,json=pillarError,proto3" json:"pillar_error,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1038,17 +1072,78 @@ func (x *GrainsStored) GetError() string {
 	return ""
 }
 
+func (x *GrainsStored) GetPillarError() string {
+	if x != nil {
+		return x.PillarError
+	}
+	return ""
+}
+
+// A Pillar follows every render of the minion's usual pillar.
+type Pillar struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Value         []byte                 `protobuf:"bytes,1,opt,name=value,proto3" json:"value,omitempty"` // the last good one; empty if the session already has it, or there is none
+	Error         string                 `protobuf:"bytes,2,opt,name=error,proto3" json:"error,omitempty"` // why the latest render failed
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Pillar) Reset() {
+	*x = Pillar{}
+	mi := &file_link_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Pillar) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Pillar) ProtoMessage() {}
+
+func (x *Pillar) ProtoReflect() protoreflect.Message {
+	mi := &file_link_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Pillar.ProtoReflect.Descriptor instead.
+func (*Pillar) Descriptor() ([]byte, []int) {
+	return file_link_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *Pillar) GetValue() []byte {
+	if x != nil {
+		return x.Value
+	}
+	return nil
+}
+
+func (x *Pillar) GetError() string {
+	if x != nil {
+		return x.Error
+	}
+	return ""
+}
+
 type Ping struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Serial        uint64                 `protobuf:"varint,1,opt,name=serial,proto3" json:"serial,omitempty"`
 	WantGrains    bool                   `protobuf:"varint,2,opt,name=want_grains,json=wantGrains,proto3" json:"want_grains,omitempty"` // collect and send them before the pong
+	WantMine      bool                   `protobuf:"varint,3,opt,name=want_mine,json=wantMine,proto3" json:"want_mine,omitempty"`       // run and send the mine functions before the pong
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Ping) Reset() {
 	*x = Ping{}
-	mi := &file_link_proto_msgTypes[15]
+	mi := &file_link_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1060,7 +1155,7 @@ func (x *Ping) String() string {
 func (*Ping) ProtoMessage() {}
 
 func (x *Ping) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[15]
+	mi := &file_link_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1073,7 +1168,7 @@ func (x *Ping) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ping.ProtoReflect.Descriptor instead.
 func (*Ping) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{15}
+	return file_link_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Ping) GetSerial() uint64 {
@@ -1088,6 +1183,522 @@ func (x *Ping) GetWantGrains() bool {
 		return x.WantGrains
 	}
 	return false
+}
+
+func (x *Ping) GetWantMine() bool {
+	if x != nil {
+		return x.WantMine
+	}
+	return false
+}
+
+// A PillarEnv chooses among the environments that the master has.
+type PillarEnv struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Saltenv       string                 `protobuf:"bytes,1,opt,name=saltenv,proto3" json:"saltenv,omitempty"`
+	Pillarenv     string                 `protobuf:"bytes,2,opt,name=pillarenv,proto3" json:"pillarenv,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PillarEnv) Reset() {
+	*x = PillarEnv{}
+	mi := &file_link_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PillarEnv) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PillarEnv) ProtoMessage() {}
+
+func (x *PillarEnv) ProtoReflect() protoreflect.Message {
+	mi := &file_link_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PillarEnv.ProtoReflect.Descriptor instead.
+func (*PillarEnv) Descriptor() ([]byte, []int) {
+	return file_link_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *PillarEnv) GetSaltenv() string {
+	if x != nil {
+		return x.Saltenv
+	}
+	return ""
+}
+
+func (x *PillarEnv) GetPillarenv() string {
+	if x != nil {
+		return x.Pillarenv
+	}
+	return ""
+}
+
+type PillarRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Grains        []byte                 `protobuf:"bytes,1,opt,name=grains,proto3" json:"grains,omitempty"` // empty for those that the master has
+	Env           *PillarEnv             `protobuf:"bytes,2,opt,name=env,proto3" json:"env,omitempty"`
+	Override      []byte                 `protobuf:"bytes,3,opt,name=override,proto3" json:"override,omitempty"` // a msgpack map; may be empty
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PillarRequest) Reset() {
+	*x = PillarRequest{}
+	mi := &file_link_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PillarRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PillarRequest) ProtoMessage() {}
+
+func (x *PillarRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_link_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PillarRequest.ProtoReflect.Descriptor instead.
+func (*PillarRequest) Descriptor() ([]byte, []int) {
+	return file_link_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *PillarRequest) GetGrains() []byte {
+	if x != nil {
+		return x.Grains
+	}
+	return nil
+}
+
+func (x *PillarRequest) GetEnv() *PillarEnv {
+	if x != nil {
+		return x.Env
+	}
+	return nil
+}
+
+func (x *PillarRequest) GetOverride() []byte {
+	if x != nil {
+		return x.Override
+	}
+	return nil
+}
+
+type MineQuery struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Target        *Target                `protobuf:"bytes,1,opt,name=target,proto3" json:"target,omitempty"`
+	Names         []string               `protobuf:"bytes,2,rep,name=names,proto3" json:"names,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MineQuery) Reset() {
+	*x = MineQuery{}
+	mi := &file_link_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MineQuery) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MineQuery) ProtoMessage() {}
+
+func (x *MineQuery) ProtoReflect() protoreflect.Message {
+	mi := &file_link_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MineQuery.ProtoReflect.Descriptor instead.
+func (*MineQuery) Descriptor() ([]byte, []int) {
+	return file_link_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *MineQuery) GetTarget() *Target {
+	if x != nil {
+		return x.Target
+	}
+	return nil
+}
+
+func (x *MineQuery) GetNames() []string {
+	if x != nil {
+		return x.Names
+	}
+	return nil
+}
+
+type MineAnswer struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Columns       []*MineColumn          `protobuf:"bytes,1,rep,name=columns,proto3" json:"columns,omitempty"` // one for each name
+	Unknown       []string               `protobuf:"bytes,2,rep,name=unknown,proto3" json:"unknown,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MineAnswer) Reset() {
+	*x = MineAnswer{}
+	mi := &file_link_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MineAnswer) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MineAnswer) ProtoMessage() {}
+
+func (x *MineAnswer) ProtoReflect() protoreflect.Message {
+	mi := &file_link_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MineAnswer.ProtoReflect.Descriptor instead.
+func (*MineAnswer) Descriptor() ([]byte, []int) {
+	return file_link_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *MineAnswer) GetColumns() []*MineColumn {
+	if x != nil {
+		return x.Columns
+	}
+	return nil
+}
+
+func (x *MineAnswer) GetUnknown() []string {
+	if x != nil {
+		return x.Unknown
+	}
+	return nil
+}
+
+type MineColumn struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Ids           []string               `protobuf:"bytes,1,rep,name=ids,proto3" json:"ids,omitempty"`
+	Values        [][]byte               `protobuf:"bytes,2,rep,name=values,proto3" json:"values,omitempty"` // msgpack, one for each id
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MineColumn) Reset() {
+	*x = MineColumn{}
+	mi := &file_link_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MineColumn) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MineColumn) ProtoMessage() {}
+
+func (x *MineColumn) ProtoReflect() protoreflect.Message {
+	mi := &file_link_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MineColumn.ProtoReflect.Descriptor instead.
+func (*MineColumn) Descriptor() ([]byte, []int) {
+	return file_link_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *MineColumn) GetIds() []string {
+	if x != nil {
+		return x.Ids
+	}
+	return nil
+}
+
+func (x *MineColumn) GetValues() [][]byte {
+	if x != nil {
+		return x.Values
+	}
+	return nil
+}
+
+type MineEntry struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Value         []byte                 `protobuf:"bytes,2,opt,name=value,proto3" json:"value,omitempty"`
+	Allow         *Target                `protobuf:"bytes,3,opt,name=allow,proto3" json:"allow,omitempty"` // who may read it; everyone if absent
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MineEntry) Reset() {
+	*x = MineEntry{}
+	mi := &file_link_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MineEntry) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MineEntry) ProtoMessage() {}
+
+func (x *MineEntry) ProtoReflect() protoreflect.Message {
+	mi := &file_link_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MineEntry.ProtoReflect.Descriptor instead.
+func (*MineEntry) Descriptor() ([]byte, []int) {
+	return file_link_proto_rawDescGZIP(), []int{22}
+}
+
+func (x *MineEntry) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *MineEntry) GetValue() []byte {
+	if x != nil {
+		return x.Value
+	}
+	return nil
+}
+
+func (x *MineEntry) GetAllow() *Target {
+	if x != nil {
+		return x.Allow
+	}
+	return nil
+}
+
+type MineChange struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Clear         bool                   `protobuf:"varint,1,opt,name=clear,proto3" json:"clear,omitempty"`
+	Delete        []string               `protobuf:"bytes,2,rep,name=delete,proto3" json:"delete,omitempty"`
+	Set           []*MineEntry           `protobuf:"bytes,3,rep,name=set,proto3" json:"set,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MineChange) Reset() {
+	*x = MineChange{}
+	mi := &file_link_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MineChange) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MineChange) ProtoMessage() {}
+
+func (x *MineChange) ProtoReflect() protoreflect.Message {
+	mi := &file_link_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MineChange.ProtoReflect.Descriptor instead.
+func (*MineChange) Descriptor() ([]byte, []int) {
+	return file_link_proto_rawDescGZIP(), []int{23}
+}
+
+func (x *MineChange) GetClear() bool {
+	if x != nil {
+		return x.Clear
+	}
+	return false
+}
+
+func (x *MineChange) GetDelete() []string {
+	if x != nil {
+		return x.Delete
+	}
+	return nil
+}
+
+func (x *MineChange) GetSet() []*MineEntry {
+	if x != nil {
+		return x.Set
+	}
+	return nil
+}
+
+type PeerCall struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Target        *Target                `protobuf:"bytes,1,opt,name=target,proto3" json:"target,omitempty"` // absent for a runner
+	Call          *Call                  `protobuf:"bytes,2,opt,name=call,proto3" json:"call,omitempty"`
+	TimeoutMs     int64                  `protobuf:"varint,3,opt,name=timeout_ms,json=timeoutMs,proto3" json:"timeout_ms,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PeerCall) Reset() {
+	*x = PeerCall{}
+	mi := &file_link_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PeerCall) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PeerCall) ProtoMessage() {}
+
+func (x *PeerCall) ProtoReflect() protoreflect.Message {
+	mi := &file_link_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PeerCall.ProtoReflect.Descriptor instead.
+func (*PeerCall) Descriptor() ([]byte, []int) {
+	return file_link_proto_rawDescGZIP(), []int{24}
+}
+
+func (x *PeerCall) GetTarget() *Target {
+	if x != nil {
+		return x.Target
+	}
+	return nil
+}
+
+func (x *PeerCall) GetCall() *Call {
+	if x != nil {
+		return x.Call
+	}
+	return nil
+}
+
+func (x *PeerCall) GetTimeoutMs() int64 {
+	if x != nil {
+		return x.TimeoutMs
+	}
+	return 0
+}
+
+type PeerAnswer struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Jid           string                 `protobuf:"bytes,1,opt,name=jid,proto3" json:"jid,omitempty"`
+	Outcomes      []*Outcome             `protobuf:"bytes,2,rep,name=outcomes,proto3" json:"outcomes,omitempty"`
+	Unknown       []string               `protobuf:"bytes,3,rep,name=unknown,proto3" json:"unknown,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PeerAnswer) Reset() {
+	*x = PeerAnswer{}
+	mi := &file_link_proto_msgTypes[25]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PeerAnswer) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PeerAnswer) ProtoMessage() {}
+
+func (x *PeerAnswer) ProtoReflect() protoreflect.Message {
+	mi := &file_link_proto_msgTypes[25]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PeerAnswer.ProtoReflect.Descriptor instead.
+func (*PeerAnswer) Descriptor() ([]byte, []int) {
+	return file_link_proto_rawDescGZIP(), []int{25}
+}
+
+func (x *PeerAnswer) GetJid() string {
+	if x != nil {
+		return x.Jid
+	}
+	return ""
+}
+
+func (x *PeerAnswer) GetOutcomes() []*Outcome {
+	if x != nil {
+		return x.Outcomes
+	}
+	return nil
+}
+
+func (x *PeerAnswer) GetUnknown() []string {
+	if x != nil {
+		return x.Unknown
+	}
+	return nil
 }
 
 var File_link_proto protoreflect.FileDescriptor
@@ -1114,9 +1725,11 @@ const file_link_proto_rawDesc = "" +
 	"\x10silence_limit_ms\x18\x02 \x01(\x03R\x0esilenceLimitMs\"V\n" +
 	"\fFinishedCall\x12\x1f\n" +
 	"\x04call\x18\x01 \x01(\v2\v.brine.CallR\x04call\x12%\n" +
-	"\x06result\x18\x02 \x01(\v2\r.brine.ResultR\x06result\"-\n" +
+	"\x06result\x18\x02 \x01(\v2\r.brine.ResultR\x06result\"N\n" +
 	"\x11SyncGrainsRequest\x12\x18\n" +
-	"\acollect\x18\x01 \x01(\bR\acollect\"\xdf\x01\n" +
+	"\acollect\x18\x01 \x01(\bR\acollect\x12\x1f\n" +
+	"\vneed_pillar\x18\x02 \x01(\bR\n" +
+	"needPillar\"\xdf\x01\n" +
 	"\n" +
 	"FromMinion\x12$\n" +
 	"\x05hello\x18\x01 \x01(\v2\f.brine.HelloH\x00R\x05hello\x12-\n" +
@@ -1125,11 +1738,13 @@ const file_link_proto_rawDesc = "" +
 	"\x06return\x18\x04 \x01(\v2\r.brine.ReturnH\x00R\x06return\x12\x16\n" +
 	"\x05stale\x18\x05 \x01(\tH\x00R\x05stale\x12\x14\n" +
 	"\x04pong\x18\x06 \x01(\x04H\x00R\x04pongB\t\n" +
-	"\amessage\"S\n" +
+	"\amessage\"\x84\x01\n" +
 	"\x05Hello\x12\x16\n" +
 	"\x06grains\x18\x01 \x01(\fR\x06grains\x12\x18\n" +
 	"\arunning\x18\x02 \x03(\tR\arunning\x12\x18\n" +
-	"\aversion\x18\x03 \x01(\tR\aversion\">\n" +
+	"\aversion\x18\x03 \x01(\tR\aversion\x12/\n" +
+	"\n" +
+	"pillar_env\x18\x04 \x01(\v2\x10.brine.PillarEnvR\tpillarEnv\">\n" +
 	"\fGrainsUpdate\x12\x16\n" +
 	"\x06serial\x18\x01 \x01(\x04R\x06serial\x12\x16\n" +
 	"\x06grains\x18\x02 \x01(\fR\x06grains\"a\n" +
@@ -1138,7 +1753,7 @@ const file_link_proto_rawDesc = "" +
 	"\x06result\x18\x02 \x01(\v2\r.brine.ResultR\x06result\x12\x1e\n" +
 	"\n" +
 	"unfinished\x18\x03 \x01(\tR\n" +
-	"unfinished\"\xf4\x01\n" +
+	"unfinished\"\x9d\x02\n" +
 	"\n" +
 	"FromMaster\x12*\n" +
 	"\awelcome\x18\x01 \x01(\v2\x0e.brine.WelcomeH\x00R\awelcome\x12\x1e\n" +
@@ -1146,7 +1761,8 @@ const file_link_proto_rawDesc = "" +
 	".brine.JobH\x00R\x03job\x12:\n" +
 	"\rgrains_stored\x18\x03 \x01(\v2\x13.brine.GrainsStoredH\x00R\fgrainsStored\x12!\n" +
 	"\x04ping\x18\x04 \x01(\v2\v.brine.PingH\x00R\x04ping\x12\x18\n" +
-	"\x06resend\x18\x05 \x01(\tH\x00R\x06resend\x12\x16\n" +
+	"\x06resend\x18\x05 \x01(\tH\x00R\x06resend\x12'\n" +
+	"\x06pillar\x18\x06 \x01(\v2\r.brine.PillarH\x00R\x06pillar\x12\x16\n" +
 	"\x06stored\x18\x0f \x03(\tR\x06storedB\t\n" +
 	"\amessage\"$\n" +
 	"\aWelcome\x12\x19\n" +
@@ -1158,14 +1774,56 @@ const file_link_proto_rawDesc = "" +
 	"expires_ms\x18\x03 \x01(\x03R\texpiresMs\x12!\n" +
 	"\x05calls\x18\x04 \x03(\v2\v.brine.CallR\x05calls\x12\x1f\n" +
 	"\vgrains_hash\x18\x05 \x01(\fR\n" +
-	"grainsHash\"<\n" +
+	"grainsHash\"_\n" +
 	"\fGrainsStored\x12\x16\n" +
 	"\x06serial\x18\x01 \x01(\x04R\x06serial\x12\x14\n" +
-	"\x05error\x18\x02 \x01(\tR\x05error\"?\n" +
+	"\x05error\x18\x02 \x01(\tR\x05error\x12!\n" +
+	"\fpillar_error\x18\x03 \x01(\tR\vpillarError\"4\n" +
+	"\x06Pillar\x12\x14\n" +
+	"\x05value\x18\x01 \x01(\fR\x05value\x12\x14\n" +
+	"\x05error\x18\x02 \x01(\tR\x05error\"\\\n" +
 	"\x04Ping\x12\x16\n" +
 	"\x06serial\x18\x01 \x01(\x04R\x06serial\x12\x1f\n" +
 	"\vwant_grains\x18\x02 \x01(\bR\n" +
-	"wantGrains*_\n" +
+	"wantGrains\x12\x1b\n" +
+	"\twant_mine\x18\x03 \x01(\bR\bwantMine\"C\n" +
+	"\tPillarEnv\x12\x18\n" +
+	"\asaltenv\x18\x01 \x01(\tR\asaltenv\x12\x1c\n" +
+	"\tpillarenv\x18\x02 \x01(\tR\tpillarenv\"g\n" +
+	"\rPillarRequest\x12\x16\n" +
+	"\x06grains\x18\x01 \x01(\fR\x06grains\x12\"\n" +
+	"\x03env\x18\x02 \x01(\v2\x10.brine.PillarEnvR\x03env\x12\x1a\n" +
+	"\boverride\x18\x03 \x01(\fR\boverride\"H\n" +
+	"\tMineQuery\x12%\n" +
+	"\x06target\x18\x01 \x01(\v2\r.brine.TargetR\x06target\x12\x14\n" +
+	"\x05names\x18\x02 \x03(\tR\x05names\"S\n" +
+	"\n" +
+	"MineAnswer\x12+\n" +
+	"\acolumns\x18\x01 \x03(\v2\x11.brine.MineColumnR\acolumns\x12\x18\n" +
+	"\aunknown\x18\x02 \x03(\tR\aunknown\"6\n" +
+	"\n" +
+	"MineColumn\x12\x10\n" +
+	"\x03ids\x18\x01 \x03(\tR\x03ids\x12\x16\n" +
+	"\x06values\x18\x02 \x03(\fR\x06values\"Z\n" +
+	"\tMineEntry\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\fR\x05value\x12#\n" +
+	"\x05allow\x18\x03 \x01(\v2\r.brine.TargetR\x05allow\"^\n" +
+	"\n" +
+	"MineChange\x12\x14\n" +
+	"\x05clear\x18\x01 \x01(\bR\x05clear\x12\x16\n" +
+	"\x06delete\x18\x02 \x03(\tR\x06delete\x12\"\n" +
+	"\x03set\x18\x03 \x03(\v2\x10.brine.MineEntryR\x03set\"q\n" +
+	"\bPeerCall\x12%\n" +
+	"\x06target\x18\x01 \x01(\v2\r.brine.TargetR\x06target\x12\x1f\n" +
+	"\x04call\x18\x02 \x01(\v2\v.brine.CallR\x04call\x12\x1d\n" +
+	"\n" +
+	"timeout_ms\x18\x03 \x01(\x03R\ttimeoutMs\"d\n" +
+	"\n" +
+	"PeerAnswer\x12\x10\n" +
+	"\x03jid\x18\x01 \x01(\tR\x03jid\x12*\n" +
+	"\boutcomes\x18\x02 \x03(\v2\x0e.brine.OutcomeR\boutcomes\x12\x18\n" +
+	"\aunknown\x18\x03 \x03(\tR\aunknown*_\n" +
 	"\bKeyState\x12\x0e\n" +
 	"\n" +
 	"KEY_ABSENT\x10\x00\x12\x0f\n" +
@@ -1173,13 +1831,20 @@ const file_link_proto_rawDesc = "" +
 	"\fKEY_ACCEPTED\x10\x02\x12\x10\n" +
 	"\fKEY_REJECTED\x10\x03\x12\x0e\n" +
 	"\n" +
-	"KEY_DENIED\x10\x042\xf5\x01\n" +
+	"KEY_DENIED\x10\x042\xef\x03\n" +
 	"\x04Link\x12/\n" +
 	"\x05Enrol\x12\x13.brine.EnrolRequest\x1a\x11.brine.EnrolReply\x123\n" +
 	"\aSession\x12\x11.brine.FromMinion\x1a\x11.brine.FromMaster(\x010\x01\x12)\n" +
 	"\n" +
-	"Nodegroups\x12\f.brine.Empty\x1a\r.brine.Packed\x12+\n" +
-	"\fReportGrains\x12\r.brine.Packed\x1a\f.brine.Empty\x12/\n" +
+	"Nodegroups\x12\f.brine.Empty\x1a\r.brine.Packed\x123\n" +
+	"\fRenderPillar\x12\x14.brine.PillarRequest\x1a\r.brine.Packed\x12.\n" +
+	"\aMineGet\x12\x10.brine.MineQuery\x1a\x11.brine.MineAnswer\x12-\n" +
+	"\n" +
+	"ChangeMine\x12\x11.brine.MineChange\x1a\f.brine.Empty\x12-\n" +
+	"\aPublish\x12\x0f.brine.PeerCall\x1a\x11.brine.PeerAnswer\x12,\n" +
+	"\n" +
+	"CallRunner\x12\x0f.brine.PeerCall\x1a\r.brine.Result\x124\n" +
+	"\fReportGrains\x12\x14.brine.PillarRequest\x1a\x0e.brine.Notices\x12/\n" +
 	"\n" +
 	"RecordCall\x12\x13.brine.FinishedCall\x1a\f.brine.Empty2@\n" +
 	"\x06Daemon\x126\n" +
@@ -1199,7 +1864,7 @@ func file_link_proto_rawDescGZIP() []byte {
 }
 
 var file_link_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_link_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
+var file_link_proto_msgTypes = make([]protoimpl.MessageInfo, 27)
 var file_link_proto_goTypes = []any{
 	(KeyState)(0),             // 0: brine.KeyState
 	(*Empty)(nil),             // 1: brine.Empty
@@ -1217,42 +1882,74 @@ var file_link_proto_goTypes = []any{
 	(*Welcome)(nil),           // 13: brine.Welcome
 	(*Job)(nil),               // 14: brine.Job
 	(*GrainsStored)(nil),      // 15: brine.GrainsStored
-	(*Ping)(nil),              // 16: brine.Ping
-	nil,                       // 17: brine.EnrolRequest.AutosignGrainsEntry
-	(*Call)(nil),              // 18: brine.Call
-	(*Result)(nil),            // 19: brine.Result
+	(*Pillar)(nil),            // 16: brine.Pillar
+	(*Ping)(nil),              // 17: brine.Ping
+	(*PillarEnv)(nil),         // 18: brine.PillarEnv
+	(*PillarRequest)(nil),     // 19: brine.PillarRequest
+	(*MineQuery)(nil),         // 20: brine.MineQuery
+	(*MineAnswer)(nil),        // 21: brine.MineAnswer
+	(*MineColumn)(nil),        // 22: brine.MineColumn
+	(*MineEntry)(nil),         // 23: brine.MineEntry
+	(*MineChange)(nil),        // 24: brine.MineChange
+	(*PeerCall)(nil),          // 25: brine.PeerCall
+	(*PeerAnswer)(nil),        // 26: brine.PeerAnswer
+	nil,                       // 27: brine.EnrolRequest.AutosignGrainsEntry
+	(*Call)(nil),              // 28: brine.Call
+	(*Result)(nil),            // 29: brine.Result
+	(*Target)(nil),            // 30: brine.Target
+	(*Outcome)(nil),           // 31: brine.Outcome
 }
 var file_link_proto_depIdxs = []int32{
-	17, // 0: brine.EnrolRequest.autosign_grains:type_name -> brine.EnrolRequest.AutosignGrainsEntry
+	27, // 0: brine.EnrolRequest.autosign_grains:type_name -> brine.EnrolRequest.AutosignGrainsEntry
 	0,  // 1: brine.EnrolReply.state:type_name -> brine.KeyState
-	18, // 2: brine.FinishedCall.call:type_name -> brine.Call
-	19, // 3: brine.FinishedCall.result:type_name -> brine.Result
+	28, // 2: brine.FinishedCall.call:type_name -> brine.Call
+	29, // 3: brine.FinishedCall.result:type_name -> brine.Result
 	9,  // 4: brine.FromMinion.hello:type_name -> brine.Hello
 	10, // 5: brine.FromMinion.grains:type_name -> brine.GrainsUpdate
 	11, // 6: brine.FromMinion.return:type_name -> brine.Return
-	19, // 7: brine.Return.result:type_name -> brine.Result
-	13, // 8: brine.FromMaster.welcome:type_name -> brine.Welcome
-	14, // 9: brine.FromMaster.job:type_name -> brine.Job
-	15, // 10: brine.FromMaster.grains_stored:type_name -> brine.GrainsStored
-	16, // 11: brine.FromMaster.ping:type_name -> brine.Ping
-	18, // 12: brine.Job.calls:type_name -> brine.Call
-	4,  // 13: brine.Link.Enrol:input_type -> brine.EnrolRequest
-	8,  // 14: brine.Link.Session:input_type -> brine.FromMinion
-	1,  // 15: brine.Link.Nodegroups:input_type -> brine.Empty
-	2,  // 16: brine.Link.ReportGrains:input_type -> brine.Packed
-	6,  // 17: brine.Link.RecordCall:input_type -> brine.FinishedCall
-	7,  // 18: brine.Daemon.SyncGrains:input_type -> brine.SyncGrainsRequest
-	5,  // 19: brine.Link.Enrol:output_type -> brine.EnrolReply
-	12, // 20: brine.Link.Session:output_type -> brine.FromMaster
-	2,  // 21: brine.Link.Nodegroups:output_type -> brine.Packed
-	1,  // 22: brine.Link.ReportGrains:output_type -> brine.Empty
-	1,  // 23: brine.Link.RecordCall:output_type -> brine.Empty
-	3,  // 24: brine.Daemon.SyncGrains:output_type -> brine.Notices
-	19, // [19:25] is the sub-list for method output_type
-	13, // [13:19] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	18, // 7: brine.Hello.pillar_env:type_name -> brine.PillarEnv
+	29, // 8: brine.Return.result:type_name -> brine.Result
+	13, // 9: brine.FromMaster.welcome:type_name -> brine.Welcome
+	14, // 10: brine.FromMaster.job:type_name -> brine.Job
+	15, // 11: brine.FromMaster.grains_stored:type_name -> brine.GrainsStored
+	17, // 12: brine.FromMaster.ping:type_name -> brine.Ping
+	16, // 13: brine.FromMaster.pillar:type_name -> brine.Pillar
+	28, // 14: brine.Job.calls:type_name -> brine.Call
+	18, // 15: brine.PillarRequest.env:type_name -> brine.PillarEnv
+	30, // 16: brine.MineQuery.target:type_name -> brine.Target
+	22, // 17: brine.MineAnswer.columns:type_name -> brine.MineColumn
+	30, // 18: brine.MineEntry.allow:type_name -> brine.Target
+	23, // 19: brine.MineChange.set:type_name -> brine.MineEntry
+	30, // 20: brine.PeerCall.target:type_name -> brine.Target
+	28, // 21: brine.PeerCall.call:type_name -> brine.Call
+	31, // 22: brine.PeerAnswer.outcomes:type_name -> brine.Outcome
+	4,  // 23: brine.Link.Enrol:input_type -> brine.EnrolRequest
+	8,  // 24: brine.Link.Session:input_type -> brine.FromMinion
+	1,  // 25: brine.Link.Nodegroups:input_type -> brine.Empty
+	19, // 26: brine.Link.RenderPillar:input_type -> brine.PillarRequest
+	20, // 27: brine.Link.MineGet:input_type -> brine.MineQuery
+	24, // 28: brine.Link.ChangeMine:input_type -> brine.MineChange
+	25, // 29: brine.Link.Publish:input_type -> brine.PeerCall
+	25, // 30: brine.Link.CallRunner:input_type -> brine.PeerCall
+	19, // 31: brine.Link.ReportGrains:input_type -> brine.PillarRequest
+	6,  // 32: brine.Link.RecordCall:input_type -> brine.FinishedCall
+	7,  // 33: brine.Daemon.SyncGrains:input_type -> brine.SyncGrainsRequest
+	5,  // 34: brine.Link.Enrol:output_type -> brine.EnrolReply
+	12, // 35: brine.Link.Session:output_type -> brine.FromMaster
+	2,  // 36: brine.Link.Nodegroups:output_type -> brine.Packed
+	2,  // 37: brine.Link.RenderPillar:output_type -> brine.Packed
+	21, // 38: brine.Link.MineGet:output_type -> brine.MineAnswer
+	1,  // 39: brine.Link.ChangeMine:output_type -> brine.Empty
+	26, // 40: brine.Link.Publish:output_type -> brine.PeerAnswer
+	29, // 41: brine.Link.CallRunner:output_type -> brine.Result
+	3,  // 42: brine.Link.ReportGrains:output_type -> brine.Notices
+	1,  // 43: brine.Link.RecordCall:output_type -> brine.Empty
+	3,  // 44: brine.Daemon.SyncGrains:output_type -> brine.Notices
+	34, // [34:45] is the sub-list for method output_type
+	23, // [23:34] is the sub-list for method input_type
+	23, // [23:23] is the sub-list for extension type_name
+	23, // [23:23] is the sub-list for extension extendee
+	0,  // [0:23] is the sub-list for field type_name
 }
 
 func init() { file_link_proto_init() }
@@ -1275,6 +1972,7 @@ func file_link_proto_init() {
 		(*FromMaster_GrainsStored)(nil),
 		(*FromMaster_Ping)(nil),
 		(*FromMaster_Resend)(nil),
+		(*FromMaster_Pillar)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -1282,7 +1980,7 @@ func file_link_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_link_proto_rawDesc), len(file_link_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   17,
+			NumMessages:   27,
 			NumExtensions: 0,
 			NumServices:   2,
 		},

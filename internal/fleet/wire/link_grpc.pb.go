@@ -22,6 +22,11 @@ const (
 	Link_Enrol_FullMethodName        = "/brine.Link/Enrol"
 	Link_Session_FullMethodName      = "/brine.Link/Session"
 	Link_Nodegroups_FullMethodName   = "/brine.Link/Nodegroups"
+	Link_RenderPillar_FullMethodName = "/brine.Link/RenderPillar"
+	Link_MineGet_FullMethodName      = "/brine.Link/MineGet"
+	Link_ChangeMine_FullMethodName   = "/brine.Link/ChangeMine"
+	Link_Publish_FullMethodName      = "/brine.Link/Publish"
+	Link_CallRunner_FullMethodName   = "/brine.Link/CallRunner"
 	Link_ReportGrains_FullMethodName = "/brine.Link/ReportGrains"
 	Link_RecordCall_FullMethodName   = "/brine.Link/RecordCall"
 )
@@ -35,8 +40,13 @@ type LinkClient interface {
 	Enrol(ctx context.Context, in *EnrolRequest, opts ...grpc.CallOption) (*EnrolReply, error)
 	Session(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[FromMinion, FromMaster], error)
 	Nodegroups(ctx context.Context, in *Empty, opts ...grpc.CallOption) (*Packed, error)
+	RenderPillar(ctx context.Context, in *PillarRequest, opts ...grpc.CallOption) (*Packed, error)
+	MineGet(ctx context.Context, in *MineQuery, opts ...grpc.CallOption) (*MineAnswer, error)
+	ChangeMine(ctx context.Context, in *MineChange, opts ...grpc.CallOption) (*Empty, error)
+	Publish(ctx context.Context, in *PeerCall, opts ...grpc.CallOption) (*PeerAnswer, error)
+	CallRunner(ctx context.Context, in *PeerCall, opts ...grpc.CallOption) (*Result, error)
 	// These two are for salt-call, which holds no session.
-	ReportGrains(ctx context.Context, in *Packed, opts ...grpc.CallOption) (*Empty, error)
+	ReportGrains(ctx context.Context, in *PillarRequest, opts ...grpc.CallOption) (*Notices, error)
 	RecordCall(ctx context.Context, in *FinishedCall, opts ...grpc.CallOption) (*Empty, error)
 }
 
@@ -81,9 +91,59 @@ func (c *linkClient) Nodegroups(ctx context.Context, in *Empty, opts ...grpc.Cal
 	return out, nil
 }
 
-func (c *linkClient) ReportGrains(ctx context.Context, in *Packed, opts ...grpc.CallOption) (*Empty, error) {
+func (c *linkClient) RenderPillar(ctx context.Context, in *PillarRequest, opts ...grpc.CallOption) (*Packed, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Packed)
+	err := c.cc.Invoke(ctx, Link_RenderPillar_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *linkClient) MineGet(ctx context.Context, in *MineQuery, opts ...grpc.CallOption) (*MineAnswer, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(MineAnswer)
+	err := c.cc.Invoke(ctx, Link_MineGet_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *linkClient) ChangeMine(ctx context.Context, in *MineChange, opts ...grpc.CallOption) (*Empty, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(Empty)
+	err := c.cc.Invoke(ctx, Link_ChangeMine_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *linkClient) Publish(ctx context.Context, in *PeerCall, opts ...grpc.CallOption) (*PeerAnswer, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(PeerAnswer)
+	err := c.cc.Invoke(ctx, Link_Publish_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *linkClient) CallRunner(ctx context.Context, in *PeerCall, opts ...grpc.CallOption) (*Result, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Result)
+	err := c.cc.Invoke(ctx, Link_CallRunner_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *linkClient) ReportGrains(ctx context.Context, in *PillarRequest, opts ...grpc.CallOption) (*Notices, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Notices)
 	err := c.cc.Invoke(ctx, Link_ReportGrains_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
@@ -110,8 +170,13 @@ type LinkServer interface {
 	Enrol(context.Context, *EnrolRequest) (*EnrolReply, error)
 	Session(grpc.BidiStreamingServer[FromMinion, FromMaster]) error
 	Nodegroups(context.Context, *Empty) (*Packed, error)
+	RenderPillar(context.Context, *PillarRequest) (*Packed, error)
+	MineGet(context.Context, *MineQuery) (*MineAnswer, error)
+	ChangeMine(context.Context, *MineChange) (*Empty, error)
+	Publish(context.Context, *PeerCall) (*PeerAnswer, error)
+	CallRunner(context.Context, *PeerCall) (*Result, error)
 	// These two are for salt-call, which holds no session.
-	ReportGrains(context.Context, *Packed) (*Empty, error)
+	ReportGrains(context.Context, *PillarRequest) (*Notices, error)
 	RecordCall(context.Context, *FinishedCall) (*Empty, error)
 	mustEmbedUnimplementedLinkServer()
 }
@@ -132,7 +197,22 @@ func (UnimplementedLinkServer) Session(grpc.BidiStreamingServer[FromMinion, From
 func (UnimplementedLinkServer) Nodegroups(context.Context, *Empty) (*Packed, error) {
 	return nil, status.Error(codes.Unimplemented, "method Nodegroups not implemented")
 }
-func (UnimplementedLinkServer) ReportGrains(context.Context, *Packed) (*Empty, error) {
+func (UnimplementedLinkServer) RenderPillar(context.Context, *PillarRequest) (*Packed, error) {
+	return nil, status.Error(codes.Unimplemented, "method RenderPillar not implemented")
+}
+func (UnimplementedLinkServer) MineGet(context.Context, *MineQuery) (*MineAnswer, error) {
+	return nil, status.Error(codes.Unimplemented, "method MineGet not implemented")
+}
+func (UnimplementedLinkServer) ChangeMine(context.Context, *MineChange) (*Empty, error) {
+	return nil, status.Error(codes.Unimplemented, "method ChangeMine not implemented")
+}
+func (UnimplementedLinkServer) Publish(context.Context, *PeerCall) (*PeerAnswer, error) {
+	return nil, status.Error(codes.Unimplemented, "method Publish not implemented")
+}
+func (UnimplementedLinkServer) CallRunner(context.Context, *PeerCall) (*Result, error) {
+	return nil, status.Error(codes.Unimplemented, "method CallRunner not implemented")
+}
+func (UnimplementedLinkServer) ReportGrains(context.Context, *PillarRequest) (*Notices, error) {
 	return nil, status.Error(codes.Unimplemented, "method ReportGrains not implemented")
 }
 func (UnimplementedLinkServer) RecordCall(context.Context, *FinishedCall) (*Empty, error) {
@@ -202,8 +282,98 @@ func _Link_Nodegroups_Handler(srv interface{}, ctx context.Context, dec func(int
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Link_RenderPillar_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(PillarRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(LinkServer).RenderPillar(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Link_RenderPillar_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(LinkServer).RenderPillar(ctx, req.(*PillarRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Link_MineGet_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(MineQuery)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(LinkServer).MineGet(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Link_MineGet_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(LinkServer).MineGet(ctx, req.(*MineQuery))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Link_ChangeMine_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(MineChange)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(LinkServer).ChangeMine(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Link_ChangeMine_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(LinkServer).ChangeMine(ctx, req.(*MineChange))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Link_Publish_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(PeerCall)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(LinkServer).Publish(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Link_Publish_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(LinkServer).Publish(ctx, req.(*PeerCall))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Link_CallRunner_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(PeerCall)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(LinkServer).CallRunner(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Link_CallRunner_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(LinkServer).CallRunner(ctx, req.(*PeerCall))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _Link_ReportGrains_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
-	in := new(Packed)
+	in := new(PillarRequest)
 	if err := dec(in); err != nil {
 		return nil, err
 	}
@@ -215,7 +385,7 @@ func _Link_ReportGrains_Handler(srv interface{}, ctx context.Context, dec func(i
 		FullMethod: Link_ReportGrains_FullMethodName,
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
-		return srv.(LinkServer).ReportGrains(ctx, req.(*Packed))
+		return srv.(LinkServer).ReportGrains(ctx, req.(*PillarRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -252,6 +422,26 @@ var Link_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Nodegroups",
 			Handler:    _Link_Nodegroups_Handler,
+		},
+		{
+			MethodName: "RenderPillar",
+			Handler:    _Link_RenderPillar_Handler,
+		},
+		{
+			MethodName: "MineGet",
+			Handler:    _Link_MineGet_Handler,
+		},
+		{
+			MethodName: "ChangeMine",
+			Handler:    _Link_ChangeMine_Handler,
+		},
+		{
+			MethodName: "Publish",
+			Handler:    _Link_Publish_Handler,
+		},
+		{
+			MethodName: "CallRunner",
+			Handler:    _Link_CallRunner_Handler,
 		},
 		{
 			MethodName: "ReportGrains",

@@ -32,3 +32,22 @@ func (o *Outcome) Shown(jid string) fn.Result {
 	}
 	return fn.Result{Value: "Minion did not return. " + reason, Retcode: 1}
 }
+
+// NewPeerCall encodes a job that a minion asks for.
+func NewPeerCall(call fn.PeerCall) (*PeerCall, error) {
+	encoded, err := NewCall(call.Function, call.Args)
+	return &PeerCall{Target: NewTarget(call.Target), Call: encoded, TimeoutMs: call.Timeout.Milliseconds()}, err
+}
+
+// Decode returns the outcomes of a job that a minion asked for.
+func (a *PeerAnswer) Decode() fn.PeerAnswer {
+	answer := fn.PeerAnswer{JID: a.GetJid(), Unknown: a.GetUnknown(), Returned: map[string]fn.Result{}, Missing: map[string]string{}}
+	for _, outcome := range a.GetOutcomes() {
+		if outcome.GetKind() == Outcome_RETURNED {
+			answer.Returned[outcome.GetId()] = outcome.GetResult().Decode()
+		} else if outcome.GetKind() != Outcome_LEFT {
+			answer.Missing[outcome.GetId()] = outcome.GetKind().Label()
+		}
+	}
+	return answer
+}

@@ -134,6 +134,110 @@ func (x *FactsRecord) GetGrains() []byte {
 	return nil
 }
 
+type PillarRecord struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Owner         []byte                 `protobuf:"bytes,1,opt,name=owner,proto3" json:"owner,omitempty"`
+	Sealed        []byte                 `protobuf:"bytes,2,opt,name=sealed,proto3" json:"sealed,omitempty"` // AES-256-GCM, bound to the id and the owner
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PillarRecord) Reset() {
+	*x = PillarRecord{}
+	mi := &file_records_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PillarRecord) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PillarRecord) ProtoMessage() {}
+
+func (x *PillarRecord) ProtoReflect() protoreflect.Message {
+	mi := &file_records_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PillarRecord.ProtoReflect.Descriptor instead.
+func (*PillarRecord) Descriptor() ([]byte, []int) {
+	return file_records_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *PillarRecord) GetOwner() []byte {
+	if x != nil {
+		return x.Owner
+	}
+	return nil
+}
+
+func (x *PillarRecord) GetSealed() []byte {
+	if x != nil {
+		return x.Sealed
+	}
+	return nil
+}
+
+type MineRecord struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Owner         []byte                 `protobuf:"bytes,1,opt,name=owner,proto3" json:"owner,omitempty"`
+	Entries       []*MineEntry           `protobuf:"bytes,2,rep,name=entries,proto3" json:"entries,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MineRecord) Reset() {
+	*x = MineRecord{}
+	mi := &file_records_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MineRecord) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MineRecord) ProtoMessage() {}
+
+func (x *MineRecord) ProtoReflect() protoreflect.Message {
+	mi := &file_records_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MineRecord.ProtoReflect.Descriptor instead.
+func (*MineRecord) Descriptor() ([]byte, []int) {
+	return file_records_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *MineRecord) GetOwner() []byte {
+	if x != nil {
+		return x.Owner
+	}
+	return nil
+}
+
+func (x *MineRecord) GetEntries() []*MineEntry {
+	if x != nil {
+		return x.Entries
+	}
+	return nil
+}
+
 type PresenceRecord struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Owner         []byte                 `protobuf:"bytes,1,opt,name=owner,proto3" json:"owner,omitempty"`
@@ -146,7 +250,7 @@ type PresenceRecord struct {
 
 func (x *PresenceRecord) Reset() {
 	*x = PresenceRecord{}
-	mi := &file_records_proto_msgTypes[2]
+	mi := &file_records_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -158,7 +262,7 @@ func (x *PresenceRecord) String() string {
 func (*PresenceRecord) ProtoMessage() {}
 
 func (x *PresenceRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_records_proto_msgTypes[2]
+	mi := &file_records_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -171,7 +275,7 @@ func (x *PresenceRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PresenceRecord.ProtoReflect.Descriptor instead.
 func (*PresenceRecord) Descriptor() ([]byte, []int) {
-	return file_records_proto_rawDescGZIP(), []int{2}
+	return file_records_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *PresenceRecord) GetOwner() []byte {
@@ -217,7 +321,7 @@ type JobRecord struct {
 
 func (x *JobRecord) Reset() {
 	*x = JobRecord{}
-	mi := &file_records_proto_msgTypes[3]
+	mi := &file_records_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -229,7 +333,7 @@ func (x *JobRecord) String() string {
 func (*JobRecord) ProtoMessage() {}
 
 func (x *JobRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_records_proto_msgTypes[3]
+	mi := &file_records_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -242,7 +346,7 @@ func (x *JobRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JobRecord.ProtoReflect.Descriptor instead.
 func (*JobRecord) Descriptor() ([]byte, []int) {
-	return file_records_proto_rawDescGZIP(), []int{3}
+	return file_records_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *JobRecord) GetJid() string {
@@ -304,7 +408,7 @@ type OutcomeLog struct {
 
 func (x *OutcomeLog) Reset() {
 	*x = OutcomeLog{}
-	mi := &file_records_proto_msgTypes[4]
+	mi := &file_records_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -316,7 +420,7 @@ func (x *OutcomeLog) String() string {
 func (*OutcomeLog) ProtoMessage() {}
 
 func (x *OutcomeLog) ProtoReflect() protoreflect.Message {
-	mi := &file_records_proto_msgTypes[4]
+	mi := &file_records_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -329,7 +433,7 @@ func (x *OutcomeLog) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OutcomeLog.ProtoReflect.Descriptor instead.
 func (*OutcomeLog) Descriptor() ([]byte, []int) {
-	return file_records_proto_rawDescGZIP(), []int{4}
+	return file_records_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *OutcomeLog) GetOutcomes() []*Outcome {
@@ -353,7 +457,7 @@ type JournalEntry struct {
 
 func (x *JournalEntry) Reset() {
 	*x = JournalEntry{}
-	mi := &file_records_proto_msgTypes[5]
+	mi := &file_records_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -365,7 +469,7 @@ func (x *JournalEntry) String() string {
 func (*JournalEntry) ProtoMessage() {}
 
 func (x *JournalEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_records_proto_msgTypes[5]
+	mi := &file_records_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -378,7 +482,7 @@ func (x *JournalEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JournalEntry.ProtoReflect.Descriptor instead.
 func (*JournalEntry) Descriptor() ([]byte, []int) {
-	return file_records_proto_rawDescGZIP(), []int{5}
+	return file_records_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *JournalEntry) GetMaster() string {
@@ -428,7 +532,14 @@ const file_records_proto_rawDesc = "" +
 	"\x06denied\x18\x03 \x01(\fR\x06denied\";\n" +
 	"\vFactsRecord\x12\x14\n" +
 	"\x05owner\x18\x01 \x01(\fR\x05owner\x12\x16\n" +
-	"\x06grains\x18\x02 \x01(\fR\x06grains\"w\n" +
+	"\x06grains\x18\x02 \x01(\fR\x06grains\"<\n" +
+	"\fPillarRecord\x12\x14\n" +
+	"\x05owner\x18\x01 \x01(\fR\x05owner\x12\x16\n" +
+	"\x06sealed\x18\x02 \x01(\fR\x06sealed\"N\n" +
+	"\n" +
+	"MineRecord\x12\x14\n" +
+	"\x05owner\x18\x01 \x01(\fR\x05owner\x12*\n" +
+	"\aentries\x18\x02 \x03(\v2\x10.brine.MineEntryR\aentries\"w\n" +
 	"\x0ePresenceRecord\x12\x14\n" +
 	"\x05owner\x18\x01 \x01(\fR\x05owner\x12\x1c\n" +
 	"\tconnected\x18\x02 \x01(\bR\tconnected\x12\x17\n" +
@@ -465,31 +576,35 @@ func file_records_proto_rawDescGZIP() []byte {
 	return file_records_proto_rawDescData
 }
 
-var file_records_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
+var file_records_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
 var file_records_proto_goTypes = []any{
 	(*KeyRecord)(nil),      // 0: brine.KeyRecord
 	(*FactsRecord)(nil),    // 1: brine.FactsRecord
-	(*PresenceRecord)(nil), // 2: brine.PresenceRecord
-	(*JobRecord)(nil),      // 3: brine.JobRecord
-	(*OutcomeLog)(nil),     // 4: brine.OutcomeLog
-	(*JournalEntry)(nil),   // 5: brine.JournalEntry
-	(KeyState)(0),          // 6: brine.KeyState
-	(*Target)(nil),         // 7: brine.Target
-	(*Call)(nil),           // 8: brine.Call
-	(*Outcome)(nil),        // 9: brine.Outcome
-	(*Return)(nil),         // 10: brine.Return
+	(*PillarRecord)(nil),   // 2: brine.PillarRecord
+	(*MineRecord)(nil),     // 3: brine.MineRecord
+	(*PresenceRecord)(nil), // 4: brine.PresenceRecord
+	(*JobRecord)(nil),      // 5: brine.JobRecord
+	(*OutcomeLog)(nil),     // 6: brine.OutcomeLog
+	(*JournalEntry)(nil),   // 7: brine.JournalEntry
+	(KeyState)(0),          // 8: brine.KeyState
+	(*MineEntry)(nil),      // 9: brine.MineEntry
+	(*Target)(nil),         // 10: brine.Target
+	(*Call)(nil),           // 11: brine.Call
+	(*Outcome)(nil),        // 12: brine.Outcome
+	(*Return)(nil),         // 13: brine.Return
 }
 var file_records_proto_depIdxs = []int32{
-	6,  // 0: brine.KeyRecord.state:type_name -> brine.KeyState
-	7,  // 1: brine.JobRecord.target:type_name -> brine.Target
-	8,  // 2: brine.JobRecord.calls:type_name -> brine.Call
-	9,  // 3: brine.OutcomeLog.outcomes:type_name -> brine.Outcome
-	10, // 4: brine.JournalEntry.return:type_name -> brine.Return
-	5,  // [5:5] is the sub-list for method output_type
-	5,  // [5:5] is the sub-list for method input_type
-	5,  // [5:5] is the sub-list for extension type_name
-	5,  // [5:5] is the sub-list for extension extendee
-	0,  // [0:5] is the sub-list for field type_name
+	8,  // 0: brine.KeyRecord.state:type_name -> brine.KeyState
+	9,  // 1: brine.MineRecord.entries:type_name -> brine.MineEntry
+	10, // 2: brine.JobRecord.target:type_name -> brine.Target
+	11, // 3: brine.JobRecord.calls:type_name -> brine.Call
+	12, // 4: brine.OutcomeLog.outcomes:type_name -> brine.Outcome
+	13, // 5: brine.JournalEntry.return:type_name -> brine.Return
+	6,  // [6:6] is the sub-list for method output_type
+	6,  // [6:6] is the sub-list for method input_type
+	6,  // [6:6] is the sub-list for extension type_name
+	6,  // [6:6] is the sub-list for extension extendee
+	0,  // [0:6] is the sub-list for field type_name
 }
 
 func init() { file_records_proto_init() }
@@ -505,7 +620,7 @@ func file_records_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_records_proto_rawDesc), len(file_records_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   6,
+			NumMessages:   8,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -23,7 +23,8 @@ const (
 // Limits on encoded sizes, in bytes.
 const (
 	MaxGrains  = 1000 << 10
-	MaxValue   = 64 << 20 // a job's arguments, or one return
+	MaxMine    = 1000 << 10 // all of one minion's entries
+	MaxValue   = 64 << 20   // a job's arguments, or one return
 	MaxMessage = MaxValue + 1<<20
 	MaxNotice  = 8 << 10
 	MaxName    = 64 // of an outputter or a version

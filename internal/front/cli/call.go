@@ -1,10 +1,12 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"syscall"
 	"time"
 
@@ -25,6 +27,8 @@ type callFlags struct {
 	arguments argumentFlags
 	timeout   secondsFlag
 
+	fileRoots, pillarRoots, moduleDirs []string
+
 	id, master                                string
 	local, grains, doc, passthrough, noRecord bool
 }
@@ -37,6 +41,9 @@ func callCommand() *cobra.Command {
 	f.output.add(flags)
 	f.arguments.add(flags)
 	flags.BoolVar(&f.local, "local", false, "use no master")
+	flags.StringArrayVar(&f.fileRoots, "file-root", nil, "with --local, serve salt:// from this `folder`")
+	flags.StringArrayVar(&f.pillarRoots, "pillar-root", nil, "with --local, compile pillar from this `folder`")
+	flags.StringSliceVarP(&f.moduleDirs, "module-dirs", "m", nil, "more `folders` of execution modules")
 	flags.StringVar(&f.id, "id", "", "use this minion `id`")
 	flags.StringVar(&f.master, "master", "", "use the master at this `address`")
 	flags.VarP(&f.timeout, "timeout", "t", "how long to wait for a master to answer")
@@ -59,7 +66,24 @@ func (f *callFlags) overrides() *data.Map {
 	if f.local {
 		overrides.Set("file_client", "local")
 	}
+	for key, dirs := range map[string][]string{"file_roots": f.fileRoots, "pillar_roots": f.pillarRoots} {
+		if len(dirs) > 0 {
+			overrides.Set(key, data.MapOf("base", absolutes(dirs)))
+		}
+	}
+	if len(f.moduleDirs) > 0 {
+		overrides.Set("module_dirs", absolutes(f.moduleDirs))
+	}
 	return overrides
+}
+
+func absolutes(paths []string) *data.List {
+	list := &data.List{}
+	for _, path := range paths {
+		absolute, _ := filepath.Abs(path) // Without a working folder, the path stays as it is.
+		list.Items = append(list.Items, cmp.Or(absolute, path))
+	}
+	return list
 }
 
 func (f *callFlags) run(command *cobra.Command, args []string) error {
@@ -92,8 +116,8 @@ func (f *callFlags) run(command *cobra.Command, args []string) error {
 	defer stop()
 	result, notices, err := minion.Call(ctx, builtin.Minion(cfg), minion.CallRequest{
 		Function: args[0], Args: f.arguments.parse(args[1:]),
-		Local: cfg.FileClient == "local", Record: !f.noRecord, SignInTimeout: time.Duration(f.timeout),
-	})
+		Record: !f.noRecord, SignInTimeout: time.Duration(f.timeout),
+	}, f.config.consoleLog(&cfg.Common))
 	notify("", notices...)
 	if err != nil {
 		return s.finish(callError(args[0], err))

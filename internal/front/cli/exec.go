@@ -185,7 +185,7 @@ func (f *execFlags) runJob(ctx context.Context, c *console, request *wire.JobReq
 	r := newJobReport(f, c, request, first)
 	switch {
 	case first.GetJid() == "":
-		return r.noMatch()
+		return r.noMatch(request.GetTarget())
 	case f.async:
 		c.say("Executed command with job ID: " + first.GetJid())
 		return nil

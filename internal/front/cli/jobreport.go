@@ -46,10 +46,25 @@ func newJobReport(f *execFlags, c *console, request *wire.JobRequest, first *wir
 
 var errNoReturn = &exitError{code: exitNoMatch, cause: errors.New("No return received")} //nolint:staticcheck // Salt's words.
 
-func (r *jobReport) noMatch() error {
+func (r *jobReport) noMatch(t *wire.Target) error {
 	r.say("No minions matched the target. No command was sent, no jid was assigned.")
 	r.show(fn.Result{Value: &data.Map{}})
-	return errNoReturn
+	return &exitError{code: exitNoMatch, cause: errNoReturn.cause, hint: missingFlag(t)}
+}
+
+// missingFlag notices a glob that reads like another type of target.
+func missingFlag(t *wire.Target) string {
+	expr := t.GetExpr()
+	switch {
+	case t.GetType() != "":
+	case strings.ContainsAny(expr, "@ "):
+		return "for a compound target, add -C"
+	case strings.Contains(expr, ","):
+		return "for a list of ids, add -L"
+	case strings.Contains(expr, ":"):
+		return "for a grain, add -G"
+	}
+	return ""
 }
 
 func (r *jobReport) begin() {

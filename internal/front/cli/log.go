@@ -46,19 +46,27 @@ func (l *levelFlag) Set(name string) error {
 	return nil
 }
 
+func logHandler(w io.Writer, levelName string) slog.Handler {
+	level, _ := levelNamed(levelName)
+	return slog.NewTextHandler(w, &slog.HandlerOptions{Level: level})
+}
+
+// consoleLog returns a command's log, which is also where log.* writes.
+func (f *configFlags) consoleLog(cfg *config.Common) *slog.Logger {
+	slog.SetDefault(slog.New(logHandler(os.Stderr, cmp.Or(string(f.logLevel), cfg.LogLevel))))
+	return slog.Default()
+}
+
 // openLogs returns a daemon's log, and the part of it that goes to the file alone.
 func (f *configFlags) openLogs(cfg *config.Common) (both, fileOnly *slog.Logger, err error) {
 	file, err := openLogFile(cmp.Or(f.logFile, cfg.LogFile))
 	if err != nil {
 		return nil, nil, fmt.Errorf("cannot open log_file (without root, set root_dir): %w", err)
 	}
-	handler := func(w io.Writer, name string) slog.Handler {
-		level, _ := levelNamed(name)
-		return slog.NewTextHandler(w, &slog.HandlerOptions{Level: level})
-	}
 	console := cmp.Or(string(f.logLevel), cfg.LogLevel)
-	toFile := handler(file, cmp.Or(string(f.logFileLevel), cfg.LogLevelLogfile, console))
-	return slog.New(slog.NewMultiHandler(handler(os.Stderr, console), toFile)), slog.New(toFile), nil
+	toFile := logHandler(file, cmp.Or(string(f.logFileLevel), cfg.LogLevelLogfile, console))
+	slog.SetDefault(slog.New(slog.NewMultiHandler(logHandler(os.Stderr, console), toFile)))
+	return slog.Default(), slog.New(toFile), nil
 }
 
 // openLogFile opens a path, or one of Salt's syslog addresses such as file:///dev/log or udp://host:514.

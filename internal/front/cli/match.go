@@ -62,7 +62,7 @@ func (f *matchFlags) run(command *cobra.Command, args []string) error {
 	selected := parsed.Select(roster.Fleet)
 	reply := &wire.PreviewReply{Explanations: explanations, Selection: &wire.Selection{Match: selected.Match, NoSuch: selected.NoSuch}}
 	if len(selected.Unknown) > 0 {
-		reply.Selection.Notices = []string{master.UnknownNotice(selected.Unknown)}
+		reply.Selection.Notices = []string{target.UnknownNotice(selected.Unknown)}
 	}
 	if s.options.Format == "" || f.explain != "" {
 		return s.finish(s.showPreview(reply))

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/brine-fleet/brine/internal/builtin/runners"
+	"github.com/brine-fleet/brine/internal/builtin"
 	"github.com/brine-fleet/brine/internal/engine/config"
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
@@ -37,7 +37,7 @@ func (f *runFlags) run(command *cobra.Command, args []string) error {
 	case err != nil:
 		return err
 	case f.doc:
-		return printDocs(command, &f.output, runners.New(), args)
+		return printDocs(command, &f.output, builtin.Runners(), args)
 	case len(args) == 0:
 		return usageError(command, "give a function")
 	}

@@ -82,6 +82,12 @@ func start(ctx context.Context, fleet *sandbox.Fleet) error {
 			return err
 		}
 	}
+	// All commands read the master's folder, so salt-call must find a minion there too.
+	for _, name := range []string{"minion", "grains"} {
+		if err := os.Symlink(filepath.Join(fleet.Minion(ids[0]).Dir, name), filepath.Join(fleet.Master.Dir, name)); err != nil {
+			return err
+		}
+	}
 	allWaiting := func(listing string) bool { return strings.Count(listing, "\n") > len(ids) }
 	if err := fleet.Await(ctx, allWaiting, "salt-key", "-l", "unaccepted"); err != nil {
 		return err

@@ -15,7 +15,7 @@ import (
 )
 
 const invitation = `
-Your turn. Each line runs in a shell, and cmd.run acts on this machine, as you. Try:
+Your turn. Each line runs in a new shell, salt-call is web1's, and cmd.run acts on this machine, as you. Try:
   salt 'web*' grains.item os role
   salt -C 'G@os:Debian or cache*' --preview-target
   salt-run manage.last_seen
@@ -31,7 +31,7 @@ func prompt(ctx context.Context, fleet *sandbox.Fleet) error {
 	terminal := term.NewTerminal(struct {
 		io.Reader
 		io.Writer
-	}{os.Stdin, os.Stdout}, "brine> ")
+	}{lineClearer{os.Stdin}, os.Stdout}, "brine> ")
 	for {
 		line, err := readLine(ctx, terminal)
 		switch line = strings.TrimSpace(line); {
@@ -40,12 +40,30 @@ func prompt(ctx context.Context, fleet *sandbox.Fleet) error {
 		case err != nil:
 			return err
 		}
+		if line == "help" {
+			fmt.Println(invitation)
+			continue
+		}
 		command := shell(ctx, fleet, line)
 		command.Stdin = os.Stdin
 		if err := command.Run(); err != nil {
 			fmt.Printf("[%v]\n", err)
 		}
 	}
+}
+
+// A lineClearer makes Ctrl-C drop the line, as in a shell. The terminal would take it for the end of input.
+type lineClearer struct{ io.Reader }
+
+func (r lineClearer) Read(p []byte) (int, error) {
+	const ctrlC, ctrlU = 0x03, 0x15
+	n, err := r.Reader.Read(p)
+	for i := range p[:n] {
+		if p[i] == ctrlC {
+			p[i] = ctrlU
+		}
+	}
+	return n, err
 }
 
 func readLine(ctx context.Context, terminal *term.Terminal) (string, error) {

@@ -12,6 +12,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/brine-fleet/brine/internal/builtin"
 	"github.com/brine-fleet/brine/internal/engine/config"
 	"github.com/brine-fleet/brine/internal/fleet/link"
 	"github.com/brine-fleet/brine/internal/fleet/master"
@@ -22,7 +23,7 @@ import (
 // RunMaster runs a master, and the socket that commands reach it on, until ctx ends.
 // It calls ready once both are listening.
 func RunMaster(ctx context.Context, cfg *config.Master, log *slog.Logger, ready func()) error {
-	m, err := master.Open(cfg, log)
+	m, err := master.Open(cfg, builtin.Master(), log)
 	if err != nil {
 		return err
 	}

@@ -2,15 +2,12 @@
 package service
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
 	"strings"
 	"time"
 
-	"github.com/brine-fleet/brine/internal/builtin/runners"
-	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/fleet/master"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
 	"github.com/brine-fleet/brine/internal/lang/data"
@@ -22,19 +19,16 @@ import (
 const maxUpdateBytes = 1 << 20
 
 // A Service runs requests on one master, for users whom a front end has authenticated.
-type Service struct {
-	master  *master.Master
-	runners *fn.Registry
-}
+type Service struct{ master *master.Master }
 
 // New returns the service of a master.
-func New(m *master.Master) *Service { return &Service{master: m, runners: runners.New()} }
+func New(m *master.Master) *Service { return &Service{master: m} }
 
 // A StrictError refuses a target because it is unknown whether some minions match.
 type StrictError struct{ Unknown []string }
 
 func (e *StrictError) Error() string {
-	return "refused by --strict: " + master.NoFactsNotice(e.Unknown) + ", so it is unknown whether the target matches"
+	return "refused by --strict: " + target.NoFactsNotice(e.Unknown) + ", so it is unknown whether the target matches"
 }
 
 // Hint returns what to do about it.
@@ -145,7 +139,7 @@ func Explain(t *target.Target, fleet []target.Facts, ids string) ([]*wire.Explan
 		explanations = append(explanations, &wire.Explanation{Id: facts.ID, Text: wire.Text(explanation.String()), Data: packed})
 	}
 	if len(explanations) == 0 {
-		return nil, errors.New("nothing to explain: " + master.NoSuchNotice([]string{ids}))
+		return nil, errors.New("--explain takes a minion's id, and there is " + master.NoSuchNotice([]string{ids}))
 	}
 	return explanations, nil
 }
@@ -156,13 +150,13 @@ func (s *Service) CallRunner(ctx context.Context, user string, request *wire.Run
 	if err != nil {
 		return nil, err
 	}
-	timeout := cmp.Or(time.Duration(request.GetTimeoutMs())*time.Millisecond, s.master.Config.Timeout)
-	env := &runners.Env{Master: s.master, Registry: s.runners, User: user, Timeout: timeout}
-	result, err := s.runners.Call(ctx, env, request.GetCall().GetFunction(), args)
+	ctx = master.WithAsker(ctx, master.Asker{User: user, Timeout: time.Duration(request.GetTimeoutMs()) * time.Millisecond})
+	env := s.master.RunnerEnv()
+	result, err := env.Functions().Call(ctx, env, request.GetCall().GetFunction(), args)
 	if err != nil {
 		return nil, err
 	}
-	encoded, err := wire.EncodeResult(result, env.Notices)
+	encoded, err := wire.EncodeResult(result, env.Notices())
 	return &wire.RunnerReply{Result: encoded, SaveAs: env.SaveAs}, err
 }
 

@@ -66,6 +66,11 @@ func twoMaps(v data.Value, firstKey, secondKey string) (first, second *data.Map,
 		return m
 	}
 	parent := asMap("it", v)
+	for key := range parent.All() {
+		if key != firstKey && key != secondKey {
+			err = fmt.Errorf("unknown key %s: want %q or %q", data.Repr(key), firstKey, secondKey)
+		}
+	}
 	first, second = asMap(firstKey, parent.Value(firstKey)), asMap(secondKey, parent.Value(secondKey))
 	return first, second, err
 }

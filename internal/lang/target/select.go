@@ -74,3 +74,11 @@ func (t *Target) selectCandidates(fleet []Facts) Selection {
 	}
 	return s
 }
+
+// UnknownNotice tells the user which minions could be neither selected nor ruled out.
+func UnknownNotice(ids []string) string {
+	return NoFactsNotice(ids) + ": unknown whether the target matches, so left out"
+}
+
+// NoFactsNotice names minions whose facts the master lacks.
+func NoFactsNotice(ids []string) string { return "no facts for " + strings.Join(ids, ", ") }

@@ -27,40 +27,34 @@ var errNoChange = errors.New("nothing to change")
 // Decide gets its own copy of the grains.
 func apply(ctx context.Context, env fn.Env, decide func(grains *data.Map) (edit, error)) (data.Value, error) {
 	var e edit
-	err := env.EditGrains(ctx, func(file *data.Map) (err error) {
+	err := env.EditGrains(ctx, func() (_ fn.GrainsEdit, err error) {
 		if e, err = decide(env.Grains().Clone()); err != nil {
-			return err
+			return fn.GrainsEdit{}, err
 		}
-		return e.writeTo(file)
+		return e.toStore()
 	})
 	if err != nil && !errors.Is(err, errNoChange) {
 		return nil, err
 	}
-	configured, _ := env.Opts().Value("grains").(*data.Map)
-	for key, value := range e.changes.All() {
-		if now, _ := env.Grains().Get(key); configured.Has(key) && !data.Equal(now, value) {
-			env.Notify(fmt.Sprintf("grain %q is also set under grains in the minion configuration, "+
-				"which wins over the grains file; change it there", data.Str(key)))
-		}
-	}
 	return e.result, nil
 }
 
-func (e edit) writeTo(file *data.Map) error {
+func (e edit) toStore() (fn.GrainsEdit, error) {
+	stored := fn.GrainsEdit{Set: &data.Map{}}
 	if e.changes.Len() == 0 {
-		return errNoChange
+		return stored, errNoChange
 	}
 	if e.changes.Has("id") {
-		return errors.New("the id grain comes from the minion's key and cannot be changed; set id in the minion configuration")
+		return stored, errors.New("the id grain comes from the minion's key and cannot be changed; set id in the minion configuration")
 	}
 	for key, value := range e.changes.All() {
 		if value == nil && e.destructive {
-			file.Delete(key)
+			stored.Remove = append(stored.Remove, key)
 		} else {
-			file.Set(key, data.Clone(value))
+			stored.Set.Set(key, data.Clone(value))
 		}
 	}
-	return nil
+	return stored, nil
 }
 
 type storeArgs struct {

@@ -28,19 +28,6 @@ func TestIDCannotBeChanged(t *testing.T) {
 	env.Expect(t, "grains.item", "id, n", "{id: web1, n: 7}")
 }
 
-func TestSaysWhenTheConfigurationWins(t *testing.T) {
-	env := newEnv(t)
-	env.OptsMap = fntest.Map(t, "{grains: {role: db}}")
-	env.Expect(t, "grains.setvals", "{role: db, other: 1}", "{role: db, other: 1}")
-	if len(env.Notices) != 0 {
-		t.Errorf("notices without a conflict: %q", env.Notices)
-	}
-	env.Expect(t, "grains.setval", "role, web", "{role: web}")
-	if len(env.Notices) != 1 {
-		t.Errorf("got notices %q, want one", env.Notices)
-	}
-}
-
 func TestConcurrentAppendsAreAllKept(t *testing.T) {
 	env := newEnv(t)
 	var jobs sync.WaitGroup

@@ -3,6 +3,7 @@ package saltutil
 
 import (
 	"context"
+	"time"
 
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/lang/data"
@@ -11,6 +12,17 @@ import (
 // Register adds the saltutil functions.
 func Register(r *fn.Registry) {
 	fn.Add(r, "saltutil.refresh_grains", "Collect the grains again, and return once the master has them.", refreshGrains)
+	fn.Add(r, "saltutil.refresh_pillar", "Compile the pillar again, and return once the minion has it and it can be targeted.", refreshPillar)
+}
+
+type refreshPillarArgs struct {
+	Wait       bool          `arg:"wait" doc:"ignored: it always waits"`
+	Timeout    time.Duration `arg:"timeout" default:"30" doc:"ignored: it waits while the master is at work"`
+	CleanCache bool          `arg:"clean_cache" default:"true" doc:"ignored: pillar is never cached"`
+}
+
+func refreshPillar(ctx context.Context, env fn.Env, _ refreshPillarArgs) (data.Value, error) {
+	return true, env.Fleet().RefreshPillar(ctx)
 }
 
 type refreshGrainsArgs struct {

@@ -15,7 +15,6 @@ import (
 )
 
 // Env is a minion held in memory. Every field may be left nil; set them before the first call.
-// As on a real minion, GrainsFile overrides GrainsMap, and the "grains" option overrides both.
 type Env struct {
 	OptsMap, GrainsMap, PillarMap *data.Map
 	Registry                      *fn.Registry
@@ -59,14 +58,12 @@ type fleet struct {
 // Functions returns Registry.
 func (e *Env) Functions() *fn.Registry { return e.Registry }
 
-// Grains returns the grains from all three sources.
+// Grains returns GrainsMap under GrainsFile.
 func (e *Env) Grains() *data.Map {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	configured, _ := e.OptsMap.Value("grains").(*data.Map)
 	grains := e.GrainsMap.Copy()
 	grains.Update(e.GrainsFile)
-	grains.Update(configured)
 	return grains
 }
 
@@ -75,13 +72,18 @@ func (f fleet) Nodegroups(context.Context) (*data.Map, error) {
 	return groups.Copy(), nil
 }
 
-// EditGrains replaces GrainsFile, unless edit fails.
-func (e *Env) EditGrains(_ context.Context, edit func(file *data.Map) error) error {
+// EditGrains changes GrainsFile, unless decide fails.
+func (e *Env) EditGrains(_ context.Context, decide func() (fn.GrainsEdit, error)) error {
 	e.editing.Lock()
 	defer e.editing.Unlock()
-	file := e.GrainsFile.Clone()
-	if err := edit(file); err != nil {
+	edit, err := decide()
+	if err != nil {
 		return err
+	}
+	file := e.GrainsFile.Clone()
+	file.Update(edit.Set)
+	for _, key := range edit.Remove {
+		file.Delete(key)
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()

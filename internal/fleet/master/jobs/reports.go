@@ -67,6 +67,14 @@ func (t *Tracker) Started(jid, id string, key []byte) {
 	t.withMember(jid, id, key, func(j *job, i int) { t.apply(j, i, started, time.Now(), report{}) })
 }
 
+// ReadsPillar reports whether a job is out whose target reads pillar.
+func (t *Tracker) ReadsPillar(jid string) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	j := t.jobs[jid]
+	return j != nil && j.target != nil && j.target.ReadsPillar()
+}
+
 // Stale decides again about a minion that did not run a job because its grains had changed.
 // Call it after the roster has the new ones.
 func (t *Tracker) Stale(jid, id string, key []byte) {

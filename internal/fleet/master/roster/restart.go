@@ -2,8 +2,11 @@ package roster
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"time"
+
+	"google.golang.org/protobuf/proto"
 
 	"github.com/brine-fleet/brine/internal/fleet/store"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
@@ -12,48 +15,47 @@ import (
 // aliveRow is the master's own row: the last time that it is known to have been running.
 const aliveRow = "alive"
 
-// Restore loads the stored facts and presence of the minions that SetKey has added.
+// Restore loads all that is stored of the minions that SetKey has added.
 // Call it once, before the roster is shared.
 func (r *Roster) Restore() error {
-	facts, err := store.Load[wire.FactsRecord](r.store.Facts)
-	if err != nil {
-		return err
-	}
-	for id, record := range facts {
-		m := r.minions[id]
-		if m == nil || !bytes.Equal(m.Key, record.GetOwner()) || !r.keepFacts {
-			r.store.Facts.Delete(id)
-			continue
-		}
-		grains, err := r.Decode(id, record.GetGrains())
-		if err != nil {
-			return fmt.Errorf("the stored facts of %s: %w", id, err)
-		}
-		m.Grains, m.GrainsHash = grains.values, grains.hash
-	}
-	return r.restorePresence()
+	master, err := store.Load[wire.PresenceRecord](r.store.Master)
+	return errors.Join(err,
+		restore(r, r.store.Facts, r.keepFacts, func(m *Minion, record *wire.FactsRecord) error {
+			grains, err := r.Decode(m.ID, record.GetGrains())
+			m.Grains, m.GrainsHash = grains.values, grains.hash
+			return err
+		}),
+		restore(r, r.store.Pillar, r.keepFacts, r.restorePillar),
+		restore(r, r.store.Mine, r.keepFacts, func(m *Minion, record *wire.MineRecord) error {
+			m.Mine = record.GetEntries()
+			return nil
+		}),
+		restore(r, r.store.Presence, true, func(m *Minion, record *wire.PresenceRecord) error {
+			seen := record.GetSeenMs()
+			if record.GetConnected() {
+				seen = max(seen, master[aliveRow].GetSeenMs())
+			}
+			m.Expected, m.Address, m.LastSeen = record.GetConnected(), record.GetAddress(), time.UnixMilli(seen)
+			return nil
+		}))
 }
 
-func (r *Roster) restorePresence() error {
-	master, err := store.Load[wire.PresenceRecord](r.store.Master)
+// restore applies the records of a table that belong to accepted keys, and deletes the others.
+func restore[R any, P interface {
+	*R
+	proto.Message
+	GetOwner() []byte
+}](r *Roster, table *store.Table, wanted bool, apply func(*Minion, P) error) error {
+	records, err := store.Load[R, P](table)
 	if err != nil {
 		return err
 	}
-	presence, err := store.Load[wire.PresenceRecord](r.store.Presence)
-	if err != nil {
-		return err
-	}
-	for id, record := range presence {
-		m := r.minions[id]
-		if m == nil || !bytes.Equal(m.Key, record.GetOwner()) {
-			r.store.Presence.Delete(id)
-			continue
+	for id, record := range records {
+		if m := r.minions[id]; m == nil || !bytes.Equal(m.Key, record.GetOwner()) || !wanted {
+			table.Delete(id)
+		} else if err := apply(m, record); err != nil {
+			return fmt.Errorf("the stored facts of %s: %w", id, err)
 		}
-		seen := record.GetSeenMs()
-		if record.GetConnected() {
-			seen = max(seen, master[aliveRow].GetSeenMs())
-		}
-		m.Expected, m.Address, m.LastSeen = record.GetConnected(), record.GetAddress(), time.UnixMilli(seen)
 	}
 	return nil
 }
@@ -70,10 +72,10 @@ func (r *Roster) EndGrace() {
 		if !m.Expected {
 			continue
 		}
-		_ = r.update(m.ID, m.Key, func(m *Minion) (facts, presence store.Pending) { // It fails only if the key has gone.
+		_ = r.update(m.ID, m.Key, func(m *Minion) []store.Pending { // It fails only if the key has gone.
 			m.Expected = false
 			r.putPresence(m)
-			return facts, presence
+			return nil
 		})
 	}
 }

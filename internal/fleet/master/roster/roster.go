@@ -3,7 +3,9 @@ package roster
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"crypto/cipher"
 	"errors"
 	"fmt"
 	"sync"
@@ -27,6 +29,11 @@ type Session interface {
 	Running(jid string) bool
 	// FetchGrains returns when the minion has collected its grains again and they are stored.
 	FetchGrains(ctx context.Context) error
+	// FetchMine returns when the minion has run its mine functions again and they are stored.
+	FetchMine(ctx context.Context) error
+	// SendPillar queues the outcome of a render: the last good pillar, which may be nil, and why
+	// the render failed if it did.
+	SendPillar(packed []byte, failure string)
 	Close(reason error)
 }
 
@@ -35,6 +42,9 @@ type Minion struct {
 	target.Facts
 	Key        []byte
 	GrainsHash []byte
+	PillarHash []byte
+	PillarEnv  *wire.PillarEnv // as the minion's configuration asks
+	Mine       []*wire.MineEntry
 
 	Session  Session // nil unless it is connected
 	Expected bool    // it was connected when the master last stopped, and the start-up grace is not over
@@ -52,6 +62,7 @@ type Roster struct {
 	store     *store.Store
 	keepFacts bool
 	strings   data.Interner
+	seal      cipher.AEAD
 
 	mu       sync.RWMutex
 	minions  map[string]*Minion
@@ -84,8 +95,9 @@ func (r *Roster) SetKey(id string, key []byte) {
 	r.order, r.snapshot = nil, nil
 	if old != nil {
 		// Not awaited: a record that outlives its key is dropped when it is next loaded.
-		r.store.Facts.Delete(id)
-		r.store.Presence.Delete(id)
+		for _, table := range []*store.Table{r.store.Facts, r.store.Pillar, r.store.Mine, r.store.Presence} {
+			table.Delete(id)
+		}
 		r.announceArrival()
 	}
 	r.mu.Unlock()
@@ -96,7 +108,7 @@ func (r *Roster) SetKey(id string, key []byte) {
 
 // update replaces a minion with an edited copy, and returns when what changed is stored.
 // The copy is in force even if it could not be stored.
-func (r *Roster) update(id string, key []byte, edit func(*Minion) (facts, presence store.Pending)) error {
+func (r *Roster) update(id string, key []byte, edit func(*Minion) []store.Pending) (err error) {
 	r.mu.Lock()
 	old := r.minions[id]
 	if old == nil || !bytes.Equal(old.Key, key) {
@@ -104,13 +116,16 @@ func (r *Roster) update(id string, key []byte, edit func(*Minion) (facts, presen
 		return ErrNotAccepted
 	}
 	next := *old
-	facts, presence := edit(&next) // Queued under the lock, so that the store sees changes in order.
+	writes := edit(&next) // Queued under the lock, so that the store sees changes in order.
 	r.minions[id], r.snapshot = &next, nil
 	if old.Expected && !next.Expected {
 		r.announceArrival()
 	}
 	r.mu.Unlock()
-	return errors.Join(facts.Wait(), presence.Wait())
+	for _, write := range writes {
+		err = cmp.Or(write.Wait(), err)
+	}
+	return err
 }
 
 func (r *Roster) announceArrival() {
@@ -122,6 +137,16 @@ func (r *Roster) announceArrival() {
 type Grains struct {
 	packed, hash []byte
 	values       *data.Map
+	env          *wire.PillarEnv
+}
+
+// Values returns the grains.
+func (g Grains) Values() *data.Map { return g.values }
+
+// For adds the environments that the minion's pillar is to be compiled in.
+func (g Grains) For(env *wire.PillarEnv) Grains {
+	g.env = env
+	return g
 }
 
 // Decode reads the grains that the minion id sent. Its id grain comes from its key, not from them.
@@ -153,19 +178,28 @@ func (r *Roster) putPresence(m *Minion) store.Pending {
 
 // SetGrains stores a minion's new grains.
 func (r *Roster) SetGrains(id string, key []byte, grains Grains) error {
-	return r.update(id, key, func(m *Minion) (facts, presence store.Pending) {
-		return r.putGrains(m, grains), presence
+	return r.update(id, key, func(m *Minion) []store.Pending {
+		m.PillarEnv = grains.env
+		return []store.Pending{r.putGrains(m, grains)}
 	})
 }
 
-// ForgetFacts makes a minion unknown, unless it has sent facts since it was seen.
-func (r *Roster) ForgetFacts(seen *Minion) error {
-	return r.update(seen.ID, seen.Key, func(m *Minion) (facts, presence store.Pending) {
-		if m.Grains != seen.Grains || (m.Session != nil && m.Session != seen.Session) {
-			return facts, presence
+// A FactSet names some kinds of fact.
+type FactSet struct{ Grains, Pillar bool }
+
+// Forget makes facts of a minion unknown, unless it has sent new ones since it was seen.
+func (r *Roster) Forget(seen *Minion, which FactSet) error {
+	return r.update(seen.ID, seen.Key, func(m *Minion) (writes []store.Pending) {
+		if m.Session != nil && m.Session != seen.Session {
+			return nil
 		}
-		m.Facts, m.GrainsHash = target.Facts{ID: m.ID}, nil
-		return r.store.Facts.Delete(m.ID), presence
+		if which.Grains && m.Grains == seen.Grains {
+			m.Grains, m.GrainsHash, writes = nil, nil, append(writes, r.store.Facts.Delete(m.ID))
+		}
+		if which.Pillar && m.Pillar == seen.Pillar {
+			m.Pillar, m.PillarHash, writes = nil, nil, append(writes, r.store.Pillar.Delete(m.ID))
+		}
+		return writes
 	})
 }
 
@@ -178,35 +212,35 @@ type Arrival struct {
 
 // Connect makes a minion present, together with its grains.
 func (r *Roster) Connect(id string, key []byte, a Arrival) error {
-	return r.update(id, key, func(m *Minion) (facts, presence store.Pending) {
+	return r.update(id, key, func(m *Minion) (writes []store.Pending) {
 		if !bytes.Equal(m.GrainsHash, a.Grains.hash) {
-			facts = r.putGrains(m, a.Grains)
+			writes = append(writes, r.putGrains(m, a.Grains))
 		}
 		storedAsIs := m.Expected && m.Address == a.Address
 		m.Session, m.Expected, m.Address, m.Version, m.LastSeen = a.Session, false, a.Address, a.Version, time.Now()
-		if !storedAsIs {
-			presence = r.putPresence(m)
+		if m.PillarEnv = a.Grains.env; !storedAsIs {
+			writes = append(writes, r.putPresence(m))
 		}
-		return facts, presence
+		return writes
 	})
 }
 
 // Disconnect makes a minion absent, without waiting for the store. If it is the master that is
 // stopping, the minion stays stored as connected, so that the next master expects it.
 func (r *Roster) Disconnect(id string, key []byte, masterStopping bool) {
-	_ = r.update(id, key, func(m *Minion) (facts, presence store.Pending) { // It fails only if the key has gone.
+	_ = r.update(id, key, func(m *Minion) []store.Pending { // It fails only if the key has gone.
 		m.Session, m.Version, m.LastSeen = nil, "", time.Now()
 		if !masterStopping {
 			r.putPresence(m)
 		}
-		return facts, presence
+		return nil
 	})
 }
 
 // NoteClone records that a second machine tried to use a minion's id and key.
 func (r *Roster) NoteClone(id string, key []byte, address string) {
-	_ = r.update(id, key, func(m *Minion) (facts, presence store.Pending) { // It fails only if the key has gone.
+	_ = r.update(id, key, func(m *Minion) []store.Pending { // It fails only if the key has gone.
 		m.CloneSeen, m.CloneAddress = time.Now(), address
-		return facts, presence
+		return nil
 	})
 }

@@ -89,7 +89,7 @@ func TestFactsAndPresenceBelongToAKey(t *testing.T) {
 	for _, err := range []error{
 		r.SetGrains("a", oldKey, grains(t, r, "a", "db")),
 		r.Connect("a", oldKey, Arrival{Session: session, Grains: grains(t, r, "a", "db")}),
-		r.ForgetFacts(seen),
+		r.Forget(seen, FactSet{Grains: true}),
 	} {
 		if !errors.Is(err, ErrNotAccepted) {
 			t.Errorf("the old key got %v", err)
@@ -170,11 +170,11 @@ func TestForgettingSparesFactsThatCameSince(t *testing.T) {
 	r.Disconnect("a", oldKey, false)
 	seen := r.Get("a")
 	connect(t, r, "a", "db")
-	check(t, r.ForgetFacts(seen))
+	check(t, r.Forget(seen, FactSet{Grains: true}))
 	wantRole(t, r.Get("a"), "db")
 
 	r.Disconnect("a", oldKey, false)
-	check(t, r.ForgetFacts(r.Get("a")))
+	check(t, r.Forget(r.Get("a"), FactSet{Grains: true}))
 	wantRole(t, r.Get("a"), "unknown")
 	wantRole(t, start(t, s, true, oldKey, "a").Get("a"), "unknown")
 }

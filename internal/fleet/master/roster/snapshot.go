@@ -10,9 +10,10 @@ import (
 
 // A Snapshot is the whole roster at one moment, sorted by id.
 type Snapshot struct {
-	Minions []*Minion
-	Facts   []target.Facts
-	Arrival <-chan struct{} // closed when a minion of this snapshot is no longer expected
+	Minions  []*Minion
+	Facts    []target.Facts
+	Expected int             // how many of them are
+	Arrival  <-chan struct{} // closed when a minion of this snapshot is no longer expected
 }
 
 // Get returns the minion with that id, or nil.
@@ -38,6 +39,9 @@ func (r *Roster) Snapshot() *Snapshot {
 	for i, id := range r.order {
 		m := r.minions[id]
 		r.snapshot.Minions[i], r.snapshot.Facts[i] = m, m.Facts
+		if m.Expected {
+			r.snapshot.Expected++
+		}
 	}
 	return r.snapshot
 }

@@ -1,0 +1,120 @@
+package master
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/brine-fleet/brine/internal/fleet/master/acl"
+	"github.com/brine-fleet/brine/internal/fleet/wire"
+	"github.com/brine-fleet/brine/internal/lang/data"
+	"github.com/brine-fleet/brine/internal/lang/target"
+)
+
+// permissions are what the master's settings let minions do.
+type permissions struct{ mayPublish, mayRun, mayGet acl.Table }
+
+func (m *Master) readPermissions() error {
+	cfg := m.Config
+	for _, setting := range []struct {
+		name  string
+		value *data.Map
+		table *acl.Table
+	}{{"peer", cfg.Peer, &m.mayPublish}, {"peer_run", cfg.PeerRun, &m.mayRun}, {"mine_get", cfg.MineGet, &m.mayGet}} {
+		table, key, err := acl.ParseTable(setting.value)
+		if err != nil {
+			return fmt.Errorf("%s: %s: %w", cfg.Where(setting.name, key), setting.name, err)
+		}
+		*setting.table = table
+	}
+	return nil
+}
+
+func (m *Master) refuse(id, setting, function string) error {
+	m.log.Warn("refused a minion's call", "minion", id, "setting", setting, "function", wire.Clip(function, wire.MaxName))
+	return fmt.Errorf("refused: the master's %s setting does not let %s make this call of %s", setting, id, function)
+}
+
+// publish runs a minion's job on its peers. It is allowed whole or refused whole.
+func (m *Master) publish(ctx context.Context, call *wire.PeerCall) (*wire.PeerAnswer, error) {
+	id, function := AskerOf(ctx).Minion.ID, call.GetCall().GetFunction()
+	args, err := call.GetCall().Args()
+	if err != nil {
+		return nil, err
+	}
+	rules := m.mayPublish.For(id).For(function, args)
+	if id == "" || len(rules) == 0 || strings.HasPrefix(function, "publish.") { // A peer's rights are not passed on.
+		return nil, m.refuse(id, "peer", function)
+	}
+	r, err := m.Resolve(ctx, call.GetTarget().Spec())
+	if err != nil {
+		return nil, err
+	}
+	facts := make([]target.Facts, len(r.Minions))
+	for i, minion := range r.Minions {
+		facts[i] = minion.Facts
+	}
+	if !rules.Cover(facts, m.Nodegroups()) {
+		return nil, m.refuse(id, "peer", function)
+	}
+	timeout := cmp.Or(max(0, time.Duration(call.GetTimeoutMs())*time.Millisecond), m.Config.Timeout)
+	waiting, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	jid, outcomes, err := m.Gather(waiting, r, call.GetCall(), "peer:"+id, timeout)
+	answer := &wire.PeerAnswer{Jid: jid, Outcomes: outcomes, Unknown: r.Unknown}
+	if size := proto.Size(answer); size > wire.MaxValue {
+		err = fmt.Errorf("job %s ran, but its returns take %d MiB, and the limit is %d MiB", jid, size>>20, wire.MaxValue>>20)
+	}
+	return answer, err
+}
+
+// Gather runs a call on the resolved minions, and returns an outcome for each, sorted by id.
+// If ctx ends first, those without one are still running.
+func (m *Master) Gather(ctx context.Context, r *Resolution, call *wire.Call, user string, timeout time.Duration) (jid string, _ []*wire.Outcome, err error) {
+	if len(r.Match)+len(r.NoSuch) == 0 {
+		return "", nil, nil
+	}
+	watch, err := m.Start(r, []*wire.Call{call}, user, timeout)
+	if err != nil {
+		return "", nil, err
+	}
+	defer watch.Close()
+	byID := make(map[string]*wire.Outcome, len(r.Match))
+	for _, id := range r.Match {
+		byID[id] = &wire.Outcome{Id: id, Kind: wire.Outcome_RUNNING}
+	}
+	for err == nil {
+		var outcomes []*wire.Outcome
+		outcomes, err = watch.Next(ctx)
+		for _, outcome := range outcomes {
+			byID[outcome.GetId()] = outcome
+		}
+	}
+	if errors.Is(err, io.EOF) || errors.Is(err, context.DeadlineExceeded) {
+		err = nil
+	}
+	byName := func(a, b *wire.Outcome) int { return strings.Compare(a.GetId(), b.GetId()) }
+	return watch.JID, slices.SortedFunc(maps.Values(byID), byName), err
+}
+
+// runForPeer calls a runner for a minion.
+func (m *Master) runForPeer(ctx context.Context, call *wire.PeerCall) (*wire.Result, error) {
+	asker, function := AskerOf(ctx), call.GetCall().GetFunction()
+	args, err := call.GetCall().Args()
+	if err != nil {
+		return nil, err
+	}
+	if !m.mayRun.For(asker.Minion.ID).For(function, args).Unconditional() {
+		return nil, m.refuse(asker.Minion.ID, "peer_run", function)
+	}
+	result, notices, err := m.RunnerEnv().Fleet().Runner(ctx, function, args, time.Duration(call.GetTimeoutMs())*time.Millisecond)
+	return wire.NewResult(result, notices), err
+}

@@ -1,0 +1,127 @@
+package minion
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/brine-fleet/brine/internal/engine/files"
+	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/fleet/link"
+	"github.com/brine-fleet/brine/internal/fleet/wire"
+	"github.com/brine-fleet/brine/internal/lang/data"
+)
+
+// A delivery is the outcome of a master's latest render of the minion's pillar.
+type delivery struct {
+	values  func() (*data.Map, error) // the last good pillar, decoded on first use; nil if there is none
+	failure string
+}
+
+// takePillar makes a delivery the minion's pillar, before any later job is looked at.
+func (s *session) takePillar(ctx context.Context, sent *wire.Pillar) {
+	next := &delivery{failure: sent.GetError()}
+	if packed := sent.GetValue(); len(packed) > 0 {
+		next.values = sync.OnceValues(func() (*data.Map, error) { return data.UnpackMap(packed) })
+	} else if last := s.delivered.Load(); last != nil {
+		next.values = last.values
+	}
+	if next.failure != "" {
+		s.log.Error(next.failure)
+	}
+	s.delivered.Store(next)
+	first := false
+	select {
+	case <-s.hasPillar:
+	default:
+		first = true
+		close(s.hasPillar)
+	}
+	if s.agent.cfg.MineEnabled && (first || len(sent.GetValue()) > 0) {
+		s.agent.jobs.Go(func() { s.followMineFunctions(ctx) })
+	}
+}
+
+// jobUpstream is the master that sent a job.
+type jobUpstream struct {
+	remote
+	sender *uplink
+}
+
+func (u *uplink) newEnv() *env {
+	return u.agent.newEnv(jobUpstream{remote{host: u.agent.host, conn: u.conn}, u}, u.agent.publishGrains)
+}
+
+func (u *uplink) conn() (*link.Conn, error) {
+	if s := u.session.Load(); s != nil {
+		return s.link, nil
+	}
+	return nil, errNoSession
+}
+
+func (j jobUpstream) files() files.Source { return j.sender.files }
+
+// pillar waits for the session's first delivery, since that is what the master matches on.
+func (j jobUpstream) pillar(ctx context.Context) (*data.Map, string, error) {
+	if s := j.sender.session.Load(); s != nil {
+		select {
+		case <-s.hasPillar:
+		case <-s.ended:
+		case <-ctx.Done():
+			return nil, "", ctx.Err()
+		}
+	}
+	last := j.sender.delivered.Load()
+	switch {
+	case last == nil:
+		return nil, "", errors.New("the session ended before the master had sent the pillar")
+	case last.values == nil:
+		return nil, "", errors.New(last.failure)
+	}
+	values, err := last.values()
+	return values, last.failure, err
+}
+
+func (j jobUpstream) RefreshPillar(ctx context.Context) error { return j.sender.refreshPillar(ctx) }
+
+// A mineKeeper sends the mine functions' results to one master: when a session opens, when their
+// definitions change, and every mine_interval.
+type mineKeeper struct {
+	mu        sync.Mutex
+	functions string // their definitions, as last seen
+	timer     *time.Timer
+}
+
+func (s *session) followMineFunctions(ctx context.Context) {
+	s.mine.mu.Lock()
+	defer s.mine.mu.Unlock()
+	e := s.newEnv()
+	pillar, _ := e.Pillar(ctx) // Without one, those of the configuration still count.
+	configured, assigned := e.cfg.Opts.Value("mine_functions"), pillar.Value("mine_functions")
+	if !data.Truthy(configured) && !data.Truthy(assigned) {
+		return
+	}
+	if functions := data.Repr(data.Tuple{configured, assigned}); functions != s.mine.functions {
+		s.mine.functions = functions
+		s.updateMine(ctx)
+	}
+	if interval := e.cfg.MineInterval; s.mine.timer == nil && interval > 0 {
+		s.mine.timer = time.AfterFunc(interval, func() {
+			s.mine.mu.Lock()
+			defer s.mine.mu.Unlock()
+			if s.session.Load() == s {
+				s.updateMine(ctx)
+				s.mine.timer.Reset(interval)
+			}
+		})
+	}
+}
+
+func (s *session) updateMine(ctx context.Context) {
+	e := s.newEnv()
+	if _, err := e.call(ctx, "mine.update", fn.Args{}); (err != nil || len(e.notices) > 0) && ctx.Err() == nil {
+		// The causes are left out, since they may quote a command or its output.
+		s.log.Warn("the mine was not fully updated; run mine.update to see why")
+	}
+}

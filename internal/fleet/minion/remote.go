@@ -1,0 +1,117 @@
+package minion
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/fleet/link"
+	"github.com/brine-fleet/brine/internal/fleet/wire"
+	"github.com/brine-fleet/brine/internal/lang/data"
+)
+
+// A remote is the part of fn.Fleet that is a request to a master.
+type remote struct {
+	*host
+	conn func() (*link.Conn, error)
+
+	// withGrains sends the grains with a request for pillar. The daemon's are already there.
+	withGrains bool
+}
+
+// ask makes a request, and gives an error without gRPC's wrapping.
+func ask[T any](r remote, request func(*link.Conn) (*T, error)) (*T, error) {
+	conn, err := r.conn()
+	if err != nil {
+		return nil, errors.New("cannot ask the master: " + describe(err))
+	}
+	reply, err := request(conn)
+	if err != nil {
+		return nil, errors.New(describe(err))
+	}
+	return reply, nil
+}
+
+func unpacked(packed *wire.Packed, err error) (*data.Map, error) {
+	if err != nil {
+		return nil, err
+	}
+	return data.UnpackMap(packed.GetValue())
+}
+
+func (r remote) Nodegroups(ctx context.Context) (*data.Map, error) {
+	return unpacked(ask(r, func(c *link.Conn) (*wire.Packed, error) { return c.Nodegroups(ctx, &wire.Empty{}) }))
+}
+
+// pillarRequest fills in what the minion's configuration says, where the caller said nothing.
+func (h *host) pillarRequest(request fn.PillarRequest) fn.PillarRequest {
+	saltenv, _ := h.cfg.Opts.Value("saltenv").(string)
+	pillarenv, _ := h.cfg.Opts.Value("pillarenv").(string)
+	request.Saltenv, request.Pillarenv = cmp.Or(request.Saltenv, saltenv), cmp.Or(request.Pillarenv, pillarenv)
+	if data.Truthy(h.cfg.Opts.Value("pillarenv_from_saltenv")) {
+		request.Pillarenv = cmp.Or(request.Pillarenv, request.Saltenv)
+	}
+	return request
+}
+
+func (h *host) pillarEnv(request fn.PillarRequest) *wire.PillarEnv {
+	request = h.pillarRequest(request)
+	return &wire.PillarEnv{Saltenv: wire.Text(request.Saltenv), Pillarenv: wire.Text(request.Pillarenv)}
+}
+
+func (r remote) RenderPillar(ctx context.Context, options fn.PillarRequest) (_ *data.Map, err error) {
+	request := &wire.PillarRequest{Env: r.pillarEnv(options)}
+	if r.withGrains {
+		request.Grains = r.grains.current().packed
+	}
+	if options.Override.Len() > 0 {
+		if request.Override, err = data.Pack(options.Override); err != nil {
+			return nil, err
+		}
+	}
+	return unpacked(ask(r, func(c *link.Conn) (*wire.Packed, error) { return c.RenderPillar(ctx, request) }))
+}
+
+func (r remote) MineGet(ctx context.Context, query fn.MineQuery) (fn.MineAnswer, error) {
+	answer, err := ask(r, func(c *link.Conn) (*wire.MineAnswer, error) {
+		return c.MineGet(ctx, &wire.MineQuery{Target: wire.NewTarget(query.Target), Names: query.Names})
+	})
+	if err != nil {
+		return fn.MineAnswer{}, err
+	}
+	return answer.Decode()
+}
+
+func (r remote) MineChange(ctx context.Context, change fn.MineChange) error {
+	request, err := wire.NewMineChange(change)
+	if err == nil {
+		_, err = request.Apply(nil) // One that is too large is not worth sending.
+	}
+	if err == nil {
+		_, err = ask(r, func(c *link.Conn) (*wire.Empty, error) { return c.ChangeMine(ctx, request) })
+	}
+	return err
+}
+
+func (r remote) Publish(ctx context.Context, call fn.PeerCall) (fn.PeerAnswer, error) {
+	request, err := wire.NewPeerCall(call)
+	if err != nil {
+		return fn.PeerAnswer{}, err
+	}
+	answer, err := ask(r, func(c *link.Conn) (*wire.PeerAnswer, error) { return c.Publish(ctx, request) })
+	return answer.Decode(), err
+}
+
+func (r remote) Runner(ctx context.Context, function string, args fn.Args, timeout time.Duration) (fn.Result, []string, error) {
+	request, err := wire.NewPeerCall(fn.PeerCall{Function: function, Args: args, Timeout: timeout})
+	if err != nil {
+		return fn.Result{}, nil, err
+	}
+	result, err := ask(r, func(c *link.Conn) (*wire.Result, error) { return c.CallRunner(ctx, request) })
+	if err != nil {
+		return fn.Result{}, nil, err
+	}
+	return result.Decode(), result.GetNotices(), nil
+}
