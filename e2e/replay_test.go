@@ -39,10 +39,13 @@ type observation struct {
 	Files  map[string]entry
 }
 
-// supported selects the cases that need only what Brine has: no pillar, and no state engine.
+// supported selects the cases that need only what Brine has: no state engine.
 func supported(c recordedCase) bool {
-	_, hasPillar := c.Files["pillar/top.sls"]
-	return strings.HasPrefix(c.Name, "exec/") && !hasPillar
+	group, _, _ := strings.Cut(c.Name, "/")
+	runsStates := slices.ContainsFunc(c.Steps, func(step recordedStep) bool {
+		return slices.ContainsFunc(step.Args, func(arg string) bool { return strings.HasPrefix(arg, "state.") })
+	})
+	return slices.Contains([]string{"exec", "pillar", "jinja", "yaml"}, group) && !runsStates
 }
 
 func TestRecordedCalls(t *testing.T) {

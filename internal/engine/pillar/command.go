@@ -39,11 +39,12 @@ func (c *Compiler) command(words []string, format string, parse func([]byte) (da
 			return nil, failure(err)
 		}
 		result, err := process.Run(ctx, process.Command{Args: args, Timeout: c.cfg.PillarCmdTimeout})
-		if errors.Is(err, process.ErrTimeout) {
+		switch {
+		case errors.Is(err, process.ErrTimeout):
 			return nil, failure(fmt.Errorf("the command %w after %s; see pillar_cmd_timeout", process.ErrTimeout, c.cfg.PillarCmdTimeout))
-		} else if err != nil {
+		case err != nil:
 			return nil, secretFailure("the command could not be run to its end", err)
-		} else if result.ExitCode != 0 {
+		case result.ExitCode != 0:
 			stderr := fmt.Errorf("its standard error was %.1000q", result.Stderr)
 			return nil, secretFailure(fmt.Sprintf("the command exited with code %d", result.ExitCode), stderr)
 		}
@@ -55,7 +56,22 @@ func (c *Compiler) command(words []string, format string, parse func([]byte) (da
 		if !isMap && data.Truthy(value) {
 			return nil, failure(fmt.Errorf("the command printed a %s, want a map", data.TypeName(value)))
 		}
+		forgetOrder(content)
 		return content, nil
+	}
+}
+
+// forgetOrder makes outputters sort the keys, as they do for Salt's commands but not for its SLS files.
+func forgetOrder(v data.Value) {
+	items, _ := data.Items(v)
+	for _, item := range items {
+		forgetOrder(item)
+	}
+	if m, _ := v.(*data.Map); m != nil {
+		m.Ordered = false
+		for _, value := range m.All() {
+			forgetOrder(value)
+		}
 	}
 }
 
@@ -65,7 +81,7 @@ func withID(words []string, id string) ([]string, error) {
 	args := slices.Clone(words)
 	for i, word := range words {
 		if strings.Contains(word, "%s") && !plainOperand(id) {
-			return nil, fmt.Errorf("minion id %q cannot be put in a command: it may have only letters, digits and _, and after the first also . - @ and :", id)
+			return nil, fmt.Errorf("minion id %q cannot be put in a command: it may have only letters, digits, _ and, after the first, the marks .-@: too", id)
 		}
 		args[i] = strings.ReplaceAll(word, "%s", id)
 	}

@@ -104,6 +104,7 @@ type itemArgs struct {
 	Keys      []string   `arg:"*args" doc:"paths to the values"`
 	Default   data.Value `arg:"default" default:"''" doc:"returned for a key that is not set"`
 	Delimiter string     `arg:"delimiter" default:":" doc:"separates the parts of a path"`
+	Ignored   *data.Map  `arg:"**kwargs" doc:"ignored"`
 	envArgs
 }
 
@@ -131,6 +132,7 @@ type itemsArgs struct {
 	Keys     []string  `arg:"*args" doc:"return only these, from the pillar in use, as pillar.item does"`
 	Override *data.Map `arg:"pillar" doc:"a map to lay over the result"`
 	Encoding string    `arg:"pillar_enc" doc:"the renderer that decrypts that map, such as gpg"`
+	Ignored  *data.Map `arg:"**kwargs" doc:"ignored"`
 	envArgs
 }
 
