@@ -30,6 +30,7 @@ func subcommands() []subcommand {
 		{"salt-call", callCommand},
 		{"salt-key", keyCommand},
 		{"salt-run", runCommand},
+		{"salt-cp", cpCommand},
 		{"", matchCommand},
 		{"", demoCommand},
 	}

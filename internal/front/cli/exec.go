@@ -13,6 +13,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/brine-fleet/brine/internal/fleet/wire"
 )
@@ -45,18 +46,11 @@ func execCommand() *cobra.Command {
 	f := &execFlags{}
 	command := &cobra.Command{Use: "exec [flags] TARGET FUNCTION [ARGUMENT...]", Short: "Run a function on minions", RunE: f.run}
 	flags := command.Flags()
-	f.config.add(flags, "l")
-	f.output.add(flags)
+	f.addJobFlags(flags)
 	f.arguments.add(flags)
-	for _, kind := range targetKinds {
-		flags.BoolP(kind.flag, kind.letter, false, "the target is "+kind.meaning)
-	}
-	flags.StringVar(&f.delimiter, "delimiter", ":", "the `text` that separates the parts of a grain or pillar target")
 	flags.StringVar(&f.separator, "args-separator", ",", "the `text` that separates the arguments of several functions")
 	flags.BoolVar(&f.preview, "preview-target", false, "list the minions that the job would go to, and send nothing")
 	flags.StringVar(&f.explain, "explain", "", "show why the target does or does not match this `minion` (a glob), and send nothing")
-	flags.BoolVar(&f.strict, "strict", false, "refuse the job if it is unknown whether some minion matches")
-	flags.VarP(&f.timeout, "timeout", "t", "how long a connected minion has to acknowledge the job")
 	flags.Var(&f.deadline, "deadline", "stop waiting after this long; the job goes on")
 	flags.BoolVar(&f.async, "async", false, "print the jid, and do not wait")
 	flags.BoolVarP(&f.static, "static", "s", false, "print all results together, at the end")
@@ -66,6 +60,21 @@ func execCommand() *cobra.Command {
 	flags.BoolVar(&f.hideTimeout, "hide-timeout", false, "do not print minions that did not return; the exit code still counts them")
 	flags.BoolVarP(&f.doc, "doc", "d", false, "print the documentation of a module or function")
 	return command
+}
+
+// addJobFlags adds the flags of any command that runs a job. It leaves alone a letter that is taken.
+func (f *execFlags) addJobFlags(flags *pflag.FlagSet) {
+	f.config.add(flags, "l")
+	f.output.add(flags)
+	for _, kind := range targetKinds {
+		if flags.ShorthandLookup(kind.letter) != nil {
+			kind.letter = ""
+		}
+		flags.BoolP(kind.flag, kind.letter, false, "the target is "+kind.meaning)
+	}
+	flags.StringVar(&f.delimiter, "delimiter", ":", "the `text` that separates the parts of a grain or pillar target")
+	flags.BoolVar(&f.strict, "strict", false, "refuse the job if it is unknown whether some minion matches")
+	flags.VarP(&f.timeout, "timeout", "t", "how long a connected minion has to acknowledge the job")
 }
 
 func (f *execFlags) run(command *cobra.Command, args []string) error {

@@ -52,13 +52,15 @@ func (r *jobReport) noMatch(t *wire.Target) error {
 	return &exitError{code: exitNoMatch, cause: errNoReturn.cause, hint: missingFlag(t)}
 }
 
+const compoundHint = "for a compound target, add -C"
+
 // missingFlag notices a glob that reads like another type of target.
 func missingFlag(t *wire.Target) string {
 	expr := t.GetExpr()
 	switch {
 	case t.GetType() != "":
 	case strings.ContainsAny(expr, "@ "):
-		return "for a compound target, add -C"
+		return compoundHint
 	case strings.Contains(expr, ","):
 		return "for a list of ids, add -L"
 	case strings.Contains(expr, ":"):

@@ -1,0 +1,194 @@
+package cp
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"hash"
+	"io"
+	"net/http"
+	"net/url"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"github.com/brine-fleet/brine/internal/engine/fetch"
+	"github.com/brine-fleet/brine/internal/engine/files"
+	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/lang/digest"
+)
+
+// A Download is one file to fetch.
+type Download struct {
+	URL        string // salt://, http://, https://, file:// or an absolute path
+	Saltenv    string // "" for the minion's own
+	Hash       string // for HTTP: what the content must hash to, as HEX or TYPE=HEX
+	Unverified bool   // for HTTPS: do not check the certificate of the URL's host
+}
+
+// Fetch returns the file open, and its path: in the minion's cache, unless it is a local one.
+// The error is fs.ErrNotExist for one that is missing from the file server or the minion.
+func (d Download) Fetch(ctx context.Context, env fn.Env) (f *os.File, name string, err error) {
+	if name, local, err := localPath(d.URL); err != nil {
+		return nil, "", err
+	} else if local {
+		f, err = files.OpenRegular(name)
+		return f, name, err
+	}
+	dest, err := d.cached(env)
+	if err != nil {
+		return nil, "", err
+	}
+	f, err = d.To(ctx, env, dest)
+	return f, dest.Path, err
+}
+
+// Read returns the content of the file, which must be at most files.MaxRead bytes.
+func (d Download) Read(ctx context.Context, env fn.Env) ([]byte, error) {
+	var content io.ReadCloser
+	var err error
+	if isHTTP(d.URL) { // It may be a secret, and need not touch the disk.
+		content, err = d.request(ctx, env)
+	} else {
+		content, _, err = d.Fetch(ctx, env)
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer content.Close()
+	return files.ReadAll(fetch.Redact(d.URL), content)
+}
+
+// To brings dest up to date with a salt:// or HTTP URL, and returns it open.
+func (d Download) To(ctx context.Context, env fn.Env, dest files.Dest) (*os.File, error) {
+	if saltenv, name, ok := files.ParseURL(d.URL, envArg{d.Saltenv}.in(env)); ok {
+		return files.Copy(ctx, env.Files(), saltenv, name, dest)
+	}
+	if f := d.current(dest.Path); f != nil {
+		return f, nil
+	}
+	content, err := d.request(ctx, env)
+	if err != nil {
+		return nil, err
+	}
+	defer content.Close()
+	return dest.Write(content)
+}
+
+// current opens a local file if it is known to hold what would be downloaded.
+func (d Download) current(name string) *os.File {
+	f, err := files.OpenRegular(name)
+	if err == nil && d.Hash != "" {
+		if content, err := d.checked(io.NopCloser(io.NewSectionReader(f, 0, 1<<62))); err == nil {
+			if _, err = io.Copy(io.Discard, content); err == nil {
+				return f
+			}
+		}
+	}
+	_ = f.Close()
+	return nil
+}
+
+func (d Download) request(ctx context.Context, env fn.Env) (io.ReadCloser, error) {
+	options, err := fetch.OptionsFrom(env.Opts())
+	if err != nil {
+		return nil, err
+	}
+	response, err := fetch.Do(ctx, options, fetch.Request{URL: d.URL, Unverified: d.Unverified})
+	if err != nil {
+		return nil, errors.New(err.Error()) // A missing ca_bundle must not pass for a missing file.
+	}
+	content, err := d.checked(response.Body)
+	if response.StatusCode/100 != 2 {
+		err = fmt.Errorf("HTTP %d: %s reading %s", response.StatusCode, http.StatusText(response.StatusCode), fetch.Redact(d.URL))
+	}
+	if err != nil {
+		return nil, errors.Join(err, response.Body.Close())
+	}
+	return content, nil
+}
+
+// checked makes content end with an error unless it has the wanted hash.
+func (d Download) checked(content io.ReadCloser) (io.ReadCloser, error) {
+	if d.Hash == "" {
+		return content, nil
+	}
+	kind, digits, named := strings.Cut(strings.ToLower(strings.TrimSpace(d.Hash)), "=")
+	if !named {
+		kind, digits = map[int]string{32: "md5", 40: "sha1", 56: "sha224", 64: "sha256", 96: "sha384", 128: "sha512"}[len(kind)], kind
+	}
+	h, err := digest.New(kind)
+	want, notHex := hex.DecodeString(digits)
+	if err != nil || notHex != nil || len(want) != h.Size() {
+		return nil, errors.New("source_hash: want a hash in hexadecimal, alone or after its type and an equals sign")
+	}
+	return &hashChecker{content, h, want}, nil
+}
+
+type hashChecker struct {
+	io.ReadCloser
+	hash hash.Hash
+	want []byte
+}
+
+func (c *hashChecker) Read(p []byte) (int, error) {
+	n, err := c.ReadCloser.Read(p)
+	c.hash.Write(p[:n])
+	if err == io.EOF && !bytes.Equal(c.hash.Sum(nil), c.want) {
+		err = fmt.Errorf("the download has the hash %x, and source_hash is %x", c.hash.Sum(nil), c.want)
+	}
+	return n, err
+}
+
+// cached returns the place in the cache of a URL that is not local.
+func (d Download) cached(env fn.Env) (files.Dest, error) {
+	saltenv, name, ok := files.ParseURL(d.URL, envArg{d.Saltenv}.in(env))
+	if ok {
+		return cacheOf(env, "files").Dest(saltenv, name)
+	}
+	return d.external(env)
+}
+
+// external is named by a hash of the whole URL, so no two sources share a place, whatever they hold.
+func (d Download) external(env fn.Env) (files.Dest, error) {
+	key := fmt.Sprintf("%x", sha256.Sum256([]byte(d.URL)))[:32]
+	return cacheOf(env, "extrn_files").Dest(envArg{d.Saltenv}.in(env), key+"/"+d.baseName())
+}
+
+// baseName is the name that the file gets in a folder.
+func (d Download) baseName() string {
+	_, name, ok := files.ParseURL(d.URL, "")
+	if u, err := url.Parse(d.URL); !ok && err == nil {
+		name = u.EscapedPath()
+	}
+	_, name = path.Split(name)
+	if name == "." || name == ".." || len(name) > 255 {
+		name = ""
+	}
+	return cmp.Or(name, "index.html")
+}
+
+func isHTTP(address string) bool {
+	scheme, _, _ := strings.Cut(address, "://")
+	return strings.EqualFold(scheme, "http") || strings.EqualFold(scheme, "https")
+}
+
+// localPath returns the path that a file:// URL or a bare path names. It refuses unknown schemes.
+func localPath(address string) (name string, local bool, err error) {
+	name, isFile := strings.CutPrefix(address, "file://")
+	scheme, _, hasScheme := strings.Cut(address, "://")
+	switch {
+	case filepath.IsAbs(name):
+		return name, true, nil
+	case isFile || !hasScheme:
+		return "", true, fmt.Errorf("Path '%s' is not absolute", name) //nolint:staticcheck // Salt's words.
+	case scheme == "salt" || isHTTP(address):
+		return "", false, nil
+	}
+	return "", false, fmt.Errorf("cannot fetch %s: want a salt, http, https or file URL", fetch.Redact(address))
+}
