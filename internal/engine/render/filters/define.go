@@ -57,6 +57,9 @@ func define(signature string, body any) definition {
 		if len(out) == 2 && !out[1].IsNil() {
 			return nil, named(name, out[1].Interface().(error))
 		}
+		if out[0].Kind() == reflect.String {
+			return out[0].Interface(), reserveText(c, out[0].Len())
+		}
 		return out[0].Interface(), nil
 	})}
 }
@@ -120,5 +123,5 @@ func named(filter string, err error) error {
 // reserveText counts new text against the render's limits, so that a loop cannot grow it for ever.
 func reserveText(c *jinja.Context, bytes int) error {
 	const itemSize = 16
-	return c.Reserve(max(bytes, 0) / itemSize)
+	return c.Reserve(bytes / itemSize)
 }

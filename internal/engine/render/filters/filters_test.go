@@ -75,6 +75,7 @@ func TestHugeResultsAreRefused(t *testing.T) {
 	for _, template := range []string{
 		"{{ range(50)|permutations|length }}",
 		"{{ [0, 1]|product(repeat=2**40) }}",
+		"{{ ('a' * 10**5)|regex_replace('a', 'b' * 10**6) }}",
 		"{{ 'fd00::/64'|network_hosts }}",
 		"{{ (2**50)|random_str }}",
 		"{{ [[1]]|json(indent=2**40) }}",

@@ -12,12 +12,11 @@ import (
 
 	"github.com/brine-fleet/brine/internal/lang/data"
 	"github.com/brine-fleet/brine/internal/lang/digest"
-	"github.com/brine-fleet/brine/internal/lang/jinja"
 )
 
 func hashFilters() []definition {
 	definitions := []definition{
-		define("base64_encode(instr)", encodeBase64),
+		define("base64_encode(instr)", func(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }),
 		define("base64_decode(instr)", decodeBase64),
 		define("hmac(string, shared_secret, challenge_hmac)", func(text, secret, challenge string) bool {
 			return hmac.Equal([]byte(base64.StdEncoding.EncodeToString(sign(text, secret))), []byte(challenge))
@@ -29,10 +28,6 @@ func hashFilters() []definition {
 		definitions = append(definitions, define(name+"(instr)", func(text string) (string, error) { return digest.Hex(name, []byte(text)) }))
 	}
 	return definitions
-}
-
-func encodeBase64(c *jinja.Context, text string) (string, error) {
-	return base64.StdEncoding.EncodeToString([]byte(text)), reserveText(c, len(text)/3)
 }
 
 // decodeBase64 passes over characters that are not base64, as Python does.

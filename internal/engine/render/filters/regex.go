@@ -1,6 +1,8 @@
 package filters
 
 import (
+	"strings"
+
 	"github.com/brine-fleet/brine/internal/engine/render/cache"
 	"github.com/brine-fleet/brine/internal/lang/data"
 	"github.com/brine-fleet/brine/internal/lang/jinja"
@@ -69,9 +71,16 @@ func regexReplace(c *jinja.Context, text, pattern, replacement string, ignoreCas
 	if err != nil {
 		return "", err
 	}
-	replaced, _, err := re.Sub(text, replacement, 0)
-	if err != nil {
-		return "", err
+	// The result can be as long as the two lengths multiplied. If that is large, count before making it.
+	if len(text)*len(replacement) > 1<<20 {
+		_, matches, err := re.Sub(text, "", 0)
+		if err == nil {
+			err = reserveText(c, matches*len(replacement)+strings.Count(replacement, `\`)*len(text))
+		}
+		if err != nil {
+			return "", err
+		}
 	}
-	return replaced, reserveText(c, len(replaced)-len(text))
+	replaced, _, err := re.Sub(text, replacement, 0)
+	return replaced, err
 }
