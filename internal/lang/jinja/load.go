@@ -53,7 +53,6 @@ func (c compiler) loader(n syntax.Node, several bool) loader {
 		if _, isText := py.Text(v); several && !isText && !py.IsUndefined(v) {
 			names = f.c.t.Items(v)
 		}
-		absent := py.Errorf("TemplateNotFound", "the template was not found")
 		for _, name := range names {
 			if len(names) > 1 && py.IsUndefined(name) {
 				continue
@@ -61,16 +60,24 @@ func (c compiler) loader(n syntax.Node, several bool) loader {
 			if t := f.c.load(py.MustText(name), f.template); t != nil {
 				return t
 			}
-			absent.About(name)
 		}
 		if !needed {
 			return nil
 		}
-		if absent.Cause = fs.ErrNotExist; literal {
-			absent.Brief = absent.Problem
-		}
-		panic(absent)
+		panic(notFound(names, literal))
 	}
+}
+
+func notFound(names []Value, literal bool) *py.Exception {
+	const mostShown = 20
+	e := py.Errorf("TemplateNotFound", "the template was not found")
+	for _, name := range names[:min(len(names), mostShown)] {
+		e = e.About(name)
+	}
+	if e.Cause = fs.ErrNotExist; literal {
+		e.Brief = e.Problem
+	}
+	return e
 }
 
 // load returns nil if there is no such template.

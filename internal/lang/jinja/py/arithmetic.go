@@ -97,7 +97,7 @@ func (t *Thread) Sub(a, b Value) Value {
 	}
 	_, aIsSet := a.(*Set)
 	_, bIsSet := b.(*Set)
-	if (aIsSet && bIsSet) || (isSetLike(a) && !aIsSet) || (isSetLike(b) && !bIsSet) {
+	if (aIsSet && bIsSet) || (isSetLike(a) && !aIsSet) || (isSetLike(b) && !bIsSet && !IsUndefined(a)) {
 		return t.difference(t.NewSet(a), b)
 	}
 	return t.numeric("-", a, b, (*big.Int).Sub, func(x, y float64) float64 { return x - y })
@@ -180,8 +180,11 @@ func (t *Thread) Mod(a, b Value) Value {
 	if x, y, ok := small(a, b); ok {
 		return floorMod(x, y)
 	}
-	if _, ok := Text(a); ok {
+	switch format := a.(type) {
+	case string, Markup:
 		return t.percent(a, b)
+	case []byte:
+		return t.percentBytes(format, b)
 	}
 	return t.numeric("%", a, b, floorModBig, floorModFloat)
 }

@@ -84,6 +84,23 @@ func bytesArgument(t *Thread, v Value) Value {
 	return t.Result(bytesAsText(mustBytes(v)))
 }
 
+// percentBytes is % for bytes.
+func (t *Thread) percentBytes(format []byte, given Value) Value {
+	if _, ok := given.([]byte); ok {
+		given = data.Tuple{given}
+	}
+	if tuple, ok := given.(data.Tuple); ok {
+		args := t.Copy(tuple)
+		for i, arg := range args {
+			if !IsNumber(arg) {
+				args[i] = bytesArgument(t, arg)
+			}
+		}
+		given = data.Tuple(args)
+	}
+	return textAsBytes(t.percent(bytesAsText(format), given).(string))
+}
+
 func defineBytesMethods(m methodTable) {
 	for name := range strings.FieldsSeq(`capitalize center count endswith expandtabs find index isalnum isalpha isascii
 		isdigit islower isspace istitle isupper ljust lower lstrip partition removeprefix removesuffix replace rfind
@@ -91,11 +108,9 @@ func defineBytesMethods(m methodTable) {
 		borrow(m, ofBytes, name, bytesArgument, textAsBytes)
 	}
 	define(m, ofBytes, "join(iterable)", func(t *Thread, b []byte, v []Value) Value {
-		joined := t.Join(t.Items(v[0]), string(b), func(item Value) string { return string(mustBytes(item)) })
-		t.AllocText(len(joined))
-		return []byte(joined)
+		return []byte(t.Join(t.Items(v[0]), string(b), func(item Value) string { return string(mustBytes(item)) }))
 	})
-	define(m, ofBytes, "hex()", func(t *Thread, b []byte, _ []Value) Value { return t.Result(hex.EncodeToString(b)) })
+	define(m, ofBytes, "hex()", func(_ *Thread, b []byte, _ []Value) Value { return hex.EncodeToString(b) })
 	define(m, ofBytes, "decode(encoding='utf-8', errors='strict')", decode)
 }
 
@@ -135,9 +150,8 @@ func substitute(errors Value, replacement string) string {
 	panic(Errorf("UnicodeError", "the text is not valid in that encoding"))
 }
 
-func encode(t *Thread, s string, v []Value) Value {
+func encode(_ *Thread, s string, v []Value) Value {
 	c := codecNamed(v[0])
-	t.AllocText(len(s))
 	out := make([]byte, 0, len(s))
 	switch {
 	case c.utf16 != nil:
@@ -158,7 +172,7 @@ func encode(t *Thread, s string, v []Value) Value {
 	return out
 }
 
-func decode(t *Thread, b []byte, v []Value) Value {
+func decode(_ *Thread, b []byte, v []Value) Value {
 	c := codecNamed(v[0])
 	var out strings.Builder
 	if c.utf16 != nil {
@@ -180,5 +194,5 @@ func decode(t *Thread, b []byte, v []Value) Value {
 			out.WriteRune(r)
 		}
 	}
-	return t.Result(out.String())
+	return out.String()
 }

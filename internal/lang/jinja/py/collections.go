@@ -169,7 +169,7 @@ func (t *Thread) remove(d *data.Map, key Value) (Value, bool) {
 	key = t.MustKey(key)
 	value, found := d.Get(key)
 	if found {
-		t.Step(d.Len()) // The entries after it move up.
+		t.Step(d.Len() / itemsPerStep) // The entries after it move up.
 		d.Delete(key)
 	}
 	return value, found

@@ -197,6 +197,9 @@ func (t *Thread) In(v, container Value) bool {
 		return strings.Contains(c, MustText(v))
 	case *data.Map:
 		return c.Has(t.MustKey(v))
+	case *data.List:
+		t.Step(len(c.Items) / itemsPerStep)
+		return slices.ContainsFunc(c.Items, func(item Value) bool { return t.Equal(item, v) })
 	case *Set:
 		return c.members.Has(t.MustKey(v))
 	case []byte:

@@ -78,7 +78,8 @@ func (f *braceFormat) field(s *scanner, depth int) string {
 	const endsName = ".[!:{}"
 	t := f.t
 	t.Step(1)
-	v := f.argument(s.until(endsName))
+	name := s.until(endsName)
+	v := f.argument(name, s.rest[0] != '.' && s.rest[0] != '[')
 	for step := s.take(".["); step != 0; step = s.take(".[") {
 		if step == '.' {
 			v = t.Runtime.Attr(v, s.until(endsName))
@@ -115,11 +116,12 @@ func numberOrName(text string) Value {
 	return text
 }
 
-func (f *braceFormat) argument(name string) Value {
+// argument finds a field's value. The sandbox counts a field as numbered only if it is bare.
+func (f *braceFormat) argument(name string, bare bool) Value {
 	position, numbered := numberOrName(name).(int)
 	switch {
 	case numbered:
-		f.manual = true
+		f.manual = f.manual || bare
 	case name == "":
 		position = f.automatic
 		f.automatic++

@@ -97,10 +97,10 @@ func receiverOf(v Value) receiver {
 // Call calls the method on self.
 func (m *Method) Call(t *Thread, self Value, a Args) Value {
 	mark := len(t.Stack)
-	text, isText := Text(self)
 	result := m.body(t, self, m.Bind(t, a))
 	t.Stack = t.Stack[:mark]
-	if isText {
+	text, isText := Text(self)
+	if _, isBytes := self.([]byte); isText || isBytes { // A container's methods return what was counted before.
 		t.Scan(len(text))
 		t.Result(result)
 	}

@@ -54,9 +54,10 @@ func (p *percentFormat) argument() Value {
 // key reads the name in %(name)s, and makes its value the next argument.
 func (p *percentFormat) key() {
 	for i, depth := 0, 1; i < len(p.rest); i++ {
-		if p.rest[i] == '(' {
+		switch p.rest[i] {
+		case '(':
 			depth++
-		} else if p.rest[i] == ')' {
+		case ')':
 			depth--
 		}
 		if depth == 0 {

@@ -51,7 +51,7 @@ func (t *Thread) Print(out []byte, v Value) []byte {
 type printer struct {
 	t    *Thread
 	out  []byte
-	open []Value // the lists and dicts being written, to notice one that holds itself
+	open []Value // the containers being written, to notice one that holds itself
 
 	sortDicts bool
 }
@@ -118,7 +118,7 @@ func (p *printer) object(v Value) {
 	case *Undefined:
 		p.write("Undefined")
 	case View:
-		p.items(v.TypeName()+"([", p.t.Items(v), "])")
+		p.container(v, "...", func() { p.items(v.TypeName()+"([", p.t.Items(v), "])") })
 	case *Set:
 		if v.Len() == 0 {
 			p.write("set()")

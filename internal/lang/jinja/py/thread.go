@@ -28,6 +28,7 @@ const (
 const (
 	stepsPerCheck = 1 << 12 // how often cancellation is noticed
 	bytesPerStep  = 256
+	itemsPerStep  = 4 // of a search or a shift
 	itemBytes     = 16
 )
 
@@ -112,10 +113,15 @@ func (t *Thread) AllocJoined(bytes, longest int) {
 	t.Alloc(bytes - longest)
 }
 
-// Result counts what a call returned, if it is a string, and returns it.
+// Result counts what a call returned, if it is a string or bytes, and returns it.
 func (t *Thread) Result(v Value) Value {
-	if text, ok := Text(v); ok {
-		t.AllocText(len(text))
+	switch v := v.(type) {
+	case string:
+		t.AllocText(len(v))
+	case Markup:
+		t.AllocText(len(v))
+	case []byte:
+		t.AllocText(len(v))
 	}
 	return v
 }

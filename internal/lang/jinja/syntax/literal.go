@@ -139,13 +139,13 @@ func (l *lexer) operator(rest string) {
 	switch op {
 	case "//", "**", "==", "!=", ">=", "<=":
 	default:
-		if op = op[:1]; !strings.Contains("+-/*%~[](){}><=.:|,;", op) {
+		if op = op[:1]; !strings.ContainsAny(op, "+-/*%~[](){}><=.:|,;") {
 			fail(l.line, "unexpected character in an expression")
 		}
 	}
 	if i := strings.Index("([{", op); i >= 0 {
 		l.brackets = append(l.brackets, ")]}"[i])
-	} else if strings.Contains(")]}", op) {
+	} else if strings.ContainsAny(op, ")]}") {
 		last := len(l.brackets) - 1
 		if last < 0 {
 			fail(l.line, "unexpected '%s'", op)
