@@ -7,6 +7,7 @@ import (
 	"github.com/brine-fleet/brine/internal/builtin/modules/alternatives"
 	"github.com/brine-fleet/brine/internal/builtin/modules/cmd"
 	"github.com/brine-fleet/brine/internal/builtin/modules/configmod"
+	"github.com/brine-fleet/brine/internal/builtin/modules/cp"
 	"github.com/brine-fleet/brine/internal/builtin/modules/defaults"
 	"github.com/brine-fleet/brine/internal/builtin/modules/disk"
 	"github.com/brine-fleet/brine/internal/builtin/modules/dns"
@@ -48,6 +49,7 @@ func Modules() *fn.Registry {
 		alternatives.Register,
 		cmd.Register,
 		configmod.Register,
+		cp.Register,
 		defaults.Register,
 		disk.Register,
 		dns.Register,

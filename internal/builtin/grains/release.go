@@ -5,7 +5,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/google/shlex"
+	"github.com/brine-fleet/brine/internal/engine/process"
 )
 
 // parseAssignments reads the KEY=value lines of os-release, which are quoted as for a shell.
@@ -16,8 +16,8 @@ func parseAssignments(text string) map[string]string {
 		if !ok || strings.HasPrefix(key, "#") {
 			continue
 		}
-		if strings.ContainsAny(value, `"'\`) { // shlex allocates 4 KB a call, so plain values skip it.
-			words, _ := shlex.Split(value)
+		if strings.ContainsAny(value, `"'\`) {
+			words, _ := process.SplitWords(value)
 			value = strings.Join(words, " ")
 		}
 		values[key] = value

@@ -22,6 +22,7 @@ func New() *fn.Registry {
 	registerRoster(r)
 	registerPillar(r)
 	registerExecute(r)
+	registerFileserver(r)
 	return r
 }
 

@@ -70,7 +70,7 @@ func parse(passwd, group string) Database {
 func records(text string, width int) [][]string {
 	var all [][]string
 	for line := range strings.Lines(text) {
-		if line = strings.TrimSpace(line); line != "" && !strings.Contains("#+-:", line[:1]) {
+		if line = strings.TrimSpace(line); line != "" && !strings.ContainsAny(line[:1], "#+-:") {
 			fields := make([]string, width)
 			copy(fields, strings.SplitN(line, ":", width))
 			all = append(all, fields)

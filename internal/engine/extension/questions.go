@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"strings"
 
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/lang/data"
@@ -91,24 +90,5 @@ func (c *call) callBack(ctx context.Context, functions *fn.Registry, question *d
 	positional, _ := data.Items(question.Value("args"))
 	keyword, _ := question.Value("kwargs").(*data.Map)
 	args := fn.Args{Positional: positional, Keyword: keyword.Copy()}
-	if strings.HasPrefix(name, "cmd.") && name != "cmd.shell" && c.env.Opts().Value("cmd_safe") != false {
-		if f, err := functions.Lookup(ctx, c.env, name); err == nil {
-			withholdShell(f, args)
-		}
-	}
-	return functions.Call(ctx, c.env, name, args)
-}
-
-// withholdShell follows Salt, where a command from Python gets a shell only if it asks for one.
-// Modules rely on that when they paste their arguments into a command.
-func withholdShell(f *fn.Function, args fn.Args) {
-	for i, p := range f.Params() {
-		switch {
-		case p.Name != "python_shell":
-		case p.KeywordOnly || i >= len(args.Positional):
-			args.Keyword.Set(p.Name, data.Truthy(args.Keyword.Value(p.Name)))
-		default:
-			args.Positional[i] = data.Truthy(args.Positional[i])
-		}
-	}
+	return functions.CallNested(ctx, c.env, name, args)
 }

@@ -8,8 +8,6 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/google/shlex"
-
 	"github.com/brine-fleet/brine/internal/engine/process"
 	"github.com/brine-fleet/brine/internal/lang/data"
 	"github.com/brine-fleet/brine/internal/lang/yaml"
@@ -21,7 +19,7 @@ type commandArgs struct {
 
 // jsonCommand runs its command without a shell, and yamlCommand with one, as Salt's do.
 func (c *Compiler) jsonCommand(a commandArgs) (reader, error) {
-	words, err := shlex.Split(a.Command)
+	words, err := process.SplitWords(a.Command)
 	if err == nil && len(words) == 0 {
 		err = errors.New("the command is empty")
 	}

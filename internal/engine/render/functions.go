@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/lang/data"
@@ -16,14 +17,18 @@ type functions struct{ job *job }
 
 func (functions) TypeName() string { return "AliasedLoader" }
 
-func (f functions) Contains(key jinja.Value) bool { return f.job.Env.Functions().Has(nameOf(key)) }
+func (f functions) Contains(key jinja.Value) bool {
+	return strings.Contains(nameOf(key), ".") && f.job.provides(nameOf(key))
+}
+
+func (j *job) provides(name string) bool { return j.Env.Functions().Provides(j.ctx, j.Env, name) }
 
 func (f functions) Members() []jinja.Value {
-	return data.ListOf(f.job.Env.Functions().Names()...).Items
+	return data.ListOf(f.job.Env.Functions().List(f.job.ctx, f.job.Env)...).Items
 }
 
 func (f functions) Item(c *jinja.Context, key jinja.Value) (jinja.Value, bool, error) {
-	if f.job.Env.Functions().HasModule(nameOf(key)) {
+	if !strings.Contains(nameOf(key), ".") && f.job.provides(nameOf(key)) {
 		return module{f.job, nameOf(key)}, true, nil
 	}
 	return f.job.function(c, nameOf(key)), true, nil
@@ -68,7 +73,7 @@ func (m module) Attr(c *jinja.Context, name string) (jinja.Value, bool, error) {
 
 // function returns the named function, or an undefined that suggests the nearest.
 func (j *job) function(c *jinja.Context, name string) jinja.Value {
-	if _, err := j.Env.Functions().Find(name); err != nil {
+	if _, err := j.Env.Functions().Lookup(j.ctx, j.Env, name); err != nil {
 		return c.Undefined(err.Error())
 	}
 	return jinja.Func(func(c *jinja.Context, a jinja.Args) (jinja.Value, error) { return j.Call(c, name, a) })
@@ -118,11 +123,10 @@ func (j *job) Call(c *jinja.Context, name string, a jinja.Args) (jinja.Value, er
 	for i, key := range a.Names {
 		args.Keyword.Set(key, values[len(a.Pos)+i])
 	}
-	j.withoutShell(name, args)
 
 	j.loans = loans
 	defer func() { j.loans = nil }()
-	result, err := j.Env.Functions().Call(c.Ctx, j.Env, name, args)
+	result, err := j.Env.Functions().CallNested(c.Ctx, j.Env, name, args)
 	if err != nil {
 		return nil, &callError{name, err}
 	}
@@ -130,26 +134,6 @@ func (j *job) Call(c *jinja.Context, name string, a jinja.Args) (jinja.Value, er
 		return own, nil
 	}
 	return data.Clone(result.Value), nil
-}
-
-// withoutShell keeps Salt's rule that a command from a template gets a shell only if it asks, or
-// if cmd_safe is off. Templates paste grains into commands, and on the master those are a minion's words.
-func (j *job) withoutShell(name string, args fn.Args) {
-	switch name {
-	case "cmd.run", "cmd.run_stdout", "cmd.run_stderr", "cmd.run_all", "cmd.run_bg", "cmd.retcode", "cmd.script":
-	default:
-		return
-	}
-	f, err := j.Env.Functions().Find(name)
-	if err != nil || j.opts.Value("cmd_safe") == false || args.Keyword.Value("python_shell") != nil {
-		return
-	}
-	switch i := slices.IndexFunc(f.Params(), func(p fn.Param) bool { return p.Name == "python_shell" }); {
-	case i >= len(args.Positional):
-		args.Keyword.Set("python_shell", false)
-	case i >= 0 && args.Positional[i] == nil:
-		args.Positional[i] = false
-	}
 }
 
 // A callError reports a function that failed. Its own message may hold its arguments.

@@ -75,6 +75,7 @@ func Text(ctx context.Context, engine string, r Request) (string, error) {
 // A job is a Request under way.
 type job struct {
 	Request
+	ctx        context.Context // for the questions that a template asks without one
 	opts       *data.Map
 	source     string // the text before any renderer
 	inPipeline bool
@@ -89,7 +90,7 @@ const maxNesting = 20
 
 // begin reads the request's text, and returns its job with a context that holds it.
 func begin(ctx context.Context, r Request) (_ context.Context, _ *job, err error) {
-	j := &job{Request: r, opts: r.Env.Opts()}
+	j := &job{ctx: ctx, Request: r, opts: r.Env.Opts()}
 	if outer, ok := ctx.Value(jobKey{}).(*job); ok {
 		j.nesting = outer.nesting + 1
 	}

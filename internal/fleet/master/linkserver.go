@@ -12,6 +12,7 @@ import (
 	"github.com/brine-fleet/brine/internal/fleet/link"
 	"github.com/brine-fleet/brine/internal/fleet/master/keys"
 	"github.com/brine-fleet/brine/internal/fleet/master/roster"
+	"github.com/brine-fleet/brine/internal/fleet/transfer"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
 )
 
@@ -38,6 +39,9 @@ func roleFor(method string) role {
 		wire.Link_Publish_FullMethodName, wire.Link_CallRunner_FullMethodName:
 		return acceptedMinion
 	}
+	if transfer.Serves(method) {
+		return acceptedMinion
+	}
 	return nobody
 }
 
@@ -60,6 +64,14 @@ func (m *Master) minionAt(p *link.Peer) *roster.Minion {
 		return minion
 	}
 	return nil
+}
+
+// callerID returns the id of the minion that makes a call, while its key is accepted.
+func (m *Master) callerID(ctx context.Context) (string, error) {
+	if minion := m.minionAt(link.PeerOf(ctx)); minion != nil {
+		return minion.ID, nil
+	}
+	return "", errNotAccepted
 }
 
 // linkServer answers minions.

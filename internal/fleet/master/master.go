@@ -25,6 +25,7 @@ import (
 	"github.com/brine-fleet/brine/internal/fleet/master/roster"
 	"github.com/brine-fleet/brine/internal/fleet/statedir"
 	"github.com/brine-fleet/brine/internal/fleet/store"
+	"github.com/brine-fleet/brine/internal/fleet/transfer"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
 )
 
@@ -35,12 +36,13 @@ const (
 
 // A Master is an open store, and the sessions and jobs on top of it.
 type Master struct {
-	Config   *config.Master
-	Identity *link.Identity
-	Keys     *keys.Registry
-	Roster   *roster.Roster
-	Jobs     *jobs.Tracker
-	Files    *files.Server
+	Config    *config.Master
+	Identity  *link.Identity
+	Keys      *keys.Registry
+	Roster    *roster.Roster
+	Jobs      *jobs.Tracker
+	Files     *files.Server
+	Transfers *transfer.Server
 
 	permissions
 	parts             Parts
@@ -105,6 +107,7 @@ func Open(cfg *config.Master, parts Parts, log *slog.Logger) (_ *Master, err err
 	if m.Files, err = files.NewServer(&cfg.Common, log); err != nil {
 		return nil, err
 	}
+	m.Transfers = transfer.NewServer(&cfg.Common, m.Files, m.callerID)
 	if m.compiler, err = pillar.NewCompiler(&cfg.Common, m.extensions.Pillar, log); err != nil {
 		return nil, err
 	}
@@ -149,6 +152,7 @@ func (m *Master) Serve(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	server := link.NewServer(m.Identity, m.Config.HeartbeatInterval, m.admit)
 	wire.RegisterLinkServer(server, &linkServer{master: m, stopping: ctx})
+	m.Transfers.RegisterFiles(server)
 
 	var chores sync.WaitGroup
 	chores.Go(func() { m.keepHouse(ctx) })

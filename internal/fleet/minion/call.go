@@ -31,9 +31,6 @@ func Call(ctx context.Context, p Parts, request CallRequest, log *slog.Logger) (
 		return result, nil, err
 	}
 	defer h.close()
-	if _, err := h.functions().Find(request.Function); err != nil {
-		return result, problems, err
-	}
 	master := &callUpstream{}
 	master.remote = remote{host: h, withGrains: true, conn: func() (*link.Conn, error) { return master.link, master.failure }}
 	if h.alone == nil {

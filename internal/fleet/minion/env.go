@@ -46,6 +46,7 @@ func newHost(ctx context.Context, p Parts, log *slog.Logger) (h *host, problems 
 		})
 	}
 	h = &host{cfg: cfg, log: log, builtin: p.Functions, extensions: extension.NewHost(&cfg.Common, log)}
+	h.functions() // Custom grains call the built-in functions, which this hands to the extensions.
 	h.grains = &grainSet{cfg: cfg, core: p.Core, extensions: h.extensions, configured: cfg.Grains, confStamp: cfg.Stamp}
 	if problems, err = h.grains.collect(ctx); err == nil && cfg.FileClient == "local" {
 		h.alone, err = newMasterless(h)

@@ -21,11 +21,13 @@ type remote struct {
 	withGrains bool
 }
 
+func cannotAsk(cause error) error { return errors.New("cannot ask the master: " + describe(cause)) }
+
 // ask makes a request, and gives an error without gRPC's wrapping.
 func ask[T any](r remote, request func(*link.Conn) (*T, error)) (*T, error) {
 	conn, err := r.conn()
 	if err != nil {
-		return nil, errors.New("cannot ask the master: " + describe(err))
+		return nil, cannotAsk(err)
 	}
 	reply, err := request(conn)
 	if err != nil {

@@ -41,6 +41,7 @@ func RunMaster(ctx context.Context, cfg *config.Master, log *slog.Logger, ready 
 
 	server := link.NewLocalServer()
 	wire.RegisterControlServer(server, &control{service: New(m)})
+	m.Transfers.RegisterSpool(server)
 	var serving sync.WaitGroup
 	for _, listener := range listeners {
 		serving.Go(func() { _ = server.Serve(listener) }) // It ends only when it is stopped.

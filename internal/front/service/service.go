@@ -4,6 +4,7 @@ package service
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"strings"
 	"time"
@@ -154,6 +155,9 @@ func (s *Service) CallRunner(ctx context.Context, user string, request *wire.Run
 	env := s.master.RunnerEnv()
 	result, err := env.Functions().Call(ctx, env, request.GetCall().GetFunction(), args)
 	if err != nil {
+		for _, notice := range env.Notices() { // They may be why it failed.
+			err = fmt.Errorf("%w; %s", err, notice)
+		}
 		return nil, err
 	}
 	encoded, err := wire.EncodeResult(result, env.Notices())

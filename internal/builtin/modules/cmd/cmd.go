@@ -22,6 +22,8 @@ func Register(r *fn.Registry) {
 	fn.Add(r, "cmd.run_all", "Run a command, and return its pid, retcode, stdout and stderr.", runAll)
 	fn.Add(r, "cmd.retcode", "Run a command, and return its exit code.", retcode)
 	fn.Add(r, "cmd.run_bg", "Start a command in the background, and return its pid.", runBackground)
+	fn.Add(r, "cmd.script", "Fetch a script and run it, and return what cmd.run_all does.", script)
+	fn.Add(r, "cmd.script_retcode", "Fetch a script and run it, and return its exit code.", scriptRetcode)
 	fn.Add(r, "cmd.exec_code", "Run source code with an interpreter, and return its standard output.", execCode)
 	fn.Add(r, "cmd.exec_code_all", "Run source code with an interpreter, and return what cmd.run_all does.", execCodeAll)
 	fn.Add(r, "cmd.which", "Return the path of a program, or None.", which)

@@ -33,8 +33,13 @@ type example struct {
 
 func check(t *testing.T, examples []example) {
 	t.Helper()
+	checkIn(t, newEnv(), examples)
+}
+
+func checkIn(t *testing.T, env *fntest.Env, examples []example) {
+	t.Helper()
 	for _, e := range examples {
-		got, err := call(t, newEnv(), e.name, e.arguments)
+		got, err := call(t, env, e.name, e.arguments)
 		if m, ok := got.Value.(*data.Map); ok {
 			m.Delete("pid")
 		}

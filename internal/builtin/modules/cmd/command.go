@@ -71,7 +71,7 @@ func (r request) words(env fn.Env) ([]string, error) {
 	case isList:
 		return texts(items), nil
 	}
-	return splitWords(line)
+	return process.SplitWords(line)
 }
 
 // findAccount returns nil if the command is to run as the minion does.

@@ -55,6 +55,9 @@ func (r request) execute(ctx context.Context, env fn.Env) (outcome, error) {
 		if r.Timeout > 0 || r.Stdin != nil {
 			env.Notify("cmd: timeout and stdin have no effect on a command in the background")
 		}
+		if r.scratchDir != "" { // The minion may be gone by then.
+			command.Args = append([]string{"/bin/sh", "-c", `"$@"; command -p rm -rf -- "$0"`, r.scratchDir}, command.Args...)
+		}
 		pid, err := process.Start(command)
 		return outcome{pid: pid}, err
 	}

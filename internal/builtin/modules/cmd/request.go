@@ -95,6 +95,7 @@ type options struct {
 	Stray *data.Map `arg:"**kwargs" doc:"ignored, with a warning"`
 
 	mergeStderr bool
+	scratchDir  string // removed when a command in the background ends
 }
 
 // checkStray refuses the undeclared arguments that Salt would act on, and warns of the others.

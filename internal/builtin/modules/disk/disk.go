@@ -9,10 +9,9 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/google/shlex"
-
 	"github.com/brine-fleet/brine/internal/builtin/hosttool"
 	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/engine/process"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
@@ -118,7 +117,7 @@ func parseBlkid(output string) *data.Map {
 		if !ok {
 			continue
 		}
-		words, _ := shlex.Split(rest)
+		words, _ := process.SplitWords(rest)
 		tags := &data.Map{}
 		for _, word := range words {
 			name, value, _ := strings.Cut(word, "=")

@@ -154,11 +154,8 @@ func bySize(value string) (criterion, error) {
 }
 
 var intervalPattern = sync.OnceValue(func() *regexp.Regexp {
-	pattern := `^\s*([+-]?)`
-	for _, unit := range "wdhms" {
-		pattern += `(?:(\d+\.?\d*)\s*` + string(unit) + `)?\s*`
-	}
-	return regexp.MustCompile(pattern + "$")
+	count := func(unit string) string { return `(?:(\d+\.?\d*)\s*` + unit + `)?\s*` }
+	return regexp.MustCompile(`^\s*([+-]?)` + count("w") + count("d") + count("h") + count("m") + count("s") + "$")
 })
 
 // byAge reads 1w2d as at least that old, and -1w2d as at most. The age is rounded down to its smallest unit.

@@ -120,7 +120,7 @@ func (d *definition) takeOwnKeywords() (err error) {
 }
 
 func (d definition) run(ctx context.Context, env fn.Env) (fn.MineEntry, error) {
-	result, err := env.Functions().Call(ctx, env, d.function, d.args)
+	result, err := env.Functions().CallNested(ctx, env, d.function, d.args)
 	return fn.MineEntry{Name: d.name, Value: result.Value, Allow: d.allow}, err
 }
 
@@ -220,7 +220,7 @@ func valid(ctx context.Context, env fn.Env, _ struct{}) (data.Value, error) {
 	for name, settings := range functions.Clone().All() {
 		d, err := define(data.Str(name), settings)
 		if err == nil {
-			_, err = env.Functions().Find(d.function)
+			_, err = env.Functions().Lookup(ctx, env, d.function)
 		}
 		switch {
 		case err != nil:

@@ -51,7 +51,7 @@ func (a stringArgs) alphabet() []rune {
 			"ABCDEFGHIJKLMNOPQRSTUVWXYZ":         a.Uppercase,
 			"0123456789":                         a.Digits,
 			"!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~": a.Punctuation,
-			" \t\n\r\v\f":                        a.Whitespace,
+			"\t\n\v\f \r":                        a.Whitespace,
 		} {
 			if wanted || a.Printable {
 				alphabet = append(alphabet, []rune(class)...)

@@ -1,4 +1,4 @@
-package cmd
+package process
 
 import (
 	"slices"
@@ -15,12 +15,12 @@ func TestSplitWordsAsPythonDoes(t *testing.T) {
 		`"x\y" "\$" "\"\\"`: {`x\y`, `\$`, `"\`},
 		`a\ b '\' \'`:       {"a b", `\`, "'"},
 	} {
-		if got, err := splitWords(line); err != nil || !slices.Equal(got, want) {
+		if got, err := SplitWords(line); err != nil || !slices.Equal(got, want) {
 			t.Errorf("%s: got %q, %v; want %q", line, got, err, want)
 		}
 	}
 	for _, line := range []string{`'a`, `"a\"`, `a\`} {
-		if got, err := splitWords(line); err == nil {
+		if got, err := SplitWords(line); err == nil {
 			t.Errorf("%s: got %q, want an error", line, got)
 		}
 	}
@@ -29,7 +29,7 @@ func TestSplitWordsAsPythonDoes(t *testing.T) {
 func FuzzSplitWords(f *testing.F) {
 	f.Add(`a "b\" c" 'd' \e`)
 	f.Fuzz(func(t *testing.T, line string) {
-		words, err := splitWords(line)
+		words, err := SplitWords(line)
 		if err != nil {
 			return
 		}
@@ -37,7 +37,7 @@ func FuzzSplitWords(f *testing.F) {
 		for _, word := range words {
 			quoted.WriteString("'" + strings.ReplaceAll(word, "'", `'\''`) + "' ")
 		}
-		if again, err := splitWords(quoted.String()); err != nil || !slices.Equal(again, words) {
+		if again, err := SplitWords(quoted.String()); err != nil || !slices.Equal(again, words) {
 			t.Errorf("%q became %q, %v", words, again, err)
 		}
 	})

@@ -1,13 +1,13 @@
-package cmd
+package process
 
 import (
 	"errors"
 	"strings"
 )
 
-// splitWords is Python's shlex.split. Go's shlex packages differ where it matters: they drop
+// SplitWords is Python's shlex.split. Go's shlex packages differ where it matters: they drop
 // words that start with #, and backslashes between double quotes.
-func splitWords(line string) ([]string, error) {
+func SplitWords(line string) ([]string, error) {
 	var (
 		words  []string
 		word   []byte
