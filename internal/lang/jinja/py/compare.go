@@ -66,7 +66,8 @@ func (t *Thread) equalObjects(a, b Value) bool {
 	if isSetLike(a) && isSetLike(b) {
 		return t.Len(a) == t.Len(b) && t.isSubset(a, b)
 	}
-	return Same(a, b)
+	_, isView := a.(View) // Each call of values() makes a different object.
+	return !isView && Same(a, b)
 }
 
 func (t *Thread) equalItems(a, b []Value) bool {
@@ -206,6 +207,9 @@ func (t *Thread) In(v, container Value) bool {
 		t.Scan(len(c))
 		if !isInteger(v) {
 			return bytes.Contains(c, mustBytes(v))
+		}
+		if n := MustInt(v); n < 0 || n > math.MaxUint8 {
+			panic(ValueError("a byte must be from 0 to 255"))
 		}
 	case View:
 		if c.Kind == Keys {

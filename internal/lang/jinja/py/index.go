@@ -33,10 +33,10 @@ func (t *Thread) Key(v Value) (Value, bool) {
 	case *Undefined:
 		k.use()
 		return &undefinedKey, true
-	case *data.List, *data.Map, *Set, View:
+	case *data.List, *data.Map:
 		return nil, false
 	}
-	return v, isComparable(v)
+	return v, !isSetLike(v) && isComparable(v)
 }
 
 // undefinedKey stands for every lenient undefined, since they are all equal.

@@ -17,10 +17,7 @@ class Printed(dict):
     """A dict as Salt prints it: with str, not repr, of each value that is no string."""
 
     def __str__(self) -> str:
-        pairs = (
-            f"{k!r}: {v!r}" if isinstance(v, str) else f"{k!r}: {finalize(v)}"
-            for k, v in self.items()
-        )
+        pairs = (f"{k!r}: {v!r}" if isinstance(v, str) else f"{k!r}: {finalize(v)}" for k, v in self.items())
         return "{" + ", ".join(pairs) + "}"
 
 
