@@ -39,7 +39,7 @@ def render(case: dict[str, Any], variables: dict[str, Any]) -> dict[str, str]:
     env.globals.update(variables)
     try:
         return {"output": env.get_template("main").render()}
-    except Exception as error:  # noqa: BLE001 - any failure is a result
+    except Exception as error:  # Any failure is a result.
         return {"error": f"{type(error).__name__}: {error}"}
 
 
