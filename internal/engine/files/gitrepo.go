@@ -215,9 +215,13 @@ func (s *snapshot) resolve(name string, kinds []string) (hash plumbing.Hash, ok 
 	return hash, ok
 }
 
-// commitNamed finds the one commit whose id starts with the given digits, of which it wants seven.
+func isCommitID(name string) bool {
+	return len(name) >= 7 && len(name) <= 40 && strings.Trim(name, "0123456789abcdef") == ""
+}
+
+// commitNamed finds the one commit whose id starts with the given digits.
 func (s *snapshot) commitNamed(digits string) (plumbing.Hash, bool) {
-	if len(digits) < 7 || len(digits) > 40 || strings.Trim(digits, "0123456789abcdef") != "" {
+	if !isCommitID(digits) {
 		return plumbing.ZeroHash, false
 	}
 	s.mu.Lock()

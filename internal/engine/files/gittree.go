@@ -61,6 +61,12 @@ func (r *Repo) tree(ctx context.Context, at config.GitEnv, kinds []string, rules
 		return nil, err
 	}
 	hash, ok := s.resolve(at.Ref, kinds)
+	if !ok && isCommitID(at.Ref) && r.savedRefs() == nil { // Unlike a ref, an id is looked up on disk, and that is gone.
+		if err := r.replace(ctx, s, nil); err != nil {
+			return nil, err
+		}
+		hash, ok = r.current.Load().resolve(at.Ref, kinds)
+	}
 	if !ok {
 		return nil, nil
 	}

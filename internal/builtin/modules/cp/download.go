@@ -139,7 +139,7 @@ type hashChecker struct {
 func (c *hashChecker) Read(p []byte) (int, error) {
 	n, err := c.ReadCloser.Read(p)
 	c.hash.Write(p[:n])
-	if err == io.EOF && !bytes.Equal(c.hash.Sum(nil), c.want) {
+	if errors.Is(err, io.EOF) && !bytes.Equal(c.hash.Sum(nil), c.want) {
 		err = fmt.Errorf("the download has the hash %x, and source_hash is %x", c.hash.Sum(nil), c.want)
 	}
 	return n, err

@@ -95,7 +95,7 @@ func hashFile(ctx context.Context, env fn.Env, a hashArgs) (data.Value, error) {
 		return nil, err
 	}
 	var content io.ReadCloser
-	var missing data.Value = ""
+	missing := data.Value("")
 	switch saltenv, name, served := files.ParseURL(a.Path, a.in(env)); {
 	case served && kind == "sha256": // The master knows this one, so nothing is copied.
 		info, err := env.Files().Stat(ctx, saltenv, name)
