@@ -233,6 +233,7 @@ func (e *environment) render(ctx context.Context, file *source, sls string, defa
 	}
 	value, err := render.Render(ctx, render.Request{
 		Env: e.view, Files: e.files, Saltenv: e.name, SLS: sls, Path: file.path, Text: file.Text, Context: defaults,
+		OwnGrains: e.view.ownGrains,
 	})
 	if err != nil {
 		return nil, e.placed(renderFailure(err))

@@ -3,6 +3,7 @@ package pillar
 import (
 	"context"
 	"errors"
+	"sync"
 
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/engine/top"
@@ -16,6 +17,8 @@ type view struct {
 	opts   *data.Map
 	pillar *data.Map // never nil, and never changed
 
+	ownGrains func() *data.Map // one copy for all of the compilation's templates
+
 	id, saltenv, pillarenv string
 }
 
@@ -28,6 +31,7 @@ func (c *Compiler) newView(env fn.Env, r fn.PillarRequest) (*view, error) {
 		return nil, err
 	}
 	v := &view{Env: env, opts: env.Opts(), pillar: c.merger.merged(c.cfg.InlinePillar, r.Override), saltenv: saltenv, pillarenv: pillarenv}
+	v.ownGrains = sync.OnceValue(func() *data.Map { return env.Grains().Clone() })
 	v.id = text(v.opts, "id")
 	for key, name := range map[string]string{"saltenv": saltenv, "pillarenv": pillarenv} {
 		if name != "" && name != text(v.opts, key) {

@@ -30,6 +30,10 @@ type Request struct {
 
 	Default string    // the pipeline without a shebang; "" means the renderer option, or else jinja|yaml
 	Context *data.Map // more variables, which hide Salt's own; templates get copies
+
+	// OwnGrains, if set, returns the copy of the grains that templates may change. Files that are
+	// rendered one after another can share one, as in Salt, instead of making one each.
+	OwnGrains func() *data.Map
 }
 
 // Render runs the pipeline that the text's shebang names, or else the default one. A blank text is

@@ -15,7 +15,12 @@ func (j *job) variables() map[string]jinja.Value {
 	vars["salt"] = functions{job: j}
 	vars["saltenv"] = j.Saltenv
 	vars["opts"] = lazyCopy(j.opts)
-	vars["grains"] = jinja.Lazy(func(*jinja.Context) (jinja.Value, error) { return j.Env.Grains().Clone(), nil })
+	vars["grains"] = jinja.Lazy(func(*jinja.Context) (jinja.Value, error) {
+		if j.OwnGrains != nil {
+			return j.OwnGrains(), nil
+		}
+		return j.Env.Grains().Clone(), nil
+	})
 	vars["pillar"] = jinja.Lazy(func(c *jinja.Context) (jinja.Value, error) {
 		pillar, err := j.Env.Pillar(c.Ctx)
 		return pillar.Clone(), err

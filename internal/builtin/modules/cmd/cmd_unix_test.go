@@ -136,10 +136,13 @@ func TestErrorsNameTheCause(t *testing.T) {
 
 func TestStrayArgumentsAreNamed(t *testing.T) {
 	env := newEnv()
-	got, err := call(t, env, "run", `echo hi, {timeuot: 1, use_vt: true}`)
+	got, err := call(t, env, "run", `echo hi, {colour: 1, use_vt: true}`)
 	notices := strings.Join(env.Notices, "\n")
-	if err != nil || got.Value != "hi" || !strings.Contains(notices, "timeuot") || strings.Contains(notices, "use_vt") {
+	if err != nil || got.Value != "hi" || !strings.Contains(notices, "colour") || strings.Contains(notices, "use_vt") {
 		t.Errorf("got %v, %v, with notices %q", got, err, notices)
+	}
+	if _, err := call(t, env, "run", `echo hi, {runsa: nobody}`); err == nil || !strings.Contains(err.Error(), `"runas"`) {
+		t.Errorf("a misspelt runas gave the error %v", err)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/lang/data"
+	"github.com/brine-fleet/brine/internal/lang/spelling"
 )
 
 // A request holds the arguments that the functions share. It is made of parts because several
@@ -92,7 +93,7 @@ type options struct {
 	UseVT          data.Value `arg:"use_vt,keyword" doc:"ignored: output is not streamed"`
 	Password       data.Value `arg:"password,keyword" doc:"ignored: only Windows needs one"`
 
-	Stray *data.Map `arg:"**kwargs" doc:"ignored, with a warning"`
+	Stray *data.Map `arg:"**kwargs" doc:"ignored with a warning, unless one is a likely slip"`
 
 	mergeStderr bool
 	scratchDir  string // removed when a command in the background ends
@@ -108,6 +109,11 @@ func (o options) checkStray(env fn.Env) error {
 				return fmt.Errorf("unknown argument %q: Salt acts on it, and Brine does not", name)
 			}
 		default:
+			// A slip in one of these would run the command as someone else, or somewhere else.
+			guarded := []string{"runas", "group", "cwd", "timeout", "umask", "clean_env", "python_shell", "hide_output"}
+			if meant := spelling.Within(data.Str(name), guarded, 1+len(data.Str(name))/5); meant != "" {
+				return fmt.Errorf("unknown argument %q; did you mean %q?", name, meant)
+			}
 			names = append(names, data.Str(name))
 		}
 	}
