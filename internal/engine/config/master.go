@@ -27,6 +27,10 @@ type Master struct {
 	ShowJid     bool          `key:"show_jid" default:"false"`
 	KeepJobs    time.Duration `key:"keep_jobs_seconds" default:"86400"` // 0 for ever
 
+	Cache
+	Cluster
+	Syndic
+
 	WorkerThreads int `key:"worker_threads" default:"5" min:"1" max:"10000"` // pillars that are compiled at once
 
 	// Each maps a regex of minion ids to what those minions may use. MineGet is nil if all may read all.
@@ -66,6 +70,11 @@ func LoadMaster(dir string) (*Master, error) {
 	}
 	l.opts.Set("id", inputs.ID)
 	l.opts.Set("nodegroups", m.Nodegroups)
+	for _, finish := range []func(*loader) error{m.Cache.finish, m.Cluster.finish, m.Syndic.finish} {
+		if err := finish(l); err != nil {
+			return nil, err
+		}
+	}
 	m.Warnings, m.Stamp = l.warnings, l.stamp
 	return m, nil
 }

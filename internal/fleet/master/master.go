@@ -45,6 +45,7 @@ type Master struct {
 	Transfers *transfer.Server
 
 	permissions
+	cache
 	parts             Parts
 	extensions        *extension.Host
 	compiler          *pillar.Compiler
@@ -94,6 +95,9 @@ func Open(cfg *config.Master, parts Parts, log *slog.Logger) (_ *Master, err err
 		return nil, err
 	}
 	if m.store, err = store.Open(filepath.Join(dir, "store"), cfg.KeepJobs, log); err != nil {
+		return nil, err
+	}
+	if err = m.openCache(); err != nil {
 		return nil, err
 	}
 	m.Roster = roster.New(m.store, cfg.MinionDataCache)
@@ -213,6 +217,7 @@ func (m *Master) Close() {
 	if m.listener != nil {
 		_ = m.listener.Close() // Serve closes it too.
 	}
+	m.closeCache()
 	if m.store != nil {
 		m.store.Close()
 	}

@@ -96,3 +96,9 @@ func (l *JobLog) records(filter string, visit func(*wire.JobRecord)) error {
 	flush()
 	return err
 }
+
+// Has reports whether a job is stored.
+func (l *JobLog) Has(jid string) (found bool, err error) {
+	err = l.records(recordPrefix+jid, func(*wire.JobRecord) { found = true })
+	return found, err
+}

@@ -30,7 +30,8 @@ const (
 
 // A Store is a master's open database.
 type Store struct {
-	Keys, Facts, Pillar, Mine, Presence, Master *Table
+	Keys, Presence, Members, Master *Table
+	Facts, Pillar, Mine Records // tables too, unless the master keeps them elsewhere
 	Jobs                                        *JobLog
 
 	dir     string
@@ -46,9 +47,14 @@ type Store struct {
 func Open(dir string, keepJobs time.Duration, log *slog.Logger) (*Store, error) {
 	s := &Store{dir: dir}
 	err := s.start(log)
-	for name, table := range map[string]**Table{"keys": &s.Keys, "facts": &s.Facts, "pillar": &s.Pillar, "mine": &s.Mine, "presence": &s.Presence, "master": &s.Master} {
+	for name, table := range map[string]**Table{"keys": &s.Keys, "members": &s.Members, "presence": &s.Presence, "master": &s.Master} {
 		if err == nil {
 			*table, err = s.openTable(name)
+		}
+	}
+	for name, records := range map[string]*Records{"facts": &s.Facts, "pillar": &s.Pillar, "mine": &s.Mine} {
+		if err == nil {
+			*records, err = s.openTable(name)
 		}
 	}
 	if err == nil {

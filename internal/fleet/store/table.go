@@ -9,7 +9,14 @@ import (
 	"google.golang.org/protobuf/proto"
 )
 
-// A Table holds one record for each id. Writes take effect in the order of the calls.
+// Records holds one record for each id. Writes take effect in the order of the calls, and do not block.
+type Records interface {
+	Put(id string, record proto.Message) Pending
+	Delete(id string) Pending
+	Each(visit func(id string, encoded []byte) error) error
+}
+
+// A Table is Records in JetStream.
 type Table struct {
 	prefix string
 	writer *writer
@@ -47,23 +54,30 @@ func (t *Table) Put(id string, record proto.Message) Pending {
 func (t *Table) Delete(id string) Pending { return t.writer.start(t.subject(id), nil) }
 
 func failed(err error) Pending {
-	p := Pending{make(chan error, 1)}
-	p.result <- err
+	p, done := NewPending()
+	done(err)
 	return p
 }
 
-// Load returns every record of a table, by id.
-func Load[R any, P interface {
-	*R
-	proto.Message
-}](t *Table) (map[string]P, error) {
-	records := map[string]P{}
-	return records, t.writer.scan(t.prefix+"*", func(subject string, payload []byte) error {
+// Each visits every record.
+func (t *Table) Each(visit func(id string, encoded []byte) error) error {
+	return t.writer.scan(t.prefix+"*", func(subject string, payload []byte) error {
 		id, err := base64.RawURLEncoding.DecodeString(strings.TrimPrefix(subject, t.prefix))
 		if err != nil || len(payload) == 0 {
 			return err
 		}
-		records[string(id)] = new(R)
-		return proto.Unmarshal(payload, records[string(id)])
+		return visit(string(id), payload)
+	})
+}
+
+// Load returns every record, by id.
+func Load[R any, P interface {
+	*R
+	proto.Message
+}](from Records) (map[string]P, error) {
+	records := map[string]P{}
+	return records, from.Each(func(id string, encoded []byte) error {
+		records[id] = new(R)
+		return proto.Unmarshal(encoded, records[id])
 	})
 }

@@ -74,6 +74,12 @@ func (w *writer) enqueue(subject string, payload []byte, done func(error)) {
 // A Pending is a write that is queued. The zero Pending is one that had nothing to do.
 type Pending struct{ result chan error }
 
+// NewPending returns a Pending, and the function that ends it, to be called once.
+func NewPending() (p Pending, done func(error)) {
+	p.result = make(chan error, 1)
+	return p, func(err error) { p.result <- err }
+}
+
 // Wait returns when the write is synced. Call it at most once.
 func (p Pending) Wait() error {
 	if p.result == nil {
@@ -83,8 +89,8 @@ func (p Pending) Wait() error {
 }
 
 func (w *writer) start(subject string, payload []byte) Pending {
-	p := Pending{make(chan error, 1)}
-	w.enqueue(subject, payload, func(err error) { p.result <- err })
+	p, done := NewPending()
+	w.enqueue(subject, payload, done)
 	return p
 }
 

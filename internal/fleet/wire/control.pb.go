@@ -346,66 +346,6 @@ func (x *PreviewReply) GetExplanations() []*Explanation {
 	return nil
 }
 
-type Explanation struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	Text          string                 `protobuf:"bytes,2,opt,name=text,proto3" json:"text,omitempty"`
-	Data          []byte                 `protobuf:"bytes,3,opt,name=data,proto3" json:"data,omitempty"` // msgpack
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Explanation) Reset() {
-	*x = Explanation{}
-	mi := &file_control_proto_msgTypes[5]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Explanation) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Explanation) ProtoMessage() {}
-
-func (x *Explanation) ProtoReflect() protoreflect.Message {
-	mi := &file_control_proto_msgTypes[5]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Explanation.ProtoReflect.Descriptor instead.
-func (*Explanation) Descriptor() ([]byte, []int) {
-	return file_control_proto_rawDescGZIP(), []int{5}
-}
-
-func (x *Explanation) GetId() string {
-	if x != nil {
-		return x.Id
-	}
-	return ""
-}
-
-func (x *Explanation) GetText() string {
-	if x != nil {
-		return x.Text
-	}
-	return ""
-}
-
-func (x *Explanation) GetData() []byte {
-	if x != nil {
-		return x.Data
-	}
-	return nil
-}
-
 type RunnerRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Call          *Call                  `protobuf:"bytes,1,opt,name=call,proto3" json:"call,omitempty"`
@@ -416,7 +356,7 @@ type RunnerRequest struct {
 
 func (x *RunnerRequest) Reset() {
 	*x = RunnerRequest{}
-	mi := &file_control_proto_msgTypes[6]
+	mi := &file_control_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -428,7 +368,7 @@ func (x *RunnerRequest) String() string {
 func (*RunnerRequest) ProtoMessage() {}
 
 func (x *RunnerRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_control_proto_msgTypes[6]
+	mi := &file_control_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -441,7 +381,7 @@ func (x *RunnerRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunnerRequest.ProtoReflect.Descriptor instead.
 func (*RunnerRequest) Descriptor() ([]byte, []int) {
-	return file_control_proto_rawDescGZIP(), []int{6}
+	return file_control_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *RunnerRequest) GetCall() *Call {
@@ -468,7 +408,7 @@ type RunnerReply struct {
 
 func (x *RunnerReply) Reset() {
 	*x = RunnerReply{}
-	mi := &file_control_proto_msgTypes[7]
+	mi := &file_control_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -480,7 +420,7 @@ func (x *RunnerReply) String() string {
 func (*RunnerReply) ProtoMessage() {}
 
 func (x *RunnerReply) ProtoReflect() protoreflect.Message {
-	mi := &file_control_proto_msgTypes[7]
+	mi := &file_control_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -493,7 +433,7 @@ func (x *RunnerReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunnerReply.ProtoReflect.Descriptor instead.
 func (*RunnerReply) Descriptor() ([]byte, []int) {
-	return file_control_proto_rawDescGZIP(), []int{7}
+	return file_control_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *RunnerReply) GetResult() *Result {
@@ -521,7 +461,7 @@ type Key struct {
 
 func (x *Key) Reset() {
 	*x = Key{}
-	mi := &file_control_proto_msgTypes[8]
+	mi := &file_control_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -533,7 +473,7 @@ func (x *Key) String() string {
 func (*Key) ProtoMessage() {}
 
 func (x *Key) ProtoReflect() protoreflect.Message {
-	mi := &file_control_proto_msgTypes[8]
+	mi := &file_control_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -546,7 +486,7 @@ func (x *Key) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Key.ProtoReflect.Descriptor instead.
 func (*Key) Descriptor() ([]byte, []int) {
-	return file_control_proto_rawDescGZIP(), []int{8}
+	return file_control_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Key) GetId() string {
@@ -581,7 +521,7 @@ type KeyList struct {
 
 func (x *KeyList) Reset() {
 	*x = KeyList{}
-	mi := &file_control_proto_msgTypes[9]
+	mi := &file_control_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -593,7 +533,7 @@ func (x *KeyList) String() string {
 func (*KeyList) ProtoMessage() {}
 
 func (x *KeyList) ProtoReflect() protoreflect.Message {
-	mi := &file_control_proto_msgTypes[9]
+	mi := &file_control_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -606,7 +546,7 @@ func (x *KeyList) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use KeyList.ProtoReflect.Descriptor instead.
 func (*KeyList) Descriptor() ([]byte, []int) {
-	return file_control_proto_rawDescGZIP(), []int{9}
+	return file_control_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *KeyList) GetKeys() []*Key {
@@ -641,7 +581,7 @@ type KeyChange struct {
 
 func (x *KeyChange) Reset() {
 	*x = KeyChange{}
-	mi := &file_control_proto_msgTypes[10]
+	mi := &file_control_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -653,7 +593,7 @@ func (x *KeyChange) String() string {
 func (*KeyChange) ProtoMessage() {}
 
 func (x *KeyChange) ProtoReflect() protoreflect.Message {
-	mi := &file_control_proto_msgTypes[10]
+	mi := &file_control_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -666,7 +606,7 @@ func (x *KeyChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use KeyChange.ProtoReflect.Descriptor instead.
 func (*KeyChange) Descriptor() ([]byte, []int) {
-	return file_control_proto_rawDescGZIP(), []int{10}
+	return file_control_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *KeyChange) GetKeys() []*Key {
@@ -693,7 +633,7 @@ type Hint struct {
 
 func (x *Hint) Reset() {
 	*x = Hint{}
-	mi := &file_control_proto_msgTypes[11]
+	mi := &file_control_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -705,7 +645,7 @@ func (x *Hint) String() string {
 func (*Hint) ProtoMessage() {}
 
 func (x *Hint) ProtoReflect() protoreflect.Message {
-	mi := &file_control_proto_msgTypes[11]
+	mi := &file_control_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -718,7 +658,7 @@ func (x *Hint) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Hint.ProtoReflect.Descriptor instead.
 func (*Hint) Descriptor() ([]byte, []int) {
-	return file_control_proto_rawDescGZIP(), []int{11}
+	return file_control_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Hint) GetText() string {
@@ -733,7 +673,7 @@ var File_control_proto protoreflect.FileDescriptor
 const file_control_proto_rawDesc = "" +
 	"\n" +
 	"\rcontrol.proto\x12\x05brine\x1a\tjob.proto\x1a\n" +
-	"link.proto\"\xa3\x01\n" +
+	"link.proto\x1a\vrelay.proto\"\xa3\x01\n" +
 	"\n" +
 	"JobRequest\x12%\n" +
 	"\x06target\x18\x01 \x01(\v2\r.brine.TargetR\x06target\x12!\n" +
@@ -758,11 +698,7 @@ const file_control_proto_rawDesc = "" +
 	"\aexplain\x18\x03 \x01(\tR\aexplain\"v\n" +
 	"\fPreviewReply\x12.\n" +
 	"\tselection\x18\x01 \x01(\v2\x10.brine.SelectionR\tselection\x126\n" +
-	"\fexplanations\x18\x02 \x03(\v2\x12.brine.ExplanationR\fexplanations\"E\n" +
-	"\vExplanation\x12\x0e\n" +
-	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
-	"\x04text\x18\x02 \x01(\tR\x04text\x12\x12\n" +
-	"\x04data\x18\x03 \x01(\fR\x04data\"O\n" +
+	"\fexplanations\x18\x02 \x03(\v2\x12.brine.ExplanationR\fexplanations\"O\n" +
 	"\rRunnerRequest\x12\x1f\n" +
 	"\x04call\x18\x01 \x01(\v2\v.brine.CallR\x04call\x12\x1d\n" +
 	"\n" +
@@ -806,51 +742,51 @@ func file_control_proto_rawDescGZIP() []byte {
 	return file_control_proto_rawDescData
 }
 
-var file_control_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_control_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_control_proto_goTypes = []any{
 	(*JobRequest)(nil),     // 0: brine.JobRequest
 	(*JobUpdate)(nil),      // 1: brine.JobUpdate
 	(*Selection)(nil),      // 2: brine.Selection
 	(*PreviewRequest)(nil), // 3: brine.PreviewRequest
 	(*PreviewReply)(nil),   // 4: brine.PreviewReply
-	(*Explanation)(nil),    // 5: brine.Explanation
-	(*RunnerRequest)(nil),  // 6: brine.RunnerRequest
-	(*RunnerReply)(nil),    // 7: brine.RunnerReply
-	(*Key)(nil),            // 8: brine.Key
-	(*KeyList)(nil),        // 9: brine.KeyList
-	(*KeyChange)(nil),      // 10: brine.KeyChange
-	(*Hint)(nil),           // 11: brine.Hint
-	(*Target)(nil),         // 12: brine.Target
-	(*Call)(nil),           // 13: brine.Call
-	(*Outcome)(nil),        // 14: brine.Outcome
+	(*RunnerRequest)(nil),  // 5: brine.RunnerRequest
+	(*RunnerReply)(nil),    // 6: brine.RunnerReply
+	(*Key)(nil),            // 7: brine.Key
+	(*KeyList)(nil),        // 8: brine.KeyList
+	(*KeyChange)(nil),      // 9: brine.KeyChange
+	(*Hint)(nil),           // 10: brine.Hint
+	(*Target)(nil),         // 11: brine.Target
+	(*Call)(nil),           // 12: brine.Call
+	(*Outcome)(nil),        // 13: brine.Outcome
+	(*Explanation)(nil),    // 14: brine.Explanation
 	(*Result)(nil),         // 15: brine.Result
 	(KeyState)(0),          // 16: brine.KeyState
 	(*Empty)(nil),          // 17: brine.Empty
 }
 var file_control_proto_depIdxs = []int32{
-	12, // 0: brine.JobRequest.target:type_name -> brine.Target
-	13, // 1: brine.JobRequest.calls:type_name -> brine.Call
+	11, // 0: brine.JobRequest.target:type_name -> brine.Target
+	12, // 1: brine.JobRequest.calls:type_name -> brine.Call
 	2,  // 2: brine.JobUpdate.selection:type_name -> brine.Selection
-	14, // 3: brine.JobUpdate.outcomes:type_name -> brine.Outcome
-	12, // 4: brine.PreviewRequest.target:type_name -> brine.Target
+	13, // 3: brine.JobUpdate.outcomes:type_name -> brine.Outcome
+	11, // 4: brine.PreviewRequest.target:type_name -> brine.Target
 	2,  // 5: brine.PreviewReply.selection:type_name -> brine.Selection
-	5,  // 6: brine.PreviewReply.explanations:type_name -> brine.Explanation
-	13, // 7: brine.RunnerRequest.call:type_name -> brine.Call
+	14, // 6: brine.PreviewReply.explanations:type_name -> brine.Explanation
+	12, // 7: brine.RunnerRequest.call:type_name -> brine.Call
 	15, // 8: brine.RunnerReply.result:type_name -> brine.Result
 	16, // 9: brine.Key.state:type_name -> brine.KeyState
-	8,  // 10: brine.KeyList.keys:type_name -> brine.Key
-	8,  // 11: brine.KeyChange.keys:type_name -> brine.Key
+	7,  // 10: brine.KeyList.keys:type_name -> brine.Key
+	7,  // 11: brine.KeyChange.keys:type_name -> brine.Key
 	16, // 12: brine.KeyChange.to:type_name -> brine.KeyState
 	0,  // 13: brine.Control.Run:input_type -> brine.JobRequest
 	3,  // 14: brine.Control.Preview:input_type -> brine.PreviewRequest
-	6,  // 15: brine.Control.CallRunner:input_type -> brine.RunnerRequest
+	5,  // 15: brine.Control.CallRunner:input_type -> brine.RunnerRequest
 	17, // 16: brine.Control.ListKeys:input_type -> brine.Empty
-	10, // 17: brine.Control.ChangeKeys:input_type -> brine.KeyChange
+	9,  // 17: brine.Control.ChangeKeys:input_type -> brine.KeyChange
 	1,  // 18: brine.Control.Run:output_type -> brine.JobUpdate
 	4,  // 19: brine.Control.Preview:output_type -> brine.PreviewReply
-	7,  // 20: brine.Control.CallRunner:output_type -> brine.RunnerReply
-	9,  // 21: brine.Control.ListKeys:output_type -> brine.KeyList
-	9,  // 22: brine.Control.ChangeKeys:output_type -> brine.KeyList
+	6,  // 20: brine.Control.CallRunner:output_type -> brine.RunnerReply
+	8,  // 21: brine.Control.ListKeys:output_type -> brine.KeyList
+	8,  // 22: brine.Control.ChangeKeys:output_type -> brine.KeyList
 	18, // [18:23] is the sub-list for method output_type
 	13, // [13:18] is the sub-list for method input_type
 	13, // [13:13] is the sub-list for extension type_name
@@ -865,13 +801,14 @@ func file_control_proto_init() {
 	}
 	file_job_proto_init()
 	file_link_proto_init()
+	file_relay_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_control_proto_rawDesc), len(file_control_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   12,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

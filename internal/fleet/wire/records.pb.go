@@ -315,6 +315,7 @@ type JobRecord struct {
 	Minions       []string               `protobuf:"bytes,5,rep,name=minions,proto3" json:"minions,omitempty"`
 	KeyTags       []uint64               `protobuf:"fixed64,6,rep,packed,name=key_tags,json=keyTags,proto3" json:"key_tags,omitempty"` // for each minion, the start of the key that held its id
 	NoSuch        []string               `protobuf:"bytes,7,rep,name=no_such,json=noSuch,proto3" json:"no_such,omitempty"`
+	Origin        string                 `protobuf:"bytes,8,opt,name=origin,proto3" json:"origin,omitempty"` // the higher master that sent it; empty if it began here
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -396,6 +397,13 @@ func (x *JobRecord) GetNoSuch() []string {
 		return x.NoSuch
 	}
 	return nil
+}
+
+func (x *JobRecord) GetOrigin() string {
+	if x != nil {
+		return x.Origin
+	}
+	return ""
 }
 
 // Encoded OutcomeLogs may be concatenated: the result decodes as one.
@@ -544,7 +552,7 @@ const file_records_proto_rawDesc = "" +
 	"\x05owner\x18\x01 \x01(\fR\x05owner\x12\x1c\n" +
 	"\tconnected\x18\x02 \x01(\bR\tconnected\x12\x17\n" +
 	"\aseen_ms\x18\x03 \x01(\x03R\x06seenMs\x12\x18\n" +
-	"\aaddress\x18\x04 \x01(\tR\aaddress\"\xc9\x01\n" +
+	"\aaddress\x18\x04 \x01(\tR\aaddress\"\xe1\x01\n" +
 	"\tJobRecord\x12\x10\n" +
 	"\x03jid\x18\x01 \x01(\tR\x03jid\x12%\n" +
 	"\x06target\x18\x02 \x01(\v2\r.brine.TargetR\x06target\x12!\n" +
@@ -552,7 +560,8 @@ const file_records_proto_rawDesc = "" +
 	"\x04user\x18\x04 \x01(\tR\x04user\x12\x18\n" +
 	"\aminions\x18\x05 \x03(\tR\aminions\x12\x19\n" +
 	"\bkey_tags\x18\x06 \x03(\x06R\akeyTags\x12\x17\n" +
-	"\ano_such\x18\a \x03(\tR\x06noSuch\"8\n" +
+	"\ano_such\x18\a \x03(\tR\x06noSuch\x12\x16\n" +
+	"\x06origin\x18\b \x01(\tR\x06origin\"8\n" +
 	"\n" +
 	"OutcomeLog\x12*\n" +
 	"\boutcomes\x18\x01 \x03(\v2\x0e.brine.OutcomeR\boutcomes\"\x96\x01\n" +

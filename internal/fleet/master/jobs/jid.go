@@ -33,3 +33,13 @@ func StartTime(jid string) (time.Time, bool) {
 	start, err := time.Parse(jidLayout, jid[:jidDot]+"."+jid[jidDot:])
 	return start, err == nil
 }
+
+// avoid keeps the source from giving a jid that another master has just chosen. One from a clock
+// that is far ahead is left to chance, or it would drag every later jid along.
+func (s *jidSource) avoid(jid string) {
+	if start, _ := StartTime(jid); time.Until(start) < time.Second {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.last = max(s.last, start.UnixMicro())
+	}
+}

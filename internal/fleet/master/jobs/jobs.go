@@ -50,6 +50,7 @@ type job struct {
 type member struct {
 	life
 	grainsHash []byte
+	relay roster.Relay // that the job went through, if any
 	writes     uint8 // under way: at most its outcome, why it was lost, and a late return
 	stored     bool  // the last that the minion said of the job is synced
 }
@@ -68,18 +69,27 @@ type Order struct {
 	Calls   []*wire.Call
 	User    string
 	Timeout time.Duration // for each minion's acknowledgement
+
+	Nodegroups []byte // packed, for relays; empty unless the target names one
+
+	// These are set for a job that a higher master has sent.
+	JID, Origin string
+	Settled []*wire.Outcome // for the ids of the job that are not among Minions; they are not stored
 }
 
-// keyTag ties a job to the key that held an id, so that a later holder has no part in it.
-func keyTag(key []byte) uint64 { return binary.BigEndian.Uint64(key) }
+// KeyTag ties a job to the key that held an id, so that a later holder has no part in it.
+func KeyTag(key []byte) uint64 { return binary.BigEndian.Uint64(key) }
 
 func (t *Tracker) newRecord(o Order) *wire.JobRecord {
 	record := &wire.JobRecord{
-		Jid: t.jids.next(time.Now()), Target: wire.NewTarget(o.Spec), Calls: o.Calls, User: o.User, NoSuch: o.NoSuch,
+		Jid: o.JID, Origin: o.Origin, Target: wire.NewTarget(o.Spec), Calls: o.Calls, User: o.User, NoSuch: o.NoSuch,
 		Minions: make([]string, len(o.Minions)), KeyTags: make([]uint64, len(o.Minions)),
 	}
+	if record.Jid == "" {
+		record.Jid = t.jids.next(time.Now())
+	}
 	for i, m := range o.Minions {
-		record.Minions[i], record.KeyTags[i] = m.ID, keyTag(m.Key)
+		record.Minions[i], record.KeyTags[i] = m.ID, KeyTag(m.Key)
 	}
 	return record
 }
@@ -96,9 +106,12 @@ func (t *Tracker) Start(o Order) (*Watch, error) {
 	if err := t.store.Record(j.record); err != nil {
 		return nil, err
 	}
-	watch := newWatch(j.record.GetJid(), len(o.Minions)+len(o.NoSuch))
+	watch := newWatch(j.record.GetJid(), len(o.Minions)+len(o.NoSuch)+len(o.Settled))
 	for _, id := range o.NoSuch {
 		watch.deliver(&wire.Outcome{Id: id, Kind: wire.Outcome_NO_SUCH_MINION})
+	}
+	for _, outcome := range o.Settled {
+		watch.deliver(outcome)
 	}
 	j.watch = watch
 
@@ -106,6 +119,7 @@ func (t *Tracker) Start(o Order) (*Watch, error) {
 	defer t.mu.Unlock()
 	t.jobs[watch.JID] = j
 	now := time.Now()
+	t.forward(j, o, now)
 	for i := range j.members {
 		t.dispatch(j, i, now)
 	}
@@ -128,7 +142,7 @@ func (t *Tracker) RecordFinished(m *roster.Minion, call *wire.Call, result *wire
 // find returns the place of a minion in the job, or -1 if the job was not for that id and key.
 func (j *job) find(id string, key []byte) int {
 	i, found := slices.BinarySearch(j.record.GetMinions(), id)
-	if !found || j.record.GetKeyTags()[i] != keyTag(key) {
+	if !found || j.record.GetKeyTags()[i] != KeyTag(key) {
 		return -1
 	}
 	return i
@@ -136,7 +150,7 @@ func (j *job) find(id string, key []byte) int {
 
 // current returns a member as the roster has it now; the zero Minion if its key has gone.
 func (t *Tracker) current(record *wire.JobRecord, i int) *roster.Minion {
-	if m := t.roster.Get(record.GetMinions()[i]); m != nil && keyTag(m.Key) == record.GetKeyTags()[i] {
+	if m := t.roster.Get(record.GetMinions()[i]); m != nil && KeyTag(m.Key) == record.GetKeyTags()[i] {
 		return m
 	}
 	return &roster.Minion{}

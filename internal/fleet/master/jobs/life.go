@@ -32,6 +32,7 @@ const (
 	unfinished                 // it says that the job will never return
 	stillMatches               // it held other grains and ran nothing; they match too
 	matchesNoMore              // the same, but they do not
+	neverSent // a relay says that it has no session
 	timePassed
 )
 
@@ -51,6 +52,7 @@ const (
 type life struct {
 	phase    phase
 	checked  bool      // the job that is out carries a hash of grains
+	relayed bool // another master sends it, and checks the grains
 	deadline time.Time // for the acknowledgement
 }
 
@@ -63,6 +65,8 @@ func (l *life) step(e event, now time.Time, timeout time.Duration) action {
 		return send
 	case l.phase == unsent && e == absent:
 		return l.end(notConnected)
+	case out && e == neverSent:
+		return l.end(notConnected)
 	case l.phase == sent && e == started:
 		l.phase = running
 	case l.phase == sent && e == timePassed && !now.Before(l.deadline):
@@ -70,7 +74,7 @@ func (l *life) step(e event, now time.Time, timeout time.Duration) action {
 	case l.phase == sent && l.checked && e == stillMatches:
 		l.checked, l.deadline = false, now.Add(timeout)
 		return sendUnchecked
-	case l.phase == sent && l.checked && e == matchesNoMore:
+	case (l.phase == sent && l.checked || out && l.relayed) && e == matchesNoMore:
 		return l.end(left)
 	case out && e == finished:
 		return l.end(returned)

@@ -33,7 +33,9 @@ func (t *Tracker) Connected(id string, key []byte) {
 // before it can have another.
 func (t *Tracker) Disconnected(id string, key []byte) {
 	t.eachJobOf(id, key, func(j *job, i int, now time.Time) {
-		t.apply(j, i, absent, now, report{reason: reasonSession})
+		if j.members[i].relay == nil {
+			t.apply(j, i, absent, now, report{reason: reasonSession})
+		}
 	})
 }
 

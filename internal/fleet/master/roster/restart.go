@@ -45,7 +45,7 @@ func restore[R any, P interface {
 	*R
 	proto.Message
 	GetOwner() []byte
-}](r *Roster, table *store.Table, wanted bool, apply func(*Minion, P) error) error {
+}](r *Roster, table store.Records, wanted bool, apply func(*Minion, P) error) error {
 	records, err := store.Load[R, P](table)
 	if err != nil {
 		return err

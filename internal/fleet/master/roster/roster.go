@@ -37,6 +37,13 @@ type Session interface {
 	Close(reason error)
 }
 
+// A Relay carries jobs to minions that are connected to another master. It reports what becomes of
+// them to jobs.Tracker.Relayed.
+type Relay interface {
+	// Forward queues a job for some of its minions without blocking, and reports whether it could.
+	Forward(job *wire.Forward) bool
+}
+
 // A Minion is one accepted id at one moment. It never changes: the roster replaces it.
 type Minion struct {
 	target.Facts
@@ -46,7 +53,9 @@ type Minion struct {
 	PillarEnv  *wire.PillarEnv // as the minion's configuration asks
 	Mine       []*wire.MineEntry
 
-	Session  Session // nil unless it is connected
+	Session  Session // nil unless it is connected to this master
+	Relay Relay // not nil if it is reached through another master
+	Syndic bool // the id is a syndic's
 	Expected bool    // it was connected when the master last stopped, and the start-up grace is not over
 	Address  string
 	Version  string    // of Brine; known only while it is connected
@@ -56,6 +65,9 @@ type Minion struct {
 	CloneSeen    time.Time
 	CloneAddress string
 }
+
+// Connected reports whether the minion has a session, with this master or another.
+func (m *Minion) Connected() bool { return m.Session != nil || (m.Relay != nil && !m.Expected) }
 
 // A Roster is every accepted minion. Facts and presence belong to a key, not to an id.
 type Roster struct {
@@ -95,7 +107,7 @@ func (r *Roster) SetKey(id string, key []byte) {
 	r.order, r.snapshot = nil, nil
 	if old != nil {
 		// Not awaited: a record that outlives its key is dropped when it is next loaded.
-		for _, table := range []*store.Table{r.store.Facts, r.store.Pillar, r.store.Mine, r.store.Presence} {
+		for _, table := range []store.Records{r.store.Facts, r.store.Pillar, r.store.Mine, r.store.Presence} {
 			table.Delete(id)
 		}
 		r.announceArrival()

@@ -1,0 +1,6 @@
+package config
+
+// Cluster holds the settings of a cluster.
+type Cluster struct{}
+
+func (*Cluster) finish(*loader) error { return nil }
