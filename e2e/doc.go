@@ -4,6 +4,7 @@
 // Each has a fleet of its own in $WORK: the master's folder is master, and a minion's is minions/NAME.
 // A folder is both configuration and root_dir, so a script adds settings with a file such as
 // master/master.d/test.conf. A daemon's output goes to console.log in its folder.
+// Further masters are in masters/NAME, and the first is named master.
 //
 // Every timer is long unless a script shortens it, and scripts await a condition rather than sleep.
 // That a command waits for no one is shown by pausing the bystander, never by measuring time.
@@ -11,7 +12,8 @@
 // The commands that scripts add to testscript's are listed in script_test.go. They also have:
 //
 //	$HOLD         a shell command that adds its pid to the file held, and ends once the file release exists
-//	$PORT         the master's port
+//	$PORT         the first master's port
+//	$PORT_NAME    the port of the master NAME
 //	[root]        the tests run as root
 //	[namespaces]  the tests may make a private mount namespace
 //

@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 )
 
-// relay starts a TCP relay to the master, and sets the variable NAME to its port. With an action,
+// relay starts a TCP relay to the master in use, and sets the variable NAME to its port. With an action,
 // it does to that relay's connections what a faulty middlebox would:
 //
 //	blackhole         discard all traffic, on new connections too, and close nothing

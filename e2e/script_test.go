@@ -43,13 +43,16 @@ func condition(name string) (bool, error) {
 	return false, fmt.Errorf("unknown condition %q", name)
 }
 
-// commands lists what scripts can do beyond testscript's own commands. A DAEMON is master, or a minion's name.
+// commands lists what scripts can do beyond testscript's own commands. A DAEMON is a master's
+// or a minion's name, or MASTER.syndic or MASTER.minion for one that shares a master's folder and has its name as id.
 func commands() map[string]func(*testscript.TestScript, bool, []string) {
 	all := map[string]func(*testscript.TestScript, bool, []string){}
 	for usage, run := range map[string]func(*world, []string){
 		"fleet [ID[:GRAIN=VALUE,...]...] [--never-connected=ID,...]": (*world).startFleet,
 
 		"minion NAME [SETTING=VALUE...]": (*world).configureMinion,
+		"master NAME [SETTING=VALUE...]": (*world).configureMaster,
+		"use MASTER":                     (*world).use,
 		"start DAEMON...":                (*world).start,
 		"shutdown DAEMON...":             (*world).shutdown,
 		"crash DAEMON...":                (*world).crash,

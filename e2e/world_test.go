@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -29,22 +30,32 @@ echo released
 // A world is what one script has set up.
 type world struct {
 	*testscript.TestScript
-	fleet  *sandbox.Fleet
-	relays map[string]*relay
+	fleet   *sandbox.Fleet // the one in use
+	masters map[string]*sandbox.Fleet
+	minions map[string]*sandbox.Daemon
+	relays  map[string]*relay
 }
 
 type worldKey struct{}
 
-func setUp(env *testscript.Env) error {
+func masterSettings() *data.Map {
 	const long = 120 // seconds; beyond patience, so that nothing passes by waiting out a timer
-	fleet, err := sandbox.New(env.WorkDir, bin, data.MapOf(
-		"auto_accept", true, "log_level", "info", "timeout", long, "heartbeat_interval", long, "startup_grace", long))
+	return data.MapOf("auto_accept", true, "log_level", "info", "timeout", long, "heartbeat_interval", long, "startup_grace", long)
+}
+
+func setUp(env *testscript.Env) error {
+	fleet, err := sandbox.New(env.WorkDir, bin, masterSettings())
 	if err != nil {
 		return err
 	}
-	env.Values[worldKey{}] = &world{fleet: fleet, relays: map[string]*relay{}}
+	masters := map[string]*sandbox.Fleet{"master": fleet}
+	env.Values[worldKey{}] = &world{fleet: fleet, masters: masters, minions: map[string]*sandbox.Daemon{}, relays: map[string]*relay{}}
 	env.Defer(func() {
-		fleet.Close()
+		var all sync.WaitGroup
+		for _, fleet := range masters {
+			all.Go(fleet.Close)
+		}
+		all.Wait()
 		killDetached(env.WorkDir)
 		if t, ok := env.T().(interface{ Failed() bool }); ok && t.Failed() {
 			showLogs(env)
@@ -85,11 +96,11 @@ func killDetached(work string) {
 	})
 }
 
-// startFleet starts the master if need be, and these minions, and waits until they are connected.
+// startFleet starts the master in use if need be, and these minions, and waits until they are connected.
 // One that has never connected has an accepted key and no facts.
 func (w *world) startFleet(args []string) {
 	if !w.fleet.Master.Running() {
-		w.start([]string{"master"})
+		w.startMaster(w.fleet)
 	}
 	var ids []string
 	for _, arg := range args {
@@ -116,19 +127,48 @@ func (w *world) startFleet(args []string) {
 func (w *world) configureMinion(args []string) {
 	settings := data.MapOf("log_level", "info", "acceptance_wait_time", 0.2)
 	settings.Update(fn.ParseWords(args[1:], nil).Keyword)
-	_, err := w.fleet.AddMinion(args[0], settings)
+	minion, err := w.fleet.AddMinion(args[0], settings)
 	w.Check(err)
+	w.minions[args[0]] = minion
 }
 
-// daemon returns the master or a minion, which it configures if the name is new.
-func (w *world) daemon(name string) *sandbox.Daemon {
-	if name == "master" {
-		return w.fleet.Master
+// configureMaster writes a master's configuration, without starting it, and sets PORT_NAME.
+// A master that is configured again keeps its port, so two can be given each other's.
+func (w *world) configureMaster(args []string) {
+	name, settings := args[0], masterSettings()
+	settings.Update(fn.ParseWords(args[1:], nil).Keyword)
+	if w.masters[name] == nil {
+		fleet, err := sandbox.NewIn(w.fleet.Dir, filepath.Join("masters", name), bin, nil)
+		w.Check(err)
+		w.masters[name] = fleet
 	}
-	if w.fleet.Minion(name) == nil {
+	w.Check(w.masters[name].Configure(settings))
+	w.Setenv("PORT_"+name, strconv.Itoa(w.masters[name].Port))
+}
+
+// use points Salt's commands at a master, and with them minion, fleet, connected and relay.
+func (w *world) use(args []string) {
+	if w.masters[args[0]] == nil {
+		w.Fatalf("there is no master %s", args[0])
+	}
+	w.fleet = w.masters[args[0]]
+	w.Setenv("SALT_CONFIG_DIR", w.fleet.Master.Dir)
+}
+
+// daemon returns a master, what runs beside one, or a minion, which it configures if the name is new.
+func (w *world) daemon(name string) *sandbox.Daemon {
+	if fleet := w.masters[name]; fleet != nil {
+		return fleet.Master
+	}
+	if master, role, _ := strings.Cut(name, "."); w.masters[master] != nil {
+		d, err := w.masters[master].Beside(role, master)
+		w.Check(err)
+		return d
+	}
+	if w.minions[name] == nil {
 		w.configureMinion([]string{name})
 	}
-	return w.fleet.Minion(name)
+	return w.minions[name]
 }
 
 func (w *world) running(name string) *sandbox.Daemon {
@@ -142,12 +182,18 @@ func (w *world) running(name string) *sandbox.Daemon {
 // start waits for a master to answer, but not for a minion to connect.
 func (w *world) start(names []string) {
 	for _, name := range names {
-		w.Check(w.daemon(name).Start())
-		if name == "master" {
-			w.until("the master", func() bool { return !w.fleet.Master.Running() || w.command("salt-key", "-L").Run() == nil })
-			w.running(name)
+		if fleet := w.masters[name]; fleet != nil {
+			w.startMaster(fleet)
+		} else {
+			w.Check(w.daemon(name).Start())
 		}
 	}
+}
+
+func (w *world) startMaster(fleet *sandbox.Fleet) {
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	w.Check(fleet.StartMaster(ctx))
 }
 
 // shutdown sends SIGTERM, after which the daemon must exit with 0.

@@ -12,11 +12,12 @@ import (
 // stopTimeout is how long a daemon has after SIGTERM before it is killed.
 const stopTimeout = 15 * time.Second
 
-// A Daemon is a master or a minion that can be started, stopped and started again.
+// A Daemon is a master, a minion or a syndic that can be started, stopped and started again.
 type Daemon struct {
 	Dir string // its configuration folder, and its root_dir
 
 	program string
+	logName string
 	command *exec.Cmd
 	ended   chan struct{}
 	err     error
@@ -46,7 +47,7 @@ func (d *Daemon) Start(args ...string) error {
 	return nil
 }
 
-func (d *Daemon) logPath() string { return filepath.Join(d.Dir, "console.log") }
+func (d *Daemon) logPath() string { return filepath.Join(d.Dir, d.logName) }
 
 // Log returns all that the daemon has printed.
 func (d *Daemon) Log() string {

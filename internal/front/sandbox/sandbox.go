@@ -28,7 +28,7 @@ const (
 // Link gives a brine program each of Salt's command names, in the folder bin.
 func Link(program, bin string) error {
 	err := os.MkdirAll(bin, 0o755)
-	for _, name := range []string{"brine", "salt", "salt-call", "salt-cp", "salt-key", "salt-master", "salt-minion", "salt-run"} {
+	for _, name := range []string{"brine", "salt", "salt-call", "salt-cp", "salt-key", "salt-master", "salt-minion", "salt-run", "salt-syndic"} {
 		err = errors.Join(err, os.Symlink(program, filepath.Join(bin, name)))
 	}
 	return err
@@ -41,21 +41,54 @@ type Fleet struct {
 	Port   int
 	Master *Daemon
 
+	folder      string    // the master's, below Dir
 	reservation io.Closer // of Port
 
 	mu      sync.Mutex
 	minions map[string]*Daemon
+	beside  map[string]*Daemon // by role
 }
 
 // New configures a master in dir, without starting it. settings may be nil.
 func New(dir, bin string, settings *data.Map) (*Fleet, error) {
+	return NewIn(dir, "master", bin, settings)
+}
+
+// NewIn is New for a master in that folder of dir, so that several fleets can share dir.
+func NewIn(dir, folder, bin string, settings *data.Map) (*Fleet, error) {
 	port, reservation, err := reservePort()
 	if err != nil {
 		return nil, err
 	}
-	f := &Fleet{Dir: dir, Bin: bin, Port: port, reservation: reservation, minions: map[string]*Daemon{}}
-	f.Master, err = f.configure("master", "master", data.MapOf("interface", loopback, "ret_port", port), settings)
-	return f, err
+	f := &Fleet{Dir: dir, Bin: bin, Port: port, folder: folder, reservation: reservation, minions: map[string]*Daemon{}, beside: map[string]*Daemon{}}
+	f.Master = f.daemon("master", folder)
+	return f, f.Configure(settings)
+}
+
+// Configure replaces the master's settings, from its next start. It keeps its port.
+func (f *Fleet) Configure(settings *data.Map) error {
+	return f.Master.configure("master", data.MapOf("interface", loopback, "ret_port", f.Port), settings)
+}
+
+// Beside returns the "syndic" or the "minion" that shares the master's folder, without starting it.
+// Unless the folder has a minion file already, it gets one that gives them this id.
+func (f *Fleet) Beside(role, id string) (*Daemon, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	d := f.beside[role]
+	if d == nil {
+		d = f.daemon(role, f.folder)
+		d.logName = role + "." + d.logName
+		f.beside[role] = d
+	}
+	if _, err := os.Stat(filepath.Join(d.Dir, "minion")); err == nil {
+		return d, nil
+	}
+	return d, d.configure("minion", f.minionDefaults(id), nil)
+}
+
+func (f *Fleet) minionDefaults(id string) *data.Map {
+	return data.MapOf("id", id, "master", loopback, "master_port", f.Port, "enable_dns_grains", false, "enable_fqdns_grains", false)
 }
 
 // FreePort returns a loopback port that nothing is using.
@@ -73,8 +106,8 @@ func (f *Fleet) Address() string { return net.JoinHostPort(loopback, strconv.Ito
 // AddMinion configures a minion in the folder minions/NAME, without starting it. Its id is its
 // name, unless settings give another. settings may be nil.
 func (f *Fleet) AddMinion(name string, settings *data.Map) (*Daemon, error) {
-	defaults := data.MapOf("id", name, "master", loopback, "master_port", f.Port, "enable_dns_grains", false, "enable_fqdns_grains", false)
-	minion, err := f.configure("minion", filepath.Join("minions", name), defaults, settings)
+	minion := f.daemon("minion", filepath.Join("minions", name))
+	err := minion.configure("minion", f.minionDefaults(name), settings)
 	if err == nil {
 		f.mu.Lock()
 		defer f.mu.Unlock()
@@ -90,15 +123,18 @@ func (f *Fleet) Minion(name string) *Daemon {
 	return f.minions[name]
 }
 
-func (f *Fleet) configure(role, folder string, defaults, settings *data.Map) (*Daemon, error) {
-	d := &Daemon{Dir: filepath.Join(f.Dir, folder), program: filepath.Join(f.Bin, "salt-"+role)}
+func (f *Fleet) daemon(role, folder string) *Daemon {
+	return &Daemon{Dir: filepath.Join(f.Dir, folder), program: filepath.Join(f.Bin, "salt-"+role), logName: "console.log"}
+}
+
+func (d *Daemon) configure(file string, defaults, settings *data.Map) error {
 	defaults.Set("root_dir", d.Dir)
 	defaults.Update(settings)
 	text, err := yaml.Dump(defaults, yaml.DumpOptions{})
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return d, errors.Join(os.MkdirAll(d.Dir, 0o755), os.WriteFile(filepath.Join(d.Dir, role), []byte(text), 0o644))
+	return errors.Join(os.MkdirAll(d.Dir, 0o755), os.WriteFile(filepath.Join(d.Dir, file), []byte(text), 0o644))
 }
 
 // Env returns the environment in which salt, salt-key and salt-run talk to this fleet's master.
@@ -150,8 +186,10 @@ func (f *Fleet) Close() {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	var all sync.WaitGroup
-	for _, minion := range f.minions {
-		all.Go(func() { _ = minion.Stop() }) // How one ends no longer matters.
+	for _, daemons := range []map[string]*Daemon{f.minions, f.beside} {
+		for _, d := range daemons {
+			all.Go(func() { _ = d.Stop() }) // How one ends no longer matters.
+		}
 	}
 	all.Wait()
 	_ = f.Master.Stop()
