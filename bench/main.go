@@ -41,6 +41,7 @@ var scenarios = []scenario{
 	{"swarm", (*bench).swarmFleet},
 	{"pillar", (*bench).pillarFleet},
 	{"files", (*bench).fileTransfer},
+	{"templates", (*bench).formulaTemplates},
 }
 
 func main() {
