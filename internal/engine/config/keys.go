@@ -101,10 +101,6 @@ func ignoredEffect(key string, value data.Value) string {
 		return "give each minion on a host its own root_dir"
 	case "key_pass", "signing_key_pass":
 		return "private keys are protected by file permissions only"
-	case "master_type":
-		if value != "str" {
-			return "master is read as one name or a list of names"
-		}
 	case "process_count_max", "modules_max_memory":
 		if limit, _ := data.Number(value); limit > 0 {
 			return "jobs run without this limit"

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"net"
 	"net/netip"
@@ -14,13 +15,19 @@ import (
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
+const defaultFailbackInterval = time.Minute
+
 // Minion is the configuration of a minion, and of salt-call.
 type Minion struct {
 	Common
 	ID string `key:"id"`
 
 	Masters               []string      `key:"master" default:"salt"` // each as host:port
-	MasterFinger          string        `key:"master_finger" default:"''"`
+	MasterFingers         []string      `key:"master_finger" default:"''"`
+	MasterType            string        `key:"master_type" default:"str" oneof:"str failover disable"`
+	RandomMaster          bool          `key:"random_master" default:"false"`
+	MasterFailback        bool          `key:"master_failback" default:"false"`
+	FailbackInterval      time.Duration `key:"master_failback_interval" default:"0"` // never 0 once loaded
 	AcceptanceWaitTime    time.Duration `key:"acceptance_wait_time" default:"10"`
 	AcceptanceWaitTimeMax time.Duration `key:"acceptance_wait_time_max" default:"0"`
 	RejectedRetry         bool          `key:"rejected_retry" default:"false"`
@@ -42,11 +49,13 @@ type Minion struct {
 
 // minionInputs declares the keys that only feed other settings.
 type minionInputs struct {
-	MasterPort   int        `key:"master_port" default:"4506" min:"1" max:"65535"`
-	CacheID      bool       `key:"minion_id_caching" default:"true"`
-	LowercaseID  bool       `key:"minion_id_lowercase" default:"false"`
-	RemoveDomain data.Value `key:"minion_id_remove_domain" default:"false"` // True, or one domain
-	AppendDomain string     `key:"append_domain"`
+	MasterPort    int           `key:"master_port" default:"4506" min:"1" max:"65535"`
+	Shuffle       bool          `key:"master_shuffle" default:"false"` // the older name of random_master
+	AliveInterval time.Duration `key:"master_alive_interval" default:"0"`
+	CacheID       bool          `key:"minion_id_caching" default:"true"`
+	LowercaseID   bool          `key:"minion_id_lowercase" default:"false"`
+	RemoveDomain  data.Value    `key:"minion_id_remove_domain" default:"false"` // True, or one domain
+	AppendDomain  string        `key:"append_domain"`
 }
 
 // LoadMinion reads dir/minion and what it includes. Overrides, which may be nil, come from the
@@ -64,7 +73,7 @@ func loadMinion(dir string, overrides *data.Map, generateID func() string) (*Min
 	if err := l.vetGrainsFile(m.GrainsFile); err != nil {
 		return nil, err
 	}
-	if err := l.resolveMasters(m, inputs.MasterPort); err != nil {
+	if err := l.resolveMasters(m, inputs); err != nil {
 		return nil, err
 	}
 	if err := l.resolveID(m, inputs, generateID); err != nil {
@@ -74,7 +83,13 @@ func loadMinion(dir string, overrides *data.Map, generateID func() string) (*Min
 	return m, nil
 }
 
-func (l *loader) resolveMasters(m *Minion, port int) error {
+func (l *loader) resolveMasters(m *Minion, inputs *minionInputs) error {
+	m.MasterFingers = slices.DeleteFunc(m.MasterFingers, func(finger string) bool { return finger == "" })
+	m.RandomMaster = m.RandomMaster || inputs.Shuffle
+	m.FailbackInterval = cmp.Or(m.FailbackInterval, inputs.AliveInterval, defaultFailbackInterval)
+	if m.MasterType == "disable" {
+		m.Masters, m.FileClient = nil, "local"
+	}
 	if len(m.Masters) == 0 && m.FileClient == "remote" {
 		return l.badKey("master", "the list is empty")
 	}
@@ -83,7 +98,7 @@ func (l *loader) resolveMasters(m *Minion, port int) error {
 		if name == "" && m.FileClient == "local" {
 			continue
 		}
-		address, ok := masterAddress(name, port)
+		address, ok := masterAddress(name, inputs.MasterPort)
 		if !ok {
 			return l.badKey("master", fmt.Sprintf("got %q, want host or host:port; write several as a list", name))
 		}

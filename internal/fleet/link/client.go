@@ -31,6 +31,7 @@ type Dialer struct {
 type Conn struct {
 	wire.LinkClient
 	MasterKey ed25519.PublicKey
+	Cluster   string // the id of the master's cluster, if it has one; known after enrolling
 
 	raw    *watchedConn
 	client *grpc.ClientConn

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/url"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/brine-fleet/brine/internal/fleet/statedir"
@@ -13,10 +14,10 @@ import (
 // A Pin decides whether the key that answered is the master's.
 type Pin func(ed25519.PublicKey) error
 
-// PinFingerprint trusts only the key that master_finger names.
-func PinFingerprint(fingerprint string) Pin {
+// PinFingerprint trusts only the keys that master_finger names.
+func PinFingerprint(fingerprints ...string) Pin {
 	return func(key ed25519.PublicKey) error {
-		return samePin(key, fingerprint, "master_finger", "correct master_finger")
+		return samePin(key, fingerprints, "master_finger", "correct master_finger")
 	}
 }
 
@@ -28,12 +29,13 @@ func PinFirstContact(dir, address string) Pin {
 		if err != nil {
 			return err
 		}
-		return samePin(key, string(pinned), "the key seen before", "remove "+path)
+		return samePin(key, []string{string(pinned)}, "the key seen before", "remove "+path)
 	}
 }
 
-func samePin(key ed25519.PublicKey, pinned, source, remedy string) error {
-	if got := Fingerprint(key); !strings.EqualFold(got, strings.TrimSpace(pinned)) {
+func samePin(key ed25519.PublicKey, pinned []string, source, remedy string) error {
+	got := Fingerprint(key)
+	if !slices.ContainsFunc(pinned, func(pin string) bool { return strings.EqualFold(got, strings.TrimSpace(pin)) }) {
 		return fmt.Errorf("the master's key %s does not match %s; if the master really has a new key, %s", got, source, remedy)
 	}
 	return nil

@@ -102,7 +102,9 @@ func (s *linkServer) Enrol(ctx context.Context, request *wire.EnrolRequest) (*wi
 	wait, cancel := context.WithTimeout(ctx, min(time.Duration(request.GetWaitMs())*time.Millisecond, maxEnrolWait))
 	defer cancel()
 	m.Keys.Await(wait, p.ID, p.Key)
+	cluster, _ := m.Config.Opts.Value("cluster_id").(string)
 	return &wire.EnrolReply{
+		Cluster:        wire.Text(cluster),
 		State:          m.Keys.State(p.ID, p.Key),
 		SilenceLimitMs: link.SilenceLimit(m.Config.HeartbeatInterval).Milliseconds(),
 	}, nil

@@ -64,8 +64,8 @@ func LoadIdentity(id, stateDir string) (*link.Identity, error) {
 
 func newDialer(cfg *config.Minion, identity *link.Identity, address string) *link.Dialer {
 	dialer := &link.Dialer{Identity: identity, Address: address, Pin: link.PinFirstContact(stateDir(cfg), address)}
-	if cfg.MasterFinger != "" {
-		dialer.Pin = link.PinFingerprint(cfg.MasterFinger)
+	if len(cfg.MasterFingers) > 0 {
+		dialer.Pin = link.PinFingerprint(cfg.MasterFingers...)
 	}
 	if ip := net.ParseIP(cfg.SourceAddress); ip != nil {
 		dialer.Net.LocalAddr = &net.TCPAddr{IP: ip}

@@ -264,6 +264,7 @@ type EnrolReply struct {
 	state          protoimpl.MessageState `protogen:"open.v1"`
 	State          KeyState               `protobuf:"varint,1,opt,name=state,proto3,enum=brine.KeyState" json:"state,omitempty"`
 	SilenceLimitMs int64                  `protobuf:"varint,2,opt,name=silence_limit_ms,json=silenceLimitMs,proto3" json:"silence_limit_ms,omitempty"` // a live master is never quiet for longer
+	Cluster        string                 `protobuf:"bytes,3,opt,name=cluster,proto3" json:"cluster,omitempty"`                                        // the id of the master's cluster; empty for a lone master
 	unknownFields  protoimpl.UnknownFields
 	sizeCache      protoimpl.SizeCache
 }
@@ -310,6 +311,13 @@ func (x *EnrolReply) GetSilenceLimitMs() int64 {
 		return x.SilenceLimitMs
 	}
 	return 0
+}
+
+func (x *EnrolReply) GetCluster() string {
+	if x != nil {
+		return x.Cluster
+	}
+	return ""
 }
 
 type FinishedCall struct {
@@ -1718,11 +1726,12 @@ const file_link_proto_rawDesc = "" +
 	"\x0fautosign_grains\x18\x03 \x03(\v2'.brine.EnrolRequest.AutosignGrainsEntryR\x0eautosignGrains\x1aA\n" +
 	"\x13AutosignGrainsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"]\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"w\n" +
 	"\n" +
 	"EnrolReply\x12%\n" +
 	"\x05state\x18\x01 \x01(\x0e2\x0f.brine.KeyStateR\x05state\x12(\n" +
-	"\x10silence_limit_ms\x18\x02 \x01(\x03R\x0esilenceLimitMs\"V\n" +
+	"\x10silence_limit_ms\x18\x02 \x01(\x03R\x0esilenceLimitMs\x12\x18\n" +
+	"\acluster\x18\x03 \x01(\tR\acluster\"V\n" +
 	"\fFinishedCall\x12\x1f\n" +
 	"\x04call\x18\x01 \x01(\v2\v.brine.CallR\x04call\x12%\n" +
 	"\x06result\x18\x02 \x01(\v2\r.brine.ResultR\x06result\"N\n" +
