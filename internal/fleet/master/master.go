@@ -162,6 +162,7 @@ func (m *Master) Serve(ctx context.Context) error {
 	chores.Go(func() { m.keepHouse(ctx) })
 	chores.Go(func() { m.Files.Run(ctx) })
 	chores.Go(func() { m.compiler.Run(ctx) })
+	chores.Go(func() { m.runCache(ctx) })
 	chores.Go(func() {
 		<-ctx.Done()
 		m.stop()

@@ -1,0 +1,32 @@
+package roster
+
+import (
+	"bytes"
+	"errors"
+
+	"github.com/brine-fleet/brine/internal/fleet/store"
+	"github.com/brine-fleet/brine/internal/fleet/wire"
+)
+
+// Recover fills in unknown grains and pillar from records that could not be read at the start.
+func (r *Roster) Recover() error {
+	r.mu.Lock() // Held while reading too, or facts that are forgotten meanwhile would come back.
+	defer r.mu.Unlock()
+	facts, factsErr := store.Load[wire.FactsRecord](r.store.Facts)
+	pillar, pillarErr := store.Load[wire.PillarRecord](r.store.Pillar)
+	failures := []error{factsErr, pillarErr}
+	for id, old := range r.minions {
+		m := *old
+		if record := facts[id]; m.Grains == nil && bytes.Equal(record.GetOwner(), m.Key) {
+			grains, err := r.Decode(id, record.GetGrains())
+			m.Grains, m.GrainsHash, failures = grains.values, grains.hash, append(failures, err)
+		}
+		if record := pillar[id]; m.Pillar == nil && bytes.Equal(record.GetOwner(), m.Key) {
+			failures = append(failures, r.restorePillar(&m, record))
+		}
+		if m.Grains != old.Grains || m.Pillar != old.Pillar {
+			r.minions[id], r.snapshot = &m, nil
+		}
+	}
+	return errors.Join(failures...)
+}
