@@ -61,6 +61,7 @@ func commands() map[string]func(*testscript.TestScript, bool, []string) {
 		"connected ID...":                (*world).connected,
 		"disconnected ID...":             (*world).disconnected,
 		"relay NAME [ACTION]":            (*world).relay,
+		"consul ACTION [COUNT]":          (*world).consul,
 
 		"exits CODE PROGRAM [ARG...]":   (*world).exits,
 		"await REGEXP PROGRAM [ARG...]": (*world).await,

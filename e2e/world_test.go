@@ -16,6 +16,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/fleet/consul/consultest"
 	"github.com/brine-fleet/brine/internal/front/sandbox"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
@@ -34,6 +35,7 @@ type world struct {
 	masters map[string]*sandbox.Fleet
 	minions map[string]*sandbox.Daemon
 	relays  map[string]*relay
+	agent   *consultest.Agent
 }
 
 type worldKey struct{}
