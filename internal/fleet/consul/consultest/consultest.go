@@ -84,7 +84,13 @@ func (a *Agent) Start() error {
 }
 
 // Pause makes the agent hang: it takes connections, and answers nothing.
-func (a *Agent) Pause() error { return a.process.Process.Signal(syscall.SIGSTOP) }
+func (a *Agent) Pause() error {
+	err := a.process.Process.Signal(syscall.SIGSTOP)
+	if err == nil {
+		_, err = syscall.Wait4(a.process.Process.Pid, nil, syscall.WUNTRACED, nil)
+	}
+	return err
+}
 
 // Resume undoes Pause.
 func (a *Agent) Resume() error { return a.process.Process.Signal(syscall.SIGCONT) }
