@@ -327,6 +327,11 @@ func (m *testMinion) parts() minion.Parts {
 		}
 		return a.Word, ctx.Err()
 	})
+	fn.Add(functions, "test.ask", "Return the nodegroups once released.", func(ctx context.Context, env fn.Env, a wordArgs) (data.Value, error) {
+		fmt.Fprint(&m.ran, a.Word, " ")
+		<-m.release
+		return env.Fleet().Nodegroups(ctx)
+	})
 	fn.Add(functions, "grains.role", "Set the role.", func(ctx context.Context, env fn.Env, a wordArgs) (data.Value, error) {
 		return a.Word, env.EditGrains(ctx, func() (fn.GrainsEdit, error) {
 			return fn.GrainsEdit{Set: data.MapOf("role", a.Word)}, nil

@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/brine-fleet/brine/internal/fleet/link"
@@ -31,6 +33,9 @@ type mockMaster struct {
 	address  string
 	identity *link.Identity
 	state    wire.KeyState
+	server   *grpc.Server
+	cluster  string
+	noQuorum atomic.Bool
 	calls    atomic.Int32
 	sessions chan *mockSession
 }
@@ -38,33 +43,42 @@ type mockMaster struct {
 func startMock(t testing.TB, state wire.KeyState) *mockMaster {
 	identity, err := link.NewIdentity("master", newKey())
 	check(t, err)
+	return (&mockMaster{t: t, identity: identity, state: state, sessions: make(chan *mockSession)}).start()
+}
+
+func (m *mockMaster) start() *mockMaster {
+	t := m.t
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	check(t, err)
-	m := &mockMaster{t: t, address: listener.Addr().String(), identity: identity, state: state, sessions: make(chan *mockSession)}
-	server := link.NewServer(identity, patience, func(p *link.Peer, _ string) error {
+	m.address = listener.Addr().String()
+	m.server = link.NewServer(m.identity, patience, func(p *link.Peer, _ string) error {
 		m.calls.Add(1)
 		p.SetTrusted(true)
 		return nil
 	})
-	wire.RegisterLinkServer(server, m)
-	t.Cleanup(server.Stop)
-	go func() { _ = server.Serve(link.Owning(listener)) }()
+	wire.RegisterLinkServer(m.server, m)
+	t.Cleanup(m.server.Stop)
+	go func() { _ = m.server.Serve(link.Owning(listener)) }()
 	return m
 }
 
 func (m *mockMaster) Enrol(context.Context, *wire.EnrolRequest) (*wire.EnrolReply, error) {
-	return &wire.EnrolReply{State: m.state, SilenceLimitMs: hour}, nil
+	return &wire.EnrolReply{State: m.state, SilenceLimitMs: hour, Cluster: m.cluster}, nil
 }
 
 type mockSession struct {
 	t        testing.TB
+	master   *mockMaster
 	stream   grpc.ServerStream
 	hello    *wire.Hello
 	messages chan *wire.FromMinion
 }
 
 func (m *mockMaster) Session(stream wire.Link_SessionServer) error {
-	s := &mockSession{t: m.t, stream: stream, messages: make(chan *wire.FromMinion, 100)}
+	if m.noQuorum.Load() {
+		return status.Error(codes.Unavailable, "no quorum")
+	}
+	s := &mockSession{t: m.t, master: m, stream: stream, messages: make(chan *wire.FromMinion, 100)}
 	select {
 	case m.sessions <- s:
 	case <-stream.Context().Done():

@@ -5,28 +5,30 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"net"
 	"path/filepath"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/brine-fleet/brine/internal/engine/config"
 	"github.com/brine-fleet/brine/internal/fleet/link"
 	"github.com/brine-fleet/brine/internal/fleet/minion/journal"
+	"github.com/brine-fleet/brine/internal/fleet/uplink"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
+	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
 // stopTimeout is how long cancelled jobs get to end when the agent stops.
 const stopTimeout = 5 * time.Second
 
-// An Agent holds a session with each of a minion's masters, and runs their jobs.
+// An Agent holds sessions with a minion's masters, and runs their jobs.
 type Agent struct {
 	*host
-	journal *journal.Journal
-	uplinks []*uplink
-	jobs    sync.WaitGroup
+	journal  *journal.Journal
+	routes   *switchboard
+	stopping atomic.Bool
+	jobs     sync.WaitGroup
 }
 
 // NewAgent returns an agent that is not yet connected.
@@ -37,11 +39,7 @@ func NewAgent(ctx context.Context, p Parts, identity *link.Identity, j *journal.
 	}
 	a := &Agent{host: h, journal: j}
 	a.logProblems(problems, nil)
-	for _, address := range p.Config.Masters {
-		u := &uplink{agent: a, dialer: newDialer(p.Config, identity, address), log: log.With("master", address)}
-		u.files = h.remoteFiles(u.conn, u.dialer)
-		a.uplinks = append(a.uplinks, u)
-	}
+	a.routes = newSwitchboard(a, identity)
 	return a, nil
 }
 
@@ -63,14 +61,17 @@ func LoadIdentity(id, stateDir string) (*link.Identity, error) {
 }
 
 func newDialer(cfg *config.Minion, identity *link.Identity, address string) *link.Dialer {
-	dialer := &link.Dialer{Identity: identity, Address: address, Pin: link.PinFirstContact(stateDir(cfg), address)}
-	if len(cfg.MasterFingers) > 0 {
-		dialer.Pin = link.PinFingerprint(cfg.MasterFingers...)
+	return uplink.NewDialer(cfg, identity, address, stateDir(cfg))
+}
+
+func (h *host) enrolRequest() *wire.EnrolRequest {
+	request := &wire.EnrolRequest{Offer: true, AutosignGrains: map[string]string{}}
+	for _, name := range h.cfg.AutosignGrains {
+		if value, ok := h.grains.current().values.GetText(name); ok {
+			request.AutosignGrains[name] = wire.Text(data.Str(value))
+		}
 	}
-	if ip := net.ParseIP(cfg.SourceAddress); ip != nil {
-		dialer.Net.LocalAddr = &net.TCPAddr{IP: ip}
-	}
-	return dialer
+	return request
 }
 
 // Run serves the masters until ctx ends or every one has rejected the key. It then ends the jobs
@@ -78,11 +79,8 @@ func newDialer(cfg *config.Minion, identity *link.Identity, address string) *lin
 func (a *Agent) Run(ctx context.Context) error {
 	defer a.close()
 	ctx, cancel := context.WithCancel(ctx)
-	var uplinks errgroup.Group
-	for _, u := range a.uplinks {
-		uplinks.Go(func() error { return u.run(ctx) })
-	}
-	err := uplinks.Wait()
+	err := a.stayConnected(ctx)
+	a.stopping.Store(true)
 	cancel()
 
 	ended := make(chan struct{})
@@ -98,23 +96,68 @@ func (a *Agent) Run(ctx context.Context) error {
 	return err
 }
 
-// eachUplink runs work for every master at once, and returns its errors in their order.
-func (a *Agent) eachUplink(work func(*uplink) error) []error {
-	failures := make([]error, len(a.uplinks))
+func (a *Agent) stayConnected(ctx context.Context) error {
+	routes := a.routes.line // Its order changes only by replacing it, and only once a route runs.
+	if len(routes) == 0 {
+		<-ctx.Done()
+		return nil
+	}
+	failures := atOnce(routes, func(r *route) error {
+		u := uplink.Uplink{Dialer: r.dialer, Config: a.cfg, Log: r.log, Request: a.enrolRequest, Serve: r.serve, Eager: r.hasNews, Turns: r}
+		err := u.Run(ctx)
+		if err != nil && len(routes) > 1 {
+			r.log.Error("giving up on one master", "cause", err)
+		}
+		return err
+	})
+	if slices.Contains(failures, nil) {
+		return nil
+	}
+	return failures[0]
+}
+
+// atOnce runs work for all the items together, and returns its errors in their order.
+func atOnce[T any](items []T, work func(T) error) []error {
+	failures := make([]error, len(items))
 	var all sync.WaitGroup
-	for i, u := range a.uplinks {
-		all.Go(func() { failures[i] = work(u) })
+	for i, item := range items {
+		if i < len(items)-1 {
+			all.Go(func() { failures[i] = work(item) })
+		} else {
+			failures[i] = work(item)
+		}
 	}
 	all.Wait()
 	return failures
 }
 
-func (a *Agent) publishGrains(ctx context.Context, _ bool) (warnings []string) {
-	for i, err := range a.eachUplink(func(u *uplink) error { return u.sync(ctx, true) }) {
+// askOthers is for passing a change on to a master that did not ask for it. One that hangs must
+// not hold up the others' jobs.
+func askOthers(ctx context.Context, ask func(context.Context) error) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, link.ConnectTimeout, errNoAnswer)
+	defer cancel()
+	err := ask(ctx)
+	if err != nil && ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
+}
+
+// publishGrains waits for sender, which may be nil, for as long as its session lasts.
+func (a *Agent) publishGrains(ctx context.Context, sender *master) (warnings []string) {
+	masters := a.routes.inUse()
+	for i, err := range atOnce(masters, func(m *master) error {
+		if m == sender || len(masters) == 1 {
+			return m.sync(ctx, true)
+		}
+		return askOthers(ctx, func(ctx context.Context) error { return m.sync(ctx, true) })
+	}) {
 		if _, onlyPillar := errors.AsType[pillarError](err); onlyPillar {
 			warnings = append(warnings, "the grains are changed, but "+err.Error())
+		} else if errors.Is(err, errNoAnswer) {
+			warnings = append(warnings, "the grains are changed, but the master at "+masters[i].address()+" has not yet said that it has them")
 		} else if err != nil {
-			warnings = append(warnings, unpublished(a.uplinks[i].dialer.Address, err))
+			warnings = append(warnings, unpublished(masters[i].address(), err))
 		}
 	}
 	return warnings

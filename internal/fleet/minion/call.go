@@ -5,15 +5,21 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/brine-fleet/brine/internal/engine/files"
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/fleet/link"
+	"github.com/brine-fleet/brine/internal/fleet/uplink"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
+
+// callHeadStart is how long salt-call gives a master before it tries the next as well.
+const callHeadStart = time.Second
 
 // A CallRequest is one use of salt-call.
 type CallRequest struct {
@@ -44,6 +50,7 @@ func Call(ctx context.Context, p Parts, request CallRequest, log *slog.Logger) (
 	}
 
 	e := h.newEnv(master, master.publishGrains)
+	master.notify = e.Notify
 	e.notifyAll(problems)
 	result, err = e.call(ctx, request.Function, request.Args)
 	if err == nil && request.Record && master.link != nil {
@@ -72,42 +79,80 @@ type callUpstream struct {
 	remote
 	compiled pillarCache
 	source   files.Source
-	address  string     // the master in use, or the last that was tried
+	notify   func(string)
+	identity *link.Identity
+	address  string     // the master in use, or the last to fail
 	link     *link.Conn // nil if none could be used
 	failure  error
 }
 
 // connect signs in to the first master that will have it.
 func (c *callUpstream) connect(ctx context.Context, timeout time.Duration) {
-	identity, err := LoadIdentity(c.cfg.ID, c.cfg.StateDir)
-	for _, c.address = range c.cfg.Masters {
-		if c.failure = err; err == nil {
-			dialer := newDialer(c.cfg, identity, c.address)
-			c.link, c.failure = c.signIn(ctx, dialer, timeout)
-			c.source = c.remoteFiles(c.conn, dialer)
-		}
-		if c.link != nil {
-			return
+	addresses := mastersInOrder(c.cfg, c.cfg.RandomMaster)
+	c.address = addresses[0]
+	c.source = c.remoteFiles(c.conn, func() *link.Dialer { return newDialer(c.cfg, c.identity, c.address) })
+	if c.identity, c.failure = LoadIdentity(c.cfg.ID, c.cfg.StateDir); c.failure != nil {
+		return
+	}
+	race, finish := context.WithCancel(ctx)
+	defer finish()
+	var (
+		attempts sync.WaitGroup
+		mu       sync.Mutex
+	)
+	for _, address := range addresses {
+		turn, pass := context.WithTimeout(race, callHeadStart)
+		attempts.Go(func() {
+			defer pass()
+			ctx, cancel := context.WithTimeout(race, timeout)
+			defer cancel()
+			conn, err := c.signIn(ctx, address)
+			mu.Lock()
+			defer mu.Unlock()
+			if c.link == nil {
+				c.address, c.link, c.failure = address, conn, err
+			} else if err == nil {
+				conn.Close()
+			}
+			if err == nil {
+				finish()
+			}
+		})
+		if <-turn.Done(); race.Err() != nil {
+			break
 		}
 	}
+	attempts.Wait()
 }
 
-func (c *callUpstream) signIn(ctx context.Context, dialer *link.Dialer, timeout time.Duration) (*link.Conn, error) {
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	conn, err := dialer.Dial(ctx)
-	if err != nil {
-		return nil, err
+func (c *callUpstream) signIn(ctx context.Context, address string) (*link.Conn, error) {
+	return uplink.SignIn(ctx, newDialer(c.cfg, c.identity, address), c.enrolRequest())
+}
+
+// MineChange goes on to the other masters that the daemon would be connected to.
+func (c *callUpstream) MineChange(ctx context.Context, change fn.MineChange) error {
+	if err := c.remote.MineChange(ctx, change); err != nil || c.cfg.MasterType == "failover" {
+		return err
 	}
-	state, err := enrol(ctx, conn, c.enrolRequest(true))
-	if err == nil {
-		err = keyError(state)
+	others := slices.DeleteFunc(slices.Clone(c.cfg.Masters), func(address string) bool { return address == c.address })
+	for i, err := range atOnce(others, func(address string) error {
+		return askOthers(ctx, func(ctx context.Context) error {
+			conn, err := c.signIn(ctx, address)
+			if err != nil {
+				return err
+			}
+			defer conn.Close()
+			if conn.Cluster != "" && conn.Cluster == c.link.Cluster && conn.MasterKey.Equal(c.link.MasterKey) {
+				return nil
+			}
+			return remote{host: c.host, conn: func() (*link.Conn, error) { return conn, nil }}.MineChange(ctx, change)
+		})
+	}) {
+		if err != nil {
+			c.notify(mineUnchanged(others[i], err))
+		}
 	}
-	if err != nil {
-		conn.Close()
-		return nil, err
-	}
-	return conn, nil
+	return nil
 }
 
 func (c *callUpstream) record(ctx context.Context, request CallRequest, result fn.Result) error {

@@ -3,6 +3,7 @@ package minion
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"net"
 	"path/filepath"
@@ -90,12 +91,21 @@ func (d *Daemon) SyncGrains(ctx context.Context, request *wire.SyncGrainsRequest
 	if err != nil {
 		return nil, err
 	}
-	return &wire.Notices{Notices: a.publishGrains(ctx, false)}, nil
+	return &wire.Notices{Notices: a.publishGrains(ctx, nil)}, nil
 }
 
 // refreshPillars fails if a connected master's render does. One that is away renders when it is back.
 func (d *Daemon) refreshPillars(ctx context.Context) error {
-	failures := d.agent.eachUplink(func(u *uplink) error { return u.refreshPillar(ctx) })
+	masters := d.agent.routes.inUse()
+	failures := atOnce(masters, func(m *master) error {
+		if len(masters) == 1 {
+			return m.refreshPillar(ctx)
+		}
+		if err := askOthers(ctx, m.refreshPillar); err != nil {
+			return fmt.Errorf("the master at %s: %w", m.address(), err)
+		}
+		return nil
+	})
 	return errors.Join(slices.DeleteFunc(failures, func(err error) bool { return errors.Is(err, errNoSession) })...)
 }
 
@@ -104,9 +114,9 @@ func (d *Daemon) watchGrains(ctx context.Context) {
 	a := d.agent
 	for poll := time.Tick(grainsPoll); sleep(ctx, poll); {
 		a.noticeEdits()
-		for _, u := range a.uplinks {
+		for _, m := range a.routes.inUse() {
 			// A master without a session gets them with its next one.
-			if s := u.session.Load(); s != nil && !s.hasTold(a.grains.current()) {
+			if s := m.session.Load(); s != nil && !s.hasTold(a.grains.current()) {
 				s.sendUpdate(true, nil)
 			}
 		}

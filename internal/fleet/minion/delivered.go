@@ -3,12 +3,12 @@ package minion
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/brine-fleet/brine/internal/engine/files"
 	"github.com/brine-fleet/brine/internal/engine/fn"
-	"github.com/brine-fleet/brine/internal/fleet/link"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
@@ -46,18 +46,45 @@ func (s *session) takePillar(ctx context.Context, sent *wire.Pillar) {
 // jobUpstream is the master that sent a job.
 type jobUpstream struct {
 	remote
-	sender *uplink
+	sender *master
+	// notify is nil if a change to the mine is for the sender alone.
+	notify func(string)
 }
 
-func (u *uplink) newEnv() *env {
-	return u.agent.newEnv(jobUpstream{remote{host: u.agent.host, conn: u.conn}, u}, u.agent.publishGrains)
-}
-
-func (u *uplink) conn() (*link.Conn, error) {
-	if s := u.session.Load(); s != nil {
-		return s.link, nil
+// newEnv returns an env in which a change to the mine goes to every master if shareMine.
+func (m *master) newEnv(shareMine bool) *env {
+	up := &jobUpstream{remote: m.remote(), sender: m}
+	e := m.agent.newEnv(up, func(ctx context.Context, _ bool) []string { return m.agent.publishGrains(ctx, m) })
+	if shareMine {
+		up.notify = e.Notify
 	}
-	return nil, errNoSession
+	return e
+}
+
+func (m *master) remote() remote {
+	return remote{host: m.agent.host, conn: m.conn, next: m.connOtherThan}
+}
+
+func (j jobUpstream) MineChange(ctx context.Context, change fn.MineChange) error {
+	if err := j.remote.MineChange(ctx, change); err != nil || j.notify == nil {
+		return err
+	}
+	others := slices.DeleteFunc(j.sender.agent.routes.inUse(), func(m *master) bool { return m == j.sender })
+	for i, err := range atOnce(others, func(m *master) error {
+		if m.session.Load() == nil {
+			return errNoSession
+		}
+		return askOthers(ctx, func(ctx context.Context) error { return m.remote().MineChange(ctx, change) })
+	}) {
+		if err != nil {
+			j.notify(mineUnchanged(others[i].address(), err))
+		}
+	}
+	return nil
+}
+
+func mineUnchanged(address string, err error) string {
+	return wire.Text("the mine of the master at " + address + " was not changed: " + describe(err))
 }
 
 func (j jobUpstream) files() files.Source { return j.sender.files }
@@ -96,7 +123,7 @@ type mineKeeper struct {
 func (s *session) followMineFunctions(ctx context.Context) {
 	s.mine.mu.Lock()
 	defer s.mine.mu.Unlock()
-	e := s.newEnv()
+	e := s.newEnv(false)
 	pillar, _ := e.Pillar(ctx) // Without one, those of the configuration still count.
 	configured, assigned := e.cfg.Opts.Value("mine_functions"), pillar.Value("mine_functions")
 	if !data.Truthy(configured) && !data.Truthy(assigned) {
@@ -119,7 +146,7 @@ func (s *session) followMineFunctions(ctx context.Context) {
 }
 
 func (s *session) updateMine(ctx context.Context) {
-	e := s.newEnv()
+	e := s.newEnv(false)
 	if _, err := e.call(ctx, "mine.update", fn.Args{}); (err != nil || len(e.notices) > 0) && ctx.Err() == nil {
 		// The causes are left out, since they may quote a command or its output.
 		s.log.Warn("the mine was not fully updated; run mine.update to see why")

@@ -29,7 +29,7 @@ func (s *session) takeJob(ctx context.Context, job *wire.Job, now int64) {
 		return
 	}
 
-	isNew, err := a.journal.Begin(s.master, jid, job.GetExpiresMs(), now)
+	isNew, err := a.journal.Begin(s.name, jid, job.GetExpiresMs(), now)
 	if err != nil {
 		s.log.Error("cannot run a job", "jid", jid, "error", err)
 		s.sendReturn(&wire.Return{Jid: jid, Result: wire.NewResult(fn.Result{Value: "ERROR: The job did not run: " + err.Error(), Retcode: 1}, nil)})
@@ -37,7 +37,7 @@ func (s *session) takeJob(ctx context.Context, job *wire.Job, now int64) {
 	}
 	if !isNew {
 		s.log.Warn("refused a job that has run before", "jid", jid)
-		s.sendReturn(a.journal.Return(s.master, jid))
+		s.sendReturn(a.journal.Return(s.name, jid))
 		return
 	}
 
@@ -47,11 +47,13 @@ func (s *session) takeJob(ctx context.Context, job *wire.Job, now int64) {
 	if ctx.Err() != nil {
 		return // The minion is stopping, and cut it short. The next one says so from the journal.
 	}
-	if err := a.journal.Finish(s.master, ret); err != nil {
+	if err := a.journal.Finish(s.name, ret); err != nil {
 		s.log.Error("a return is held only in memory", "jid", jid, "error", err)
 	}
-	if current := s.session.Load(); current != nil && current.master == s.master {
+	if current := s.session.Load(); current != nil {
 		current.sendReturn(ret)
+	} else {
+		a.routes.reconsider()
 	}
 }
 
@@ -63,7 +65,7 @@ func (a *Agent) holdsGrains(hash []byte) bool {
 
 // execute runs a job's calls. Several give a map by function, as in Salt.
 func (s *session) execute(ctx context.Context, job *wire.Job) *wire.Result {
-	e := s.newEnv()
+	e := s.newEnv(true)
 	values := &data.Map{}
 	combined := fn.Result{Value: values}
 	for _, call := range job.GetCalls() {

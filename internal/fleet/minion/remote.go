@@ -6,6 +6,9 @@ import (
 	"errors"
 	"time"
 
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/fleet/link"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
@@ -16,6 +19,8 @@ import (
 type remote struct {
 	*host
 	conn func() (*link.Conn, error)
+	// next, if it is not nil, returns the connection that takes over from one that has failed.
+	next func(failed *link.Conn) (*link.Conn, error)
 
 	// withGrains sends the grains with a request for pillar. The daemon's are already there.
 	withGrains bool
@@ -36,6 +41,19 @@ func ask[T any](r remote, request func(*link.Conn) (*T, error)) (*T, error) {
 	return reply, nil
 }
 
+// insist is ask for a request that is safe to repeat: it follows the minion to another member of a cluster.
+func insist[T any](r remote, request func(*link.Conn) (*T, error)) (*T, error) {
+	return ask(r, func(conn *link.Conn) (*T, error) {
+		reply, err := request(conn)
+		if status.Code(err) == codes.Unavailable && r.next != nil {
+			if next, noNext := r.next(conn); noNext == nil {
+				return request(next)
+			}
+		}
+		return reply, err
+	})
+}
+
 func unpacked(packed *wire.Packed, err error) (*data.Map, error) {
 	if err != nil {
 		return nil, err
@@ -44,7 +62,7 @@ func unpacked(packed *wire.Packed, err error) (*data.Map, error) {
 }
 
 func (r remote) Nodegroups(ctx context.Context) (*data.Map, error) {
-	return unpacked(ask(r, func(c *link.Conn) (*wire.Packed, error) { return c.Nodegroups(ctx, &wire.Empty{}) }))
+	return unpacked(insist(r, func(c *link.Conn) (*wire.Packed, error) { return c.Nodegroups(ctx, &wire.Empty{}) }))
 }
 
 // pillarRequest fills in what the minion's configuration says, where the caller said nothing.
@@ -73,11 +91,11 @@ func (r remote) RenderPillar(ctx context.Context, options fn.PillarRequest) (_ *
 			return nil, err
 		}
 	}
-	return unpacked(ask(r, func(c *link.Conn) (*wire.Packed, error) { return c.RenderPillar(ctx, request) }))
+	return unpacked(insist(r, func(c *link.Conn) (*wire.Packed, error) { return c.RenderPillar(ctx, request) }))
 }
 
 func (r remote) MineGet(ctx context.Context, query fn.MineQuery) (fn.MineAnswer, error) {
-	answer, err := ask(r, func(c *link.Conn) (*wire.MineAnswer, error) {
+	answer, err := insist(r, func(c *link.Conn) (*wire.MineAnswer, error) {
 		return c.MineGet(ctx, &wire.MineQuery{Target: wire.NewTarget(query.Target), Names: query.Names})
 	})
 	if err != nil {
@@ -92,7 +110,7 @@ func (r remote) MineChange(ctx context.Context, change fn.MineChange) error {
 		_, err = request.Apply(nil) // One that is too large is not worth sending.
 	}
 	if err == nil {
-		_, err = ask(r, func(c *link.Conn) (*wire.Empty, error) { return c.ChangeMine(ctx, request) })
+		_, err = insist(r, func(c *link.Conn) (*wire.Empty, error) { return c.ChangeMine(ctx, request) })
 	}
 	return err
 }

@@ -3,7 +3,9 @@ package minion
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/brine-fleet/brine/internal/engine/fn"
@@ -14,11 +16,13 @@ import (
 
 // A session is the minion's side of one live link.
 type session struct {
-	*uplink
+	*master
+	via    *route
+	log    *slog.Logger
 	link   *link.Conn
 	stream wire.Link_SessionClient
-	master string // the fingerprint of its key
 	ended  chan struct{}
+	left   atomic.Bool // the minion has ended it by choice
 
 	hasPillar chan struct{} // closed by the first delivery
 	mine      mineKeeper
@@ -36,24 +40,27 @@ type session struct {
 }
 
 // serve runs a session until it ends. Jobs get ctx, so they outlive the session.
-func (u *uplink) serve(ctx context.Context, conn *link.Conn) error {
+func (m *master) serve(ctx context.Context, via *route, conn *link.Conn) error {
 	stream, err := conn.Session(ctx)
 	if err != nil {
 		return err
 	}
-	s := &session{uplink: u, link: conn, hasPillar: make(chan struct{}), stream: stream, master: link.Fingerprint(conn.MasterKey), ended: make(chan struct{})}
+	s := &session{master: m, via: via, log: via.log, link: conn, hasPillar: make(chan struct{}), stream: stream, ended: make(chan struct{})}
 	defer close(s.ended)
-	defer u.session.Store(nil)
+	defer m.session.Store(nil)
 	held := s.hello()
 	for {
 		envelope, err := stream.Recv()
-		if err != nil {
+		if err != nil && s.left.Load() {
+			s.log.Info("left the master for another")
+			return nil //nolint:nilerr // The master has closed its side in turn.
+		} else if err != nil {
 			return err
 		}
 		if welcome := envelope.GetWelcome(); welcome != nil {
 			s.clockMs, s.welcomed = welcome.GetClockMs(), time.Now()
-			u.log.Info("connected to the master")
-			u.agent.jobs.Go(func() {
+			s.log.Info("connected to the master")
+			m.agent.jobs.Go(func() {
 				for _, ret := range held {
 					s.sendReturn(ret)
 				}
@@ -63,6 +70,20 @@ func (u *uplink) serve(ctx context.Context, conn *link.Conn) error {
 			return errors.New("the master did not open the session with a welcome")
 		}
 		s.handle(ctx, envelope)
+		if via.failover && envelope.GetJob() == nil {
+			m.agent.jobs.Go(s.leaveIfDone)
+		}
+	}
+}
+
+// leaveIfDone closes the minion's side of a session that is no longer wanted. A job that is already
+// on its way is still run, and the minion comes back with its return.
+func (s *session) leaveIfDone() {
+	if s.via.isDone() {
+		s.sending.Lock()
+		defer s.sending.Unlock()
+		s.left.Store(true)
+		_ = s.stream.CloseSend() // It never fails.
 	}
 }
 
@@ -75,7 +96,7 @@ func (s *session) hello() []*wire.Return {
 	defer s.sending.Unlock()
 	s.session.Store(s)
 	s.told.Store(s.agent.grains.current())
-	running, held := s.agent.journal.Held(s.master)
+	running, held := s.agent.journal.Held(s.name)
 	s.sendLocked(&wire.FromMinion{Message: &wire.FromMinion_Hello{Hello: &wire.Hello{
 		Grains: s.told.Load().packed, Running: running, Version: version.Brine, PillarEnv: s.agent.pillarEnv(fn.PillarRequest{}),
 	}}})
@@ -96,10 +117,10 @@ func (s *session) handle(ctx context.Context, envelope *wire.FromMaster) {
 	case *wire.FromMaster_Ping:
 		a.jobs.Go(func() { s.answerPing(ctx, message.Ping) })
 	case *wire.FromMaster_Resend:
-		a.jobs.Go(func() { s.sendReturn(a.journal.Return(s.master, message.Resend)) })
+		a.jobs.Go(func() { s.sendReturn(a.journal.Return(s.name, message.Resend)) })
 	}
 	for _, jid := range envelope.GetStored() {
-		if err := a.journal.Stored(s.master, jid); err != nil {
+		if err := a.journal.Stored(s.name, jid); err != nil {
 			s.log.Error("the job journal is failing", "error", err)
 		}
 	}
@@ -112,7 +133,9 @@ func (s *session) send(message *wire.FromMinion) {
 }
 
 func (s *session) sendLocked(message *wire.FromMinion) {
-	_ = s.stream.Send(message) // A failure ends the stream, and Recv gives the cause.
+	if !s.left.Load() {
+		_ = s.stream.Send(message) // A failure ends the stream, and Recv gives the cause.
+	}
 }
 
 func (s *session) sendReturn(ret *wire.Return) {

@@ -3,6 +3,7 @@
 package journal
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/brine-fleet/brine/internal/fleet/wire"
@@ -13,7 +14,7 @@ const interrupted = "The minion stopped while the job was running."
 
 type key struct{ master, jid string }
 
-// A Journal is safe for concurrent use. Masters are named by their keys' fingerprints.
+// A Journal is safe for concurrent use. The caller names the masters.
 type Journal struct {
 	mu      sync.Mutex
 	entries map[key]*wire.JournalEntry
@@ -104,6 +105,18 @@ func (j *Journal) Return(master, jid string) *wire.Return {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	return j.entries[key{master, jid}].GetReturn()
+}
+
+// Owed returns the masters that have a job running, or a return to store.
+func (j *Journal) Owed() (masters []string) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	for k, e := range j.entries {
+		if !e.GetStored() && !slices.Contains(masters, k.master) {
+			masters = append(masters, k.master)
+		}
+	}
+	return masters
 }
 
 // Held returns a master's jobs that are running, and the returns that it has yet to store.
