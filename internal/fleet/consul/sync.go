@@ -3,6 +3,7 @@ package consul
 import (
 	"context"
 	"crypto/sha256"
+	"maps"
 	"slices"
 	"strings"
 )
@@ -10,10 +11,7 @@ import (
 // flush writes the keys that are dirty now. Later ones are left, so that audits get their turn.
 func (c *Cache) flush(ctx context.Context) error {
 	c.mu.Lock()
-	keys := make([]string, 0, len(c.dirty))
-	for key := range c.dirty {
-		keys = append(keys, key)
-	}
+	keys := slices.Collect(maps.Keys(c.dirty))
 	c.mu.Unlock()
 	slices.Sort(keys) // A record's old and new keys then tend to share a transaction.
 
@@ -107,9 +105,7 @@ func (c *Cache) adopt(values map[string][]byte) (gained bool) {
 		}
 		if sha256.Sum256(encoded) == r.hash {
 			r.encoded, gained = encoded, true
-			for key, chunk := range r.chunks() {
-				c.wanted[key] = chunk
-			}
+			maps.Insert(c.wanted, r.chunks())
 		}
 	}
 	return gained

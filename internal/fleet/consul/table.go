@@ -144,29 +144,10 @@ func (t *Table) Delete(id string) store.Pending {
 	return t.markers.Delete(id)
 }
 
-// Each visits every record that is in memory. It never waits for Consul.
+// Each visits every record that has been read. It never waits for Consul.
 func (t *Table) Each(visit func(id string, encoded []byte) error) error {
 	for id, encoded := range t.contents() {
-		if encoded == nil {
-			continue
-		}
 		if err := visit(id, encoded); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// DropUnread deletes the records that Consul has not supplied.
-func (t *Table) DropUnread() error {
-	var writes []store.Pending
-	for id, encoded := range t.contents() {
-		if encoded == nil {
-			writes = append(writes, t.Delete(id))
-		}
-	}
-	for _, write := range writes {
-		if err := write.Wait(); err != nil {
 			return err
 		}
 	}
@@ -178,7 +159,9 @@ func (t *Table) contents() map[string][]byte {
 	defer t.cache.mu.Unlock()
 	contents := make(map[string][]byte, len(t.records))
 	for id, r := range t.records {
-		contents[id] = r.encoded
+		if r.encoded != nil {
+			contents[id] = r.encoded
+		}
 	}
 	return contents
 }

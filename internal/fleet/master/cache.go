@@ -31,18 +31,14 @@ func (m *Master) openCache() error {
 	if err != nil {
 		return err
 	}
-	tables := map[string]*consul.Table{}
 	for name, records := range map[string]*store.Records{"facts": &m.store.Facts, "pillar": &m.store.Pillar, "mine": &m.store.Mine} {
-		if tables[name], err = remote.Table(name, *records); err != nil {
+		if *records, err = remote.Table(name, *records); err != nil {
 			return err
 		}
-		*records = tables[name]
 	}
 	m.consul = remote
 	remote.Load(m.life)
-	// A mine cannot be taken up later: deleting from one that seems empty stores nothing, so the
-	// deleted entry would come back.
-	return tables["mine"].DropUnread()
+	return nil
 }
 
 // consulPrefix is random, not made from the master's key, which several masters may share.

@@ -15,7 +15,9 @@ func (r *Roster) ChangeMine(id string, key []byte, change *wire.MineChange) erro
 	var refusal error
 	err := r.update(id, key, func(m *Minion) []store.Pending {
 		var next []*wire.MineEntry
-		if next, refusal = change.Apply(m.Mine); refusal != nil || slices.EqualFunc(next, m.Mine, sameEntry) {
+		// A mine that seems empty may be one that Recover has yet to fill in, so a removal from it is stored.
+		blind := len(m.Mine) == 0 && (change.GetClear() || len(change.GetDelete()) > 0)
+		if next, refusal = change.Apply(m.Mine); refusal != nil || (!blind && slices.EqualFunc(next, m.Mine, sameEntry)) {
 			return nil
 		}
 		if m.Mine = next; !r.keepFacts {
