@@ -53,7 +53,7 @@ func (m *master) serve(ctx context.Context, via *route, conn *link.Conn) error {
 		envelope, err := stream.Recv()
 		if err != nil && s.left.Load() {
 			s.log.Info("left the master for another")
-			return nil //nolint:nilerr // The master has closed its side in turn.
+			return nil // The master has closed its side in turn.
 		} else if err != nil {
 			return err
 		}
