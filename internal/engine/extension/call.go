@@ -14,6 +14,9 @@ import (
 // maxNesting bounds the processes that wait for one another on behalf of one call.
 const maxNesting = 8
 
+// maxRunning bounds the processes of one extension whose calls do not wait their turn.
+const maxRunning = 100
+
 // A call is one request to an extension: to run a function, or to describe all that it has.
 type call struct {
 	origin
@@ -60,16 +63,11 @@ func (c *call) run(ctx context.Context, l limit) (fn.Result, error) {
 	defer cancel(nil)
 	defer context.AfterFunc(c.host.alive, func() { cancel(errClosed) })()
 
-	// A nested call may use its caller's turn, since the others may all be waiting for it.
-	turn := c.turns
-	select {
-	case c.turns <- struct{}{}:
-	case above.turn <- struct{}{}:
-		turn = above.turn
-	case <-ctx.Done():
-		return fn.Result{}, c.broke(context.Cause(ctx))
+	leave, err := c.admit(ctx, above)
+	if err != nil {
+		return fn.Result{}, c.broke(err)
 	}
-	defer func() { <-turn }()
+	defer leave()
 	if l.time > 0 {
 		defer time.AfterFunc(l.time, func() { cancel(fmt.Errorf("timed out after %v (%s)", l.time, l.key)) }).Stop()
 	}
@@ -83,6 +81,27 @@ func (c *call) run(ctx context.Context, l limit) (fn.Result, error) {
 		err = c.broke(err)
 	}
 	return result, err
+}
+
+// admit bounds the calls of one extension. Those for pillar come in thousands, and wait their turn.
+// Any other starts at once or fails, since what it would wait for may have hung.
+func (c *call) admit(ctx context.Context, above chain) (leave func(), err error) {
+	if forPillar := c.kind == pillars || (c.kind == modules && c.host.servesMany()); !forPillar {
+		if most := max(maxRunning, c.host.cfg.ExtensionWorkers); c.running.Add(1) > int64(most) {
+			c.running.Add(-1)
+			return nil, fmt.Errorf("%d calls of it are still running; end those that hang, or raise extension_workers above that", most)
+		}
+		return func() { c.running.Add(-1) }, nil
+	}
+	// A nested call may use its caller's turn, since the others may all be waiting for it.
+	select {
+	case c.turns <- struct{}{}:
+		return func() { <-c.turns }, nil
+	case above.turn <- struct{}{}:
+		return func() { <-above.turn }, nil
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
 }
 
 func (c *call) seenPillar(ctx context.Context) (*data.Map, error) {

@@ -40,7 +40,8 @@ type extension struct {
 	path       string // for a package, of its __init__.py
 	python     bool
 
-	turns   chan struct{} // bounds its calls, so that a hung one cannot starve the others
+	turns   chan struct{} // bounds the calls that wait for one another
+	running atomic.Int64  // counts the others
 	claims  func() claims
 	exports atomic.Pointer[exports] // nil until it has been loaded
 }
@@ -100,7 +101,7 @@ func identify(path string) *extension {
 		return &extension{name: base, path: path, python: true}
 	case filepath.Ext(base) == ".py":
 		return &extension{name: stem(base), path: path, python: true}
-	case filepath.Ext(base) != ".so" && info.Mode()&0o111 != 0:
+	case filepath.Ext(base) != ".so" && info.Mode().IsRegular() && (info.Mode()&0o111 != 0 || shebangOf(path) != ""):
 		return &extension{name: stem(base), path: path}
 	}
 	return nil

@@ -58,7 +58,11 @@ func (c *call) runExecutable(ctx context.Context) (fn.Result, error) {
 
 func (c *call) command(ctx context.Context) (process.Command, error) {
 	id := c.env.Opts().Value("id")
-	command := process.Command{Args: []string{c.path}, Env: os.Environ(), Tethered: true}
+	words, err := commandLine(c.path)
+	if err != nil {
+		return process.Command{}, err
+	}
+	command := process.Command{Args: words, Env: os.Environ(), Tethered: true}
 	if c.describe {
 		return command, nil
 	}

@@ -46,12 +46,13 @@ def grain():
 	if want := fntest.Map(t, "{rack: 7, survived: true, os: Debian7, ran: [uname, false]}"); !data.Equal(custom, want) {
 		t.Errorf("got %s", data.Repr(custom))
 	}
-	if len(problems) != 3 {
+	if len(problems) != 4 {
 		t.Fatalf("got %v", problems)
 	}
 	expectText(t, problems[0].Error(), "_grains/b_crash", "exited with code 3")
 	expectText(t, problems[1].Error(), "b_crash.py:5", "ValueError: no rack")
 	expectText(t, problems[2].Error(), "_grains/c_list", "want a JSON object")
+	expectText(t, problems[3].Error(), "_grains/d_own", "not_a_map() returned a int, want a dict or None")
 }
 
 func TestGrainsMergeDeeplyOnRequest(t *testing.T) {

@@ -32,6 +32,8 @@ type Host struct {
 	builtin atomic.Pointer[fn.Registry] // what salt.modules.* names
 	grains  atomic.Pointer[data.Map]    // as last collected, for callers with no Env
 
+	unsavedGrains atomic.Pointer[data.Map] // the last good ones, while their file cannot be written
+
 	alive     context.Context
 	end       context.CancelFunc
 	processes sync.WaitGroup // added to only under mu, while alive

@@ -1,11 +1,13 @@
 package extension
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -129,11 +131,31 @@ func listCode(ctx context.Context, source files.Source, env, kind string, wanted
 		} else if err != nil {
 			return err
 		}
-		if suffix := filepath.Ext(path); suffix == ".py" || suffix == ".so" || info.Mode&0o111 != 0 {
+		suffix := filepath.Ext(path)
+		isCode := suffix == ".py" || suffix == ".so" || info.Mode&0o111 != 0
+		if !isCode {
+			if isCode, err = isScript(ctx, source, env, path); err != nil {
+				return err
+			}
+		}
+		if isCode {
 			wanted[relative] = remoteFile{env, path, info}
 		}
 	}
 	return nil
+}
+
+func isScript(ctx context.Context, source files.Source, env, path string) (bool, error) {
+	file, err := source.Open(ctx, env, path)
+	if err != nil {
+		return false, err
+	}
+	defer file.Close()
+	head := bufio.NewReader(file)
+	if _, err := head.Peek(1); err != nil && !errors.Is(err, io.EOF) {
+		return false, err // Or a failed transfer would remove the script.
+	}
+	return shebang(head) != "", nil
 }
 
 // copyTo replaces dest if it differs. The temporary file is in root, where no other Sync prunes it.

@@ -3,6 +3,7 @@ package extension
 import (
 	"context"
 	"crypto/sha256"
+	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -38,6 +39,10 @@ func (s tree) Stat(_ context.Context, env, path string) (files.Info, error) {
 
 func (s tree) ReadFile(_ context.Context, env, path string) ([]byte, error) {
 	return []byte(strings.TrimSuffix(s.envs[env][path], "damaged")), nil
+}
+
+func (s tree) Open(_ context.Context, env, path string) (io.ReadCloser, error) {
+	return io.NopCloser(strings.NewReader(s.envs[env][path])), nil
 }
 
 func TestSync(t *testing.T) {

@@ -81,8 +81,22 @@ func TestAHungExtensionStarvesNoOther(t *testing.T) {
 	awaitEnd(t, w.pids)
 }
 
-func TestWorkersAreBoundedAndReused(t *testing.T) {
+func TestCallsDoNotQueueBehindHungOnes(t *testing.T) {
+	r := newRig(t, "extension_workers: 1"+lively)
+	r.startWaiter(t.Context(), t)
+	r.startWaiter(t.Context(), t)
+	r.value(t, "life.pid", "")
+
+	life := r.host.current(modules)[0]
+	life.running.Add(maxRunning - 2)
+	r.ExpectError(t, "life.pid", "", "life.py): 100 calls of it are still running")
+	life.running.Add(-1)
+	r.value(t, "life.pid", "")
+}
+
+func TestTheMastersWorkersAreBoundedAndReused(t *testing.T) {
 	r := newRig(t, "extension_workers: 2"+lively)
+	r.OptsMap.Set("__role", "master")
 	var calls sync.WaitGroup
 	pids := make([]int, 50)
 	for i := range pids {
