@@ -75,7 +75,7 @@ func customReader(custom Custom, name string, args fn.Args) reader {
 				return result, err
 			}
 		}
-		return nil, failure(errors.New("it is not built in, and no custom external pillar has that name"))
+		return nil, failure(errors.New("it is not built in, and no custom external pillar has that name; if it is in _pillar, run salt-run saltutil.sync_pillar"))
 	}
 }
 

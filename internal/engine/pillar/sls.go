@@ -118,7 +118,9 @@ func (e *environment) findIncluded(ctx context.Context, from *source, name strin
 	if e.mayBeMissing(candidates[0]) {
 		return nil, nil
 	}
-	return nil, e.missing(from.Where("include", name), candidates[0])
+	where := from.Where("include", name)
+	full := e.missing(where, candidates[0])
+	return nil, &compileError{where + ": an included SLS is not available in " + e.label(), Brief(full), full}
 }
 
 // An include is one item of an include list.

@@ -188,7 +188,7 @@ func (e *environment) find(ctx context.Context, pattern string) (found []*source
 		case file != nil:
 			found = append(found, file)
 		case sls != pattern:
-			return nil, failure(fmt.Errorf("SLS '%s', which '%s' matches, cannot be read: no dot may come before .sls in its path", sls, pattern))
+			return nil, failure(fmt.Errorf("SLS '%s', which a glob matches, cannot be read: no dot may come before .sls in its path", sls))
 		}
 	}
 	return found, nil

@@ -133,7 +133,22 @@ func (j *job) Call(c *jinja.Context, name string, a jinja.Args) (jinja.Value, er
 	if own := j.owned(result.Value); own != nil {
 		return own, nil
 	}
+	if m, ok := result.Value.(*data.Map); ok && j.ownsEntry(m) {
+		return m, nil
+	}
 	return data.Clone(result.Value), nil
+}
+
+// ownsEntry reports whether m is a value of one of the template's maps, reached through Writable.
+func (j *job) ownsEntry(m *data.Map) bool {
+	for _, l := range j.loans {
+		for _, value := range l.own.All() {
+			if entry, ok := value.(*data.Map); ok && entry == m {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // A callError reports a function that failed. Its own message may hold its arguments.
@@ -147,7 +162,7 @@ func (e *callError) Unwrap() error { return e.cause }
 
 func (e *callError) Brief() string {
 	if nested, ok := errors.AsType[briefError](e.cause); ok {
-		return e.function + ": " + nested.Brief()
+		return "a function failed: " + nested.Brief()
 	}
-	return e.function + " failed"
+	return "a function failed"
 }

@@ -18,6 +18,8 @@ type documentKey struct {
 var (
 	documents     cache.Cache[documentKey, data.Value]
 	seenDocuments cache.Sieve
+	shapes        cache.Cache[string, *yaml.Shape] // by outline; nil for one that has none
+	seenOutlines  cache.Sieve
 )
 
 // loadYAML is yaml.Load with a cache, since most of what a tree renders is alike for many minions.
@@ -26,7 +28,7 @@ func loadYAML(text string, ordered bool) (data.Value, error) {
 	if value, ok := documents.Get(key); ok {
 		return data.Clone(value), nil
 	}
-	value, err := yaml.Load([]byte(text))
+	value, err := loadByShape(text)
 	if !ordered {
 		serializer.Unordered(value)
 	}
@@ -34,6 +36,20 @@ func loadYAML(text string, ordered bool) (data.Value, error) {
 		documents.Put(key, data.Clone(value), len(text)+itemCount(value))
 	}
 	return value, err
+}
+
+// loadByShape spares the parser a text that differs from earlier ones only in simple values.
+func loadByShape(text string) (data.Value, error) {
+	outline, words := yaml.Outline(text, make([]string, 0, 32))
+	shape, known := shapes.Get(outline)
+	if !known && seenOutlines.Again(outline) {
+		shape = yaml.NewShape(outline, words)
+		shapes.Put(outline, shape, len(text))
+	}
+	if value, ok := shape.Fill(words); ok {
+		return value, nil
+	}
+	return yaml.Load([]byte(text))
 }
 
 // LoadYAML serves the load_yaml filter.

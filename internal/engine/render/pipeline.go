@@ -43,6 +43,13 @@ func pipeline(text, fallback string, opts *data.Map) ([]stage, error) {
 	return stages, nil
 }
 
+// An unknownRenderer is a name from a file's own text, so it stays out of a Brief.
+type unknownRenderer string
+
+func (name unknownRenderer) Error() string {
+	return fmt.Sprintf("renderer %q is not available; Brine has jinja, yaml, json and gpg", string(name))
+}
+
 // check refuses a forbidden renderer. Salt skips one, which would pass ciphertext on as a value.
 func (s stage) check(arguments string, opts *data.Map) error {
 	switch s {
@@ -52,7 +59,7 @@ func (s stage) check(arguments string, opts *data.Map) error {
 			return errors.New("the jinja renderer has no option but -s")
 		}
 	default:
-		return fmt.Errorf("renderer %q is not available; Brine has jinja, yaml, json and gpg", s)
+		return unknownRenderer(s)
 	}
 	if banned, _ := data.Items(opts.Value("renderer_blacklist")); data.Contains(banned, string(s)) {
 		return fmt.Errorf("renderer %q is forbidden by renderer_blacklist", s)

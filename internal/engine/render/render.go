@@ -9,7 +9,9 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -46,9 +48,17 @@ func Render(ctx context.Context, r Request) (data.Value, error) {
 	if strings.TrimSpace(j.source) == "" {
 		return &data.Map{}, nil
 	}
+	if r.Path != "" && !strings.Contains(j.source, "\n") {
+		j.source = strings.ReplaceAll(j.source, "\r", "\n")
+	}
 	stages, err := pipeline(j.source, r.Default, j.opts)
-	if err != nil {
+	if unknown, ok := errors.AsType[unknownRenderer](err); ok {
+		return nil, &Error{Path: r.Path, Problem: "unknown renderer", Cause: unknown}
+	} else if err != nil {
 		return nil, &Error{Path: r.Path, Problem: err.Error()}
+	}
+	if r.Path != "" && slices.Contains(stages, yamlStage) && !strings.HasSuffix(j.source, "\n") {
+		j.source += "\n" // A block scalar at the end would lose its last line break.
 	}
 	j.inPipeline = true
 	var value data.Value = j.source

@@ -57,6 +57,9 @@ func TestPipelines(t *testing.T) {
 		{"configured", "renderer: json", `{"a": "{{"}`, "{'a': '{{'}"},
 		{"allowed", "renderer_whitelist: [yaml]", "#!yaml\na: 1", "{'a': 1}"},
 		{"from Windows", "", "\ufeff#!jinja|yaml\r\na: |\r\n  {{ 1 }}\r\n", `{'a': '1\n'}`},
+		{"a block with no final newline", "", "t: |\n  one\n  {{ 2 }}", `{'t': 'one\n2\n'}`},
+		{"the same without Jinja", "", "#!yaml\nt: |+\n  one", `{'t': 'one\n'}`},
+		{"only carriage returns", "", "#!jinja|yaml\ra: 1\rt: |\r  one\r", `{'a': 1, 't': 'one\n'}`},
 		{"final newline", "renderer: jinja", "{{ 1 }}\n", `'1\n'`},
 		{"no final newline", "renderer: jinja", "{{ 1 }}", "'1'"},
 		{"allow_undefined", "allow_undefined: true", "a: x{{ ghost }}", "{'a': 'x'}"},
@@ -70,8 +73,9 @@ func TestPipelines(t *testing.T) {
 
 func TestErrorsSayWhereAndBriefKeepsSecrets(t *testing.T) {
 	for _, c := range []struct{ opts, text, brief, full string }{
-		{"", "#!py\nx", `a/init.sls: renderer "py" is not available`, ""},
-		{"", "#!yaml_mako\nx", `renderer "mako" is not available`, ""},
+		{"", "#!py\nx", "a/init.sls: unknown renderer", `renderer "py" is not available`},
+		{"", "#!hunter2\nx", "unknown renderer", "hunter2"},
+		{"", "#!yaml_mako\nx", "unknown renderer", `renderer "mako" is not available`},
 		{"", "#!jinja -x\nx", "no option but -s", ""},
 		{"", "#!yaml|jinja\na: 1", "needs text, but the one before it gave a dict", ""},
 		{"renderer_blacklist: [gpg]", "#!yaml|gpg\na: 1", "renderer_blacklist", ""},
@@ -82,14 +86,18 @@ func TestErrorsSayWhereAndBriefKeepsSecrets(t *testing.T) {
 		{"", "#!json\n[\nhunter2]", "a/init.sls, line 3: invalid JSON", "hunter2"},
 		{"", "\n{{ raise('hunter' ~ 2) }}", "a/init.sls", "hunter2"},
 		{"", "{{ 'hunter2: 1\\nhunter2: 2'|load_yaml }}", "line 2 of the loaded text", "hunter2"},
-		{"", "{{ ['hunter2']|md5 }}", "md5: got list, want text", ""},
-		{"", "{{ salt['test.fail']('hunter2') }}", "test.fail failed", "refused hunter2"},
+		{"", "{{ ['hunter2']|md5 }}", "a function or filter failed", "md5: got list, want text"},
+		{"", "{{ salt['test.fail']('hunter2') }}", "a function failed", "refused hunter2"},
 		{"", "{{ salt.test.fial() }}", "a/init.sls", "Did you mean 'test.fail'?"},
 		{"", "{% import 'lib.j2' as lib %}", "lib.j2", "ghost"},
+		{"", "{{ 'a'|md5(hunter2=1) }}", "a/init.sls:1", "hunter2"},
+		{"", "\n{% import_yaml 'bad.yaml' as y %}", "bad.yaml:2: invalid YAML, reached from a/init.sls:2", ">    2 | hunter2: 2"},
+		{"", "{% import 'map.j2' as m %}", "bad.json:2 of the rendered text: invalid JSON, reached from map.j2:1, reached from a/init.sls:1", "2 | hunter2]"},
 		{"", "{% include '../../outside' %}", "a/init.sls", "outside"},
 		{"", "{% include 'a/init.sls' %}", "a/init.sls", ""},
 	} {
-		r := request(t, c.opts, c.text, "lib.j2", "{{ 'hunter2' ~ ghost }}", "../outside", "a: 1")
+		r := request(t, c.opts, c.text, "lib.j2", "{{ 'hunter2' ~ ghost }}", "../outside", "a: 1",
+			"bad.yaml", "hunter2: 1\nhunter2: 2\n", "map.j2", "{% import_json 'bad.json' as j %}", "bad.json", "[{{ 1 }},\nhunter2]")
 		fn.Add(r.Env.Functions(), "test.fail", "", func(_ context.Context, _ fn.Env, a valueArg) (data.Value, error) {
 			return nil, fmt.Errorf("refused %s", a.Value)
 		})
@@ -218,5 +226,13 @@ func BenchmarkRender(b *testing.B) {
 				}
 			}
 		})
+	}
+}
+
+func TestDocumentsOfOneShapeKeepTheirOwnValues(t *testing.T) {
+	for range 3 {
+		for word, want := range map[string]string{"web1": "'web1'", "0644": "644", "off": "False", "[x]": "['x']"} {
+			expect(t, request(t, "", "a:\n  b: "+word+"\n  c: 1\n"), "{'a': {'b': "+want+", 'c': 1}}")
+		}
 	}
 }

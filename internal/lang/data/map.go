@@ -148,6 +148,9 @@ func (m *Map) Value(key string) Value {
 // Entry returns the key and value at a position below Len.
 func (m *Map) Entry(i int) (key, value Value) { return m.entries[i].key, m.entries[i].value }
 
+// SetEntry replaces the value at a position below Len.
+func (m *Map) SetEntry(i int, value Value) { m.entries[i].value = value }
+
 // Has reports whether key is present.
 func (m *Map) Has(key Value) bool { return m.find(key) >= 0 }
 

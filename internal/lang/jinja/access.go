@@ -9,39 +9,38 @@ import (
 type engine Context
 
 func (e *engine) Attr(v Value, name string) Value {
-	return (*Context)(e).attr(v, name, py.MethodsNamed(name), false)
+	return (*Context)(e).attr(v, name, py.MethodsNamed(name))
 }
 
-func (e *engine) Item(v, key Value) Value { return (*Context)(e).item(v, key, false) }
+func (e *engine) Item(v, key Value) Value { return (*Context)(e).item(v, key) }
 
-func (e *engine) Call(callee Value, a Args) Value { return (*Context)(e).call(callee, a, "a call") }
+func (e *engine) Call(callee Value, a Args) Value { return (*Context)(e).call(callee, a) }
 
 // undefined returns a value whose use fails. The problem must not hold a template's values.
 func (c *Context) undefined(format string, args ...any) *py.Undefined {
 	return &py.Undefined{Strict: !c.env.Lenient, Problem: py.Errorf("UndefinedError", format, args...)}
 }
 
-func (c *Context) lacking(owner, key Value, literal bool) Value {
+func (c *Context) lacking(owner, key Value) Value {
 	if u, ok := owner.(*py.Undefined); ok {
 		panic(u.Exception())
 	}
-	return &py.Undefined{Strict: !c.env.Lenient, Owner: py.TypeName(owner), Key: key, Literal: literal}
+	return &py.Undefined{Strict: !c.env.Lenient, Owner: py.TypeName(owner), Key: key}
 }
 
-// attr is v.name, where name is a string and methods are those of that name. Literal says that
-// the name is written in the source.
-func (c *Context) attr(v, name Value, methods *py.Methods, literal bool) Value {
+// attr is v.name, where name is a string and methods are those of that name.
+func (c *Context) attr(v, name Value, methods *py.Methods) Value {
 	if value, found := c.ownAttr(v, name.(string), methods); found {
 		return value
 	}
 	if value, found := c.ownItem(v, name); found {
 		return value
 	}
-	return c.lacking(v, name, literal)
+	return c.lacking(v, name)
 }
 
 // item is v[key].
-func (c *Context) item(v, key Value, literal bool) Value {
+func (c *Context) item(v, key Value) Value {
 	if value, found := c.ownItem(v, key); found {
 		return value
 	}
@@ -50,7 +49,7 @@ func (c *Context) item(v, key Value, literal bool) Value {
 			return value
 		}
 	}
-	return c.lacking(v, key, literal)
+	return c.lacking(v, key)
 }
 
 func (c *Context) ownAttr(v Value, name string, methods *py.Methods) (Value, bool) {
@@ -62,7 +61,7 @@ func (c *Context) ownAttr(v Value, name string, methods *py.Methods) (Value, boo
 		return nil, false
 	case HasAttrs:
 		value, found, err := object.Attr(c, name)
-		return checked(value, err, "reading an attribute"), found
+		return checked(value, err), found
 	}
 	return py.Field(v, name)
 }
@@ -79,15 +78,15 @@ func (c *Context) ownItem(v, key Value) (Value, bool) {
 			panic(u.Exception())
 		}
 		value, found, err := object.Item(c, py.Base(key))
-		return checked(value, err, "reading an item"), found
+		return checked(value, err), found
 	}
 	return c.t.Index(v, key)
 }
 
 // checked raises the host's error, if there is one.
-func checked(v Value, err error, doing string) Value {
+func checked(v Value, err error) Value {
 	if err != nil {
-		panic(hostFailure(err, doing))
+		panic(hostFailure(err))
 	}
 	return v
 }
@@ -95,8 +94,8 @@ func checked(v Value, err error, doing string) Value {
 // callSteps is about what a call costs, in statements.
 const callSteps = 4
 
-// call calls anything. Doing names the call for an error from the host.
-func (c *Context) call(callee Value, a Args, doing string) Value {
+// call calls anything.
+func (c *Context) call(callee Value, a Args) Value {
 	c.t.Step(callSteps)
 	switch callee := callee.(type) {
 	case *macro:
@@ -107,7 +106,7 @@ func (c *Context) call(callee Value, a Args, doing string) Value {
 		return callee.Method.Call(&c.t, callee.Self, a)
 	case Callable:
 		result, err := callee.Call(c, a)
-		return c.t.Result(checked(result, err, doing))
+		return c.t.Result(checked(result, err))
 	}
 	panic(py.WrongType("cannot call", callee))
 }
@@ -121,10 +120,10 @@ func isCallable(v Value) bool {
 }
 
 // apply calls a filter or test.
-func (c *Context) apply(f Func, a Args, doing string) Value {
+func (c *Context) apply(f Func, a Args) Value {
 	c.t.Step(callSteps)
 	result, err := f(c, a)
-	return c.t.Result(checked(result, err, doing))
+	return c.t.Result(checked(result, err))
 }
 
 func (c *Context) push(v Value) { c.t.Stack = append(c.t.Stack, v) }

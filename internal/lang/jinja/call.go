@@ -66,35 +66,15 @@ func (c *Context) pushKeywords(written []string, keywords Value) (names []string
 	return names
 }
 
-// describeCall names a call in terms that an Error's Brief may show.
-func describeCall(callee syntax.Node) string {
-	var name string
-	switch n := callee.(type) {
-	case *syntax.Name:
-		name = n.Name
-	case *syntax.Attr:
-		name = n.Name
-		if module, ok := n.Object.(*syntax.Attr); ok {
-			name = module.Name + "." + name
-		}
-	case *syntax.Item:
-		name = literalName(n.Key)
-	}
-	if name == "" {
-		return "a call"
-	}
-	return "the call of '" + name + "'"
-}
-
 // call compiles a call. That of a call block also passes a caller.
 func (c compiler) call(n *syntax.Call, caller expr) expr {
-	args, doing := c.arguments(n.Args), describeCall(n.Callee)
+	args := c.arguments(n.Args)
 	if caller != nil {
 		args.names, args.named = append(args.names, "caller"), append(args.named, caller)
 	}
 	invoke := func(f *frame, callee Value) Value {
 		mark := len(f.c.t.Stack)
-		result := f.c.call(callee, args.push(f, mark), doing)
+		result := f.c.call(callee, args.push(f, mark))
 		f.c.t.Stack = f.c.t.Stack[:mark]
 		return result
 	}
@@ -109,7 +89,7 @@ func (c compiler) call(n *syntax.Call, caller expr) expr {
 		self, t := object(f), &f.c.t
 		method := methods.Of(self)
 		if method == nil {
-			return invoke(f, f.c.attr(self, name, nil, true))
+			return invoke(f, f.c.attr(self, name, nil))
 		}
 		mark := len(t.Stack)
 		t.Step(callSteps)
@@ -121,19 +101,19 @@ func (c compiler) call(n *syntax.Call, caller expr) expr {
 
 // applied compiles a filter or test, apart from its subject.
 func (c compiler) applied(n *syntax.Apply) func(f *frame, subject Value) Value {
-	index, args, doing := c.use(n), c.arguments(n.Args), "the filter '"+n.Name+"'"
+	index, args := c.use(n), c.arguments(n.Args)
 	name, isTest := n.Name, n.IsTest
-	if isTest {
-		doing = "the test '" + name + "'"
-	}
 	return func(f *frame, subject Value) Value {
 		c := f.c
 		if f.funcs[index] == nil {
 			panic(c.env.unknown(name, isTest))
 		}
+		if m, imported := subject.(*module); imported {
+			defer m.placeTextError()
+		}
 		mark := len(c.t.Stack)
 		c.push(subject)
-		result := c.apply(f.funcs[index], args.push(f, mark), doing)
+		result := c.apply(f.funcs[index], args.push(f, mark))
 		c.t.Stack = c.t.Stack[:mark]
 		return result
 	}

@@ -3,7 +3,6 @@ package jinja
 import (
 	"math/big"
 	"slices"
-	"strings"
 
 	"github.com/brine-fleet/brine/internal/lang/data"
 	"github.com/brine-fleet/brine/internal/lang/jinja/py"
@@ -63,10 +62,10 @@ func (c compiler) compound(n syntax.Node) expr {
 		return c.conditional(n)
 	case *syntax.Attr:
 		object, name, methods := c.expr(n.Object), Value(n.Name), py.MethodsNamed(n.Name)
-		return func(f *frame) Value { return f.c.attr(object(f), name, methods, true) }
+		return func(f *frame) Value { return f.c.attr(object(f), name, methods) }
 	case *syntax.Item:
-		object, key, literal := c.expr(n.Object), c.expr(n.Key), literalName(n.Key) != ""
-		return func(f *frame) Value { return f.c.item(object(f), key(f), literal) }
+		object, key := c.expr(n.Object), c.expr(n.Key)
+		return func(f *frame) Value { return f.c.item(object(f), key(f)) }
 	case *syntax.Slice:
 		parts := c.exprs(n.Children())
 		return func(f *frame) Value { return f.c.t.Slice(parts[0](f), parts[1](f), parts[2](f), parts[3](f)) }
@@ -109,18 +108,6 @@ func collect(bracket byte, items []Value) Value {
 		return data.MapOf(items...)
 	}
 	return data.Tuple(items)
-}
-
-// literalName returns a string in the source that is spelled like a name or a path, which an
-// Error's Brief may show. For anything else it returns "".
-func literalName(n syntax.Node) string {
-	if literal, ok := n.(*syntax.Const); ok {
-		text, _ := literal.Value.(string)
-		if !strings.ContainsFunc(text, func(r rune) bool { return !py.IsWordCharacter(r) && !strings.ContainsRune("./-", r) }) {
-			return text
-		}
-	}
-	return ""
 }
 
 func (c compiler) name(name string) expr {

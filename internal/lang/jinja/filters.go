@@ -21,7 +21,7 @@ func addValueFilters(filters catalog) {
 		if value, found := c.ownAttr(v[0], name, py.MethodsNamed(name)); found {
 			return value
 		}
-		return c.lacking(v[0], name, false)
+		return c.lacking(v[0], name)
 	})
 	filters.add("abs(x)", func(c *Context, v []Value) Value {
 		if f, ok := v[0].(float64); ok {
@@ -134,6 +134,6 @@ func toJSON(c *Context, v []Value) Value {
 		}
 	}
 	encoded, err := data.JSON(c.t.Plain(v[0]), o)
-	checked(nil, err, "the filter 'tojson'")
+	checked(nil, err)
 	return Markup(strings.NewReplacer("<", `\u003c`, ">", `\u003e`, "&", `\u0026`, "'", `\u0027`).Replace(string(encoded)))
 }

@@ -103,7 +103,7 @@ func (c *Context) named(args data.Tuple, keywords *data.Map, isTest bool) func(V
 			panic(py.Errorf("TemplateRuntimeError", "there is no such %s", kind).About(args[0]))
 		}
 		a.Pos[0] = item
-		return c.apply(f, a, "a filter or test")
+		return c.apply(f, a)
 	}
 }
 

@@ -23,7 +23,7 @@ func addSequenceFilters(filters catalog) {
 	filters.add("last(seq)", last)
 	filters.add("random(seq)", func(c *Context, v []Value) Value {
 		if n := c.t.Len(v[0]); n > 0 {
-			return c.item(v[0], rand.IntN(n), false)
+			return c.item(v[0], rand.IntN(n))
 		}
 		return c.undefined("there is no random item: the sequence is empty")
 	})
@@ -71,7 +71,7 @@ func (c *Context) getter(attribute, fallback Value) func(Value) Value {
 	return func(item Value) Value {
 		c.t.Step(len(path))
 		for _, key := range path {
-			if item = c.item(item, key, false); fallback != nil && py.IsUndefined(item) {
+			if item = c.item(item, key); fallback != nil && py.IsUndefined(item) {
 				item = fallback
 			}
 		}

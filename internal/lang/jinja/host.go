@@ -153,11 +153,9 @@ func (c *Context) Set(items []Value) (Value, error) {
 	return guard(c, func() Value { return c.t.NewSet(data.Tuple(items)) })
 }
 
-// Undefined returns a value whose use fails with the given problem, which Error.Brief leaves out.
+// Undefined returns a value whose use fails with the given problem.
 func (c *Context) Undefined(problem string) Value {
-	u := c.undefined("a value is undefined")
-	u.Problem.Problem = problem
-	return u
+	return c.undefined("%s", problem)
 }
 
 // Reserve counts items that the host is about to make against the render's limits.

@@ -73,21 +73,17 @@ func TestHostFunctions(t *testing.T) {
 
 func TestBriefHoldsNoValues(t *testing.T) {
 	for _, c := range [][2]string{
-		{"{{ ghost }} hunter2", "main:1: undefined variable 'ghost'"},
-		{"{{ d[secret] }}", "main:1: the dict has no such key"},
-		{"{{ d['port'] }}", "main:1: the dict has no key 'port'"},
-		{"{{ d['pass hunter2!'] }}", "main:1: the dict has no such key"},
-		{"{{ d.pop(secret) }}", "main:1: the dict has no such key"},
-		{"{{ [d]|map(attribute=secret)|join }}", "main:1: the dict has no such key"},
-		{"{{ [1]|map(secret)|join }}", "main:1: there is no such filter"},
-		{"{{ secret.split(**{secret: 1}) }}", "main:1: split() got an unexpected keyword argument"},
-		{"{{ ('{:' ~ secret ~ '}').format(1) }}", "main:1: invalid format specifier"},
-		{"{% include secret %}", "main:1: the template was not found"},
-		{"{{ fail() }}", "main:1: the call of 'fail' failed"},
-		{"{{ salt.test.echo(ghost) }}", "main:1: undefined variable 'ghost'"},
-		{"{{ salt.test.echo(2 ** 70) }}", "main:1: the integer does not fit in 64 bits"},
-		{"{{ 1 'hunter2' }}", "main:1: expected the end of the print statement, got a string"},
-		{"\n{% import 'broken' as b %}", "broken:2: expected an expression, got the end of the tag, reached from main:2"},
+		{"ab{{hunter2}}cd", "main:1: a variable, key or attribute is undefined"},
+		{"ab{%hunter2 cd", "main:1: invalid Jinja syntax"},
+		{"{{ 1|hunter2 }}", "main:1: invalid Jinja syntax"},
+		{"{{ d['hunter2'] }}", "main:1: a variable, key or attribute is undefined"},
+		{"{{ d.pop(secret) }}", "main:1: the template raised KeyError"},
+		{"{{ secret.split(hunter2=1) }}", "main:1: the template raised TypeError"},
+		{"{% include 'hunter2' %}", "main:1: the template was not found"},
+		{"{{ fail() }}", "main:1: a function or filter failed"},
+		{"{{ salt.test.echo(hunter2) }}", "main:1: a variable, key or attribute is undefined"},
+		{"{{ range(10 ** 6) }}", "main:1: a range has more than 100000 members"},
+		{"\n{% import 'broken' as b %}", "broken:2: invalid Jinja syntax, reached from main:2"},
 	} {
 		_, err := renderForHost(t, c[0])
 		if e, ok := errors.AsType[*jinja.Error](err); !ok {

@@ -46,7 +46,7 @@ type loader func(f *frame, needed bool) *Template
 
 // loader compiles the name of a template or, if several are allowed, a list of names to try.
 func (c compiler) loader(n syntax.Node, several bool) loader {
-	value, literal := c.expr(n), literalName(n) != ""
+	value := c.expr(n)
 	return func(f *frame, needed bool) *Template {
 		v := value(f)
 		names := []Value{v}
@@ -64,19 +64,17 @@ func (c compiler) loader(n syntax.Node, several bool) loader {
 		if !needed {
 			return nil
 		}
-		panic(notFound(names, literal))
+		panic(notFound(names))
 	}
 }
 
-func notFound(names []Value, literal bool) *py.Exception {
+func notFound(names []Value) *py.Exception {
 	const mostShown = 20
 	e := py.Errorf("TemplateNotFound", "the template was not found")
 	for _, name := range names[:min(len(names), mostShown)] {
 		e = e.About(name)
 	}
-	if e.Cause = fs.ErrNotExist; literal {
-		e.Brief = e.Problem
-	}
+	e.Cause = fs.ErrNotExist
 	return e
 }
 
@@ -88,12 +86,12 @@ func (c *Context) load(name string, from *Template) *Template {
 	c.t.Step(loadSteps)
 	t, err := c.run.Load(name, from)
 	if _, malformed := errors.AsType[*Error](err); malformed {
-		panic(&py.Exception{Kind: parseFailure, Problem: err.Error(), Brief: "a template is malformed", Cause: err})
+		panic(&py.Exception{Kind: parseFailure, Problem: err.Error(), Cause: err})
 	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	checked(nil, err, "loading a template")
+	checked(nil, err)
 	return t
 }
 
@@ -122,14 +120,14 @@ func (c compiler) context() func(f *frame) *variables {
 
 // A module is a template that has run. It prints as its output, and has its exports as attributes.
 type module struct {
-	name   string
-	vars   *variables
-	output string
+	template *Template
+	vars     *variables
+	output   string
 }
 
 func (*module) TypeName() string { return "TemplateModule" }
 
-func (m *module) String() string { return "<TemplateModule " + data.Repr(m.name) + ">" }
+func (m *module) String() string { return "<TemplateModule " + data.Repr(m.template.name) + ">" }
 
 func (m *module) Markup() Markup { return Markup(m.output) }
 
@@ -141,7 +139,7 @@ func (m *module) Attr(_ *Context, name string) (Value, bool, error) {
 func (c *Context) newModule(t *Template, vars *variables) *module {
 	start := len(c.out)
 	c.runTemplate(t, vars)
-	return &module{t.name, vars, c.cut(start)}
+	return &module{t, vars, c.cut(start)}
 }
 
 // sharedModule runs a template without context, once in a render.
@@ -205,5 +203,5 @@ func (m *module) member(c *Context, name string) Value {
 	if v, found := m.vars.export(name); found {
 		return v
 	}
-	return c.undefined("%s does not export '%s'", m.name, name)
+	return c.undefined("%s does not export '%s'", m.template.name, name)
 }

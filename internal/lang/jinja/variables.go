@@ -54,7 +54,7 @@ func (t *table) get(c *Context, name string) (Value, bool) {
 	if v, found = t.computed.GetText(name); !found {
 		var err error
 		if v, err = lazy(c); err != nil {
-			panic(hostFailure(err, "reading the variable '"+name+"'"))
+			panic(hostFailure(err))
 		}
 		t.computed.Set(name, v)
 	}

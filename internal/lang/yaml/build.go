@@ -1,6 +1,7 @@
 package yaml
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"unicode"
@@ -56,7 +57,7 @@ func (b *builder) visit(n *goyaml.Node, depth int) error {
 	case depth > data.MaxDepth:
 		return errorAt(n, data.ErrTooDeep.Error())
 	case b.budget < 0:
-		return errorAt(n, "aliases expand to too much data")
+		return errorAt(n, fmt.Sprintf("aliases expand to too much data: the limit is %d more values", aliasBudget))
 	}
 	return nil
 }

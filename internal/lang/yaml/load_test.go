@@ -109,7 +109,7 @@ func TestErrorsGiveTheLineAndNoValue(t *testing.T) {
 		{"&a {<<: *a}", 1, "its own anchor"},
 		{"<<: &a {<<: *a}", 1, "levels deep"},
 		{strings.Repeat("[", 300) + strings.Repeat("]", 300), 1, "levels deep"},
-		{bomb("x", "[%s]"), 1, "too much data"},
+		{bomb("x", "[%s]"), 1, "too much data: the limit is 1048576"},
 		{bomb("{}", "{<<: [%s]}"), 1, "too much data"},
 	} {
 		_, err := Load([]byte(c.src))

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/engine/render"
 	"github.com/brine-fleet/brine/internal/lang/data"
 	"github.com/brine-fleet/brine/internal/lang/glob"
 )
@@ -123,8 +124,8 @@ type filterByArgs struct {
 	Filter
 }
 
-func filterBy(_ context.Context, env fn.Env, a filterByArgs) (data.Value, error) {
-	return a.Choose(a.Table, env.Grains(), a.Grain)
+func filterBy(ctx context.Context, env fn.Env, a filterByArgs) (data.Value, error) {
+	return a.Choose(ctx, a.Table, env.Grains(), a.Grain)
 }
 
 // Filter holds the arguments that grains.filter_by and pillar.filter_by share.
@@ -134,34 +135,54 @@ type Filter struct {
 	Base    data.Value `arg:"base" doc:"an entry to merge under the result"`
 }
 
-// Choose returns a copy of the entry of table that suits the value at a path in facts.
-func (a Filter) Choose(table, facts *data.Map, path string) (data.Value, error) {
-	chosen := choose(table, lookup(facts, path, ":", &data.List{}))
+// Choose returns the entry of table that suits the value at a path in facts. As in Salt, unless
+// it lies over a base, a template gets its own table's entry, and Merge changes that in place.
+func (a Filter) Choose(ctx context.Context, table, facts *data.Map, path string) (data.Value, error) {
+	key, chosen := choose(table, lookup(facts, path, ":", &data.List{}))
 	if chosen == nil {
-		chosen, _ = table.Get(a.Default)
+		key = a.Default
+		chosen, _ = table.Get(key)
 	}
-	var ok bool
-	if base, found := table.Get(a.Base); found && data.Truthy(a.Base) {
-		if _, isMap := base.(*data.Map); isMap || chosen == nil {
-			if chosen, ok = overlay(base, chosen); !ok {
-				return nil, errors.New("the base entry is a map, so the chosen entry must be one too")
-			}
+	base, _ := table.Get(a.Base)
+	if !data.Truthy(a.Base) {
+		base = nil
+	}
+	if chosen == nil {
+		key, chosen, base = a.Base, base, nil
+	}
+	if under, isMap := base.(*data.Map); isMap {
+		over, isMap := chosen.(*data.Map)
+		if !isMap {
+			return nil, errors.New("the base entry is a map, so the chosen entry must be one too")
 		}
+		under = under.Clone()
+		data.MergeInto(under, over, false)
+		chosen = under
+	} else if _, isMap := chosen.(*data.Map); isMap {
+		chosen, _ = render.Writable(ctx, table).Get(key)
 	}
-	if !data.Truthy(a.Merge) {
-		return data.Clone(chosen), nil
-	}
-	if _, isMap := a.Merge.(*data.Map); !isMap {
+	return a.mergeInto(chosen)
+}
+
+func (a Filter) mergeInto(chosen data.Value) (data.Value, error) {
+	over, isMap := a.Merge.(*data.Map)
+	dest, intoMap := chosen.(*data.Map)
+	switch {
+	case !data.Truthy(a.Merge):
+		return chosen, nil
+	case !isMap:
 		return nil, errors.New("merge must be a map")
-	}
-	if chosen, ok = overlay(chosen, a.Merge); !ok {
+	case chosen == nil:
+		return over.Clone(), nil
+	case !intoMap:
 		return nil, errors.New("the chosen entry must be a map to merge into")
 	}
-	return chosen, nil
+	data.MergeInto(dest, over, false)
+	return dest, nil
 }
 
 // choose returns the first entry whose key matches the grain, or one of its members.
-func choose(table *data.Map, grain data.Value) (chosen data.Value) {
+func choose(table *data.Map, grain data.Value) (key, chosen data.Value) {
 	members := []data.Value{grain}
 	if list, ok := grain.(*data.List); ok {
 		members = list.Items
@@ -169,7 +190,7 @@ func choose(table *data.Map, grain data.Value) (chosen data.Value) {
 	for _, member := range members {
 		for pattern, entry := range table.All() {
 			if glob.Match(data.Str(pattern), data.Str(member)) {
-				chosen = entry
+				key, chosen = pattern, entry
 				break
 			}
 		}
@@ -177,22 +198,5 @@ func choose(table *data.Map, grain data.Value) (chosen data.Value) {
 			break
 		}
 	}
-	return chosen
-}
-
-// overlay returns a new value with over merged into under. Unless one is None, both must be maps.
-func overlay(under, over data.Value) (data.Value, bool) {
-	switch {
-	case under == nil:
-		return data.Clone(over), true
-	case over == nil:
-		return data.Clone(under), true
-	}
-	dest, destOK := data.Clone(under).(*data.Map)
-	src, srcOK := over.(*data.Map)
-	if !destOK || !srcOK {
-		return nil, false
-	}
-	data.MergeInto(dest, src, false)
-	return dest, true
+	return key, chosen
 }

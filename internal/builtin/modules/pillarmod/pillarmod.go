@@ -247,7 +247,7 @@ func filterBy(ctx context.Context, env fn.Env, a filterByArgs) (data.Value, erro
 	if err != nil {
 		return nil, err
 	}
-	return a.Choose(a.Table, pillar, a.Key)
+	return a.Choose(ctx, a.Table, pillar, a.Key)
 }
 
 type fileExistsArgs struct {

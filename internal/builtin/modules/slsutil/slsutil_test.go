@@ -9,6 +9,7 @@ import (
 	"github.com/brine-fleet/brine/internal/builtin/modules/cmd"
 	"github.com/brine-fleet/brine/internal/builtin/modules/defaults"
 	"github.com/brine-fleet/brine/internal/builtin/modules/file"
+	"github.com/brine-fleet/brine/internal/builtin/modules/grainsmod"
 	"github.com/brine-fleet/brine/internal/builtin/modules/logmod"
 	"github.com/brine-fleet/brine/internal/builtin/modules/matchmod"
 	"github.com/brine-fleet/brine/internal/engine/config"
@@ -23,7 +24,7 @@ func newEnv(t *testing.T) *fntest.Env {
 	if err != nil {
 		t.Fatal(err)
 	}
-	env := fntest.New(Register, cmd.Register, defaults.Register, file.Register, logmod.Register, matchmod.Register)
+	env := fntest.New(Register, cmd.Register, defaults.Register, file.Register, grainsmod.Register, logmod.Register, matchmod.Register)
 	env.OptsMap, env.GrainsMap = data.MapOf("id", "web1"), data.MapOf("id", "web1", "shell", "/bin/sh")
 	env.Source = files.NewRoots([]config.FileEnv{
 		{Name: "base", Dirs: []string{tree}},
@@ -40,6 +41,16 @@ func TestFiltersThatCallFunctions(t *testing.T) {
 	rendertest.Expect(t, newEnv(t), "{{ ifelse('db*', 1, 'web*', 2, 3) }} {{ ifelse(false, 1, 2) }}", "2 2")
 	path, _ := filepath.Abs("testdata/tree/app/defaults.yaml")
 	rendertest.Expect(t, newEnv(t), fmt.Sprintf(`{{ %q|file_hashsum('md5') == 'port: 80\n'|md5 }}`, path), "True")
+}
+
+func TestFilterByMergesIntoTheTemplatesOwnTable(t *testing.T) {
+	const table = "{% set t = {'web*': {'a': 1}, 'common': {'c': 3}} %}"
+	rendertest.Expect(t, newEnv(t), table+
+		"{% set m = salt['grains.filter_by'](t, 'id', merge={'b': 2}) %}{% do m.update(d=4) %}{{ t['web*'] }}",
+		"{'a': 1, 'b': 2, 'd': 4}")
+	rendertest.Expect(t, newEnv(t), table+
+		"{{ salt['grains.filter_by'](t, 'id', merge={'b': 2}, base='common') }} {{ t }}",
+		"{'c': 3, 'a': 1, 'b': 2} {'web*': {'a': 1}, 'common': {'c': 3}}")
 }
 
 func TestCommandsGetAShellIfCmdSafeIsOff(t *testing.T) {

@@ -130,7 +130,7 @@ an undefined nodegroup: {files: {p/top.sls: "base:\n  N@ghost: [a]"}, fails: "to
 an unknown type: {files: {p/top.sls: "base:\n  a: [match: grian, a]"}, fails: is not a target type}
 a missing file: {files: {p/top.sls: "base:\n  db: [a]\n  '*':\n    - a"}, fails: "top.sls:4: SLS 'a' is not available in environment 'base'"}
 a glob that matches nothing: {files: {p/top.sls: "base: {'*': ['a.*']}"}, fails: "SLS 'a.*' is not available"}
-a missing include: {files: {p/top.sls: "base: {'*': [a]}", p/a.sls: "k: s3cret\ninclude:\n  - ghost"}, fails: "a.sls:3: SLS 'ghost'"}
+a missing include: {files: {p/top.sls: "base: {'*': [a]}", p/a.sls: "k: s3cret\ninclude:\n  - ghost"}, fails: "a.sls:3: an included SLS is not available"}
 a missing top: {files: {p/top.sls: 'include: [ghost]'}, fails: "top.sls:1: SLS 'ghost'"}
 a name is no path: {files: {p/top.sls: "base: {'*': [../out]}", out.sls: 'a: 1'}, fails: is not available}
 a missing environment: {files: {p/top.sls: "qa: {'*': [a]}"}, fails: "there is no pillar environment 'qa'"}

@@ -104,11 +104,10 @@ func asText(c *jinja.Context, v jinja.Value) (string, error) {
 	return as[string](c, v, "text")
 }
 
-// A misuse is an error whose message holds no value, so that it may be logged.
+// A misuse is an error in how a filter was used.
 type misuse string
 
 func (m misuse) Error() string { return string(m) }
-func (m misuse) Brief() string { return string(m) }
 
 func misusef(format string, args ...any) error { return misuse(fmt.Sprintf(format, args...)) }
 

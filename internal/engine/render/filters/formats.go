@@ -121,7 +121,7 @@ func toPython(c *jinja.Context, v live) (jinja.Markup, error) {
 func loadYAML(c *jinja.Context, text string) (data.Value, error) {
 	v, err := c.Host.(Host).LoadYAML(text)
 	if bad, ok := errors.AsType[*yaml.Error](err); ok {
-		return nil, &loadError{"YAML", bad.Line, bad.Problem}
+		return nil, &jinja.TextError{Format: "YAML", Line: bad.Line, Problem: bad.Problem}
 	}
 	return v, err
 }
@@ -129,20 +129,7 @@ func loadYAML(c *jinja.Context, text string) (data.Value, error) {
 func loadJSON(text string) (data.Value, error) {
 	v, err := data.ParseJSON([]byte(text))
 	if bad, ok := errors.AsType[*data.JSONError](err); ok {
-		return nil, &loadError{"JSON", bad.Line, bad.Problem}
+		return nil, &jinja.TextError{Format: "JSON", Line: bad.Line, Problem: bad.Problem}
 	}
 	return v, err
-}
-
-// A loadError reports text that a template could not load. Its problem may name a key.
-type loadError struct {
-	format  string
-	line    int
-	problem string
-}
-
-func (e *loadError) Error() string { return e.Brief() + ": " + e.problem }
-
-func (e *loadError) Brief() string {
-	return fmt.Sprintf("invalid %s on line %d of the loaded text", e.format, e.line)
 }

@@ -150,7 +150,6 @@ func (t *Thread) Leave() { t.Depth-- }
 type Exception struct {
 	Kind    string // the name of Python's class
 	Problem string
-	Brief   string // Problem, without any value
 	Cause   error
 }
 
@@ -158,10 +157,9 @@ func (e *Exception) Error() string { return e.Problem }
 
 func (e *Exception) Unwrap() error { return e.Cause }
 
-// Errorf returns an exception. The arguments must not hold a template's values: add those with About.
+// Errorf returns an exception.
 func Errorf(kind, format string, args ...any) *Exception {
-	problem := fmt.Sprintf(format, args...)
-	return &Exception{Kind: kind, Problem: problem, Brief: problem}
+	return &Exception{Kind: kind, Problem: fmt.Sprintf(format, args...)}
 }
 
 // TypeError is Errorf for a value of the wrong type.
@@ -173,7 +171,7 @@ func ValueError(format string, args ...any) *Exception { return Errorf("ValueErr
 // LimitError is Errorf for a limit that was passed.
 func LimitError(format string, args ...any) *Exception { return Errorf("LimitError", format, args...) }
 
-// About names the value at fault in the Problem, but not in the Brief.
+// About names the value at fault in the Problem, cut short if it is long.
 func (e *Exception) About(v Value) *Exception {
 	e.Problem += ": " + excerpt(v)
 	return e

@@ -43,9 +43,6 @@ type Undefined struct {
 	Problem *Exception
 	Owner   string // the type that lacks Key
 	Key     Value  // with no Owner, the name of a variable
-
-	// Literal marks a Key that is a name in the source, and so no secret.
-	Literal bool
 }
 
 // Exception returns the error of using u.
@@ -63,11 +60,7 @@ func (u *Undefined) Exception() *Exception {
 	} else if named {
 		part = "attribute"
 	}
-	e := Errorf(kind, "the %s has no such %s", u.Owner, part)
-	if e.Problem = "the " + u.Owner + " has no " + part + " " + excerpt(u.Key); u.Literal {
-		e.Brief = e.Problem
-	}
-	return e
+	return Errorf(kind, "the %s has no %s %s", u.Owner, part, excerpt(u.Key))
 }
 
 // use raises if u is strict.
