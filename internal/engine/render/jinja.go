@@ -125,8 +125,21 @@ type importer struct {
 	syntax jinja.Syntax
 	topDir string
 
-	loaded  map[origin]*jinja.Template // so that a file is read once, even if it changes meanwhile
-	origins map[*jinja.Template]origin
+	loaded []imported // so that a file is read once, even if it changes meanwhile
+}
+
+type imported struct {
+	origin
+	template *jinja.Template
+}
+
+func (im *importer) originOf(t *jinja.Template) (origin, bool) {
+	for _, known := range im.loaded {
+		if known.template == t {
+			return known.origin, true
+		}
+	}
+	return origin{}, false
 }
 
 // An origin is how a file was asked for, which is what Salt tells it about itself.
@@ -139,14 +152,16 @@ func (im *importer) load(name string, from *jinja.Template) (*jinja.Template, er
 	file, dir := path.Clean(name), path.Dir(name)
 	if strings.HasPrefix(name, "./") || strings.HasPrefix(name, "../") {
 		dir = im.topDir
-		if asker, ok := im.origins[from]; ok {
+		if asker, ok := im.originOf(from); ok {
 			dir = asker.dir
 		}
 		file = path.Join(dir, name)
 	}
 	o := origin{name, dir}
-	if template := im.loaded[o]; template != nil {
-		return template, nil
+	for _, known := range im.loaded {
+		if known.origin == o {
+			return known.template, nil
+		}
 	}
 	if !fs.ValidPath(file) || im.job.Files == nil {
 		return nil, fs.ErrNotExist
@@ -159,14 +174,11 @@ func (im *importer) load(name string, from *jinja.Template) (*jinja.Template, er
 	if err != nil {
 		return nil, err
 	}
-	if im.loaded == nil {
-		im.loaded, im.origins = map[origin]*jinja.Template{}, map[*jinja.Template]origin{}
-	}
-	im.loaded[o], im.origins[template] = template, o
+	im.loaded = append(im.loaded, imported{o, template})
 	return template, nil
 }
 
 func (im *importer) variables(t *jinja.Template) map[string]jinja.Value {
-	o := im.origins[t]
+	o, _ := im.originOf(t)
 	return map[string]jinja.Value{"tplfile": o.name, "tpldir": o.dir, "tpldot": joinFolders(o.dir, ".")}
 }
