@@ -27,8 +27,8 @@ type bench struct {
 	bin     string // Brine's commands
 	saltBin string // Salt's; empty to leave it out
 
-	processes, swarm, runs int
-	rows                   []row
+	processes, swarm, syndics, runs int
+	rows                            []row
 }
 
 type scenario struct {
@@ -40,7 +40,10 @@ var scenarios = []scenario{
 	{"processes", (*bench).processFleet},
 	{"swarm", (*bench).swarmFleet},
 	{"pillar", (*bench).pillarFleet},
+	{"cluster", (*bench).clusterFleet},
 	{"files", (*bench).fileTransfer},
+	{"syndic", (*bench).syndicFleet},
+	{"tree", (*bench).treeFleet},
 	{"templates", (*bench).formulaTemplates},
 }
 
@@ -62,6 +65,7 @@ func run(ctx context.Context, args []string) error {
 	flags := flag.NewFlagSet("bench", flag.ExitOnError)
 	flags.IntVar(&b.processes, "processes", 30, "minions that are processes of their own")
 	flags.IntVar(&b.swarm, "swarm", 10_000, "minions in the swarm")
+	flags.IntVar(&b.syndics, "syndics", 5, "swarms below the top master, in the scenario tree")
 	flags.IntVar(&b.runs, "runs", 21, "timed runs of each command; Salt gets at most 5")
 	only := flags.String("only", "", "the scenarios to run, separated by commas")
 	limit := flags.Duration("limit", 30*time.Minute, "give up after this long")

@@ -40,13 +40,13 @@ func writePillarTree(dir string) error {
 		"defaults.yaml": "Debian: {package: app, home: /home}\nRedHat: {package: app-server, home: /export/home}\n",
 		"mine.sls":      "mine_functions:\n  address: [{mine_function: grains.get}, fqdn_ip4]\n",
 	}
-	top := "base:\n  '*':\n    - mine\n"
+	names := []string{"mine"}
 	for n := range pillarFiles {
 		name := fmt.Sprint("service", n)
 		tree[name+".sls"] = strings.Replace(pillarTemplate, "NAME", name, 1)
-		top += "    - " + name + "\n"
+		names = append(names, name)
 	}
-	tree["top.sls"] = top
+	tree["top.sls"] = "base:\n  '*': [" + strings.Join(names, ", ") + "]\n"
 	err := os.MkdirAll(dir, 0o755)
 	for name, text := range tree {
 		err = errors.Join(err, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644))
@@ -60,7 +60,7 @@ func (b *bench) pillarFleet(ctx context.Context) error {
 	if err := writePillarTree(tree); err != nil {
 		return err
 	}
-	fleet, stop, err := b.startSwarm(ctx, "pillar-fleet", data.MapOf("pillar_roots", data.MapOf("base", data.ListOf(tree))))
+	fleet, stop, err := b.startSwarm(ctx, "pillar-fleet", data.MapOf("pillar_roots", data.MapOf("base", data.ListOf(tree))), 0)
 	if err != nil {
 		return err
 	}

@@ -20,7 +20,7 @@ import (
 const perProcess = 5000
 
 // spread starts children that hold the swarm's connections between them. stop ends them.
-func (b *bench) spread(ctx context.Context, role, where string) (stop func(), err error) {
+func (b *bench) spread(ctx context.Context, role, where string, offset int) (stop func(), err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	var children []*exec.Cmd
 	stop = func() {
@@ -30,7 +30,7 @@ func (b *bench) spread(ctx context.Context, role, where string) (stop func(), er
 		}
 	}
 	for first := 0; first < b.swarm && err == nil; first += perProcess {
-		command := child(ctx, role, where, first, min(perProcess, b.swarm-first))
+		command := child(ctx, role, where, offset+first, min(perProcess, b.swarm-first))
 		err = command.Start()
 		children = append(children, command)
 	}
@@ -66,7 +66,7 @@ func (b *bench) measureFloor(ctx context.Context) (figures floorFigures, err err
 	}
 
 	began := time.Now()
-	stop, err := b.spread(ctx, "floor-clients", address)
+	stop, err := b.spread(ctx, "floor-clients", address, 0)
 	defer stop()
 	if err = errors.Join(err, await()); err != nil {
 		return figures, err
@@ -80,7 +80,7 @@ func (b *bench) measureFloor(ctx context.Context) (figures floorFigures, err err
 }
 
 // startSwarm starts a master and the swarm, and returns when all have connected.
-func (b *bench) startSwarm(ctx context.Context, name string, settings *data.Map) (fleet *sandbox.Fleet, stop func(), err error) {
+func (b *bench) startSwarm(ctx context.Context, name string, settings *data.Map, firstID int) (fleet *sandbox.Fleet, stop func(), err error) {
 	var limit syscall.Rlimit
 	if err := syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit); err != nil || int(limit.Max) < b.swarm+100 {
 		return nil, nil, fmt.Errorf("the master needs %d open files, and the hard limit is %d; raise it, or lower -swarm", b.swarm+100, limit.Max)
@@ -95,7 +95,7 @@ func (b *bench) startSwarm(ctx context.Context, name string, settings *data.Map)
 		err = fleet.StartMaster(ctx)
 	}
 	if err == nil {
-		stopSwarm, err = b.spread(ctx, "swarm", shared.Dir)
+		stopSwarm, err = b.spread(ctx, "swarm", shared.Dir, firstID)
 	}
 	if err == nil {
 		err = b.awaitSwarm(ctx, fleet)
@@ -131,12 +131,15 @@ func (b *bench) swarmFleet(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("the floor: %w", err)
 	}
-	fleet, stop, err := b.startSwarm(ctx, "swarm-fleet", nil)
+	fleet, stop, err := b.startSwarm(ctx, "swarm-fleet", nil, 0)
 	if err != nil {
 		return err
 	}
 	defer stop()
 
+	if err := b.sizing(ctx, fleet); err != nil {
+		return err
+	}
 	everyone := pings(b.swarm, "salt", "*")
 	took, err := everyone.time(ctx, fleet, b.runs)
 	if err != nil {

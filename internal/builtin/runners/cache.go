@@ -81,14 +81,18 @@ func (c clearing) run(ctx context.Context, e *Env, a givenTarget) (data.Value, e
 }
 
 func (c clearing) clear(ctx context.Context, e *Env, m *roster.Minion) error {
-	fetch := func(from func(context.Context) error) bool {
+	if m.Via != "" {
+		e.Notify(m.ID + " is below the syndic " + m.Via + "; clear its facts on its own master")
+		return nil
+	}
+	fetch := func(from func(context.Context, *roster.Minion) error) bool {
 		ctx, cancel := context.WithTimeout(ctx, e.timeout(ctx, 0))
 		defer cancel()
-		return from(ctx) == nil
+		return from(ctx, m) == nil
 	}
-	answering := m.Session != nil
+	answering := m.Connected()
 	if c.grains {
-		answering = answering && fetch(m.Session.FetchGrains)
+		answering = answering && fetch(e.Master.FetchGrains)
 	}
 	forget := roster.FactSet{Grains: c.grains && !answering}
 	if answering {
@@ -104,7 +108,7 @@ func (c clearing) clear(ctx context.Context, e *Env, m *roster.Minion) error {
 	}
 	err := e.Master.Roster.Forget(m, forget)
 	if c.mine && err == nil {
-		if err = e.Master.Roster.ChangeMine(m.ID, m.Key, &wire.MineChange{Clear: true}); answering && !fetch(m.Session.FetchMine) {
+		if err = e.Master.Roster.ChangeMine(m.ID, m.Key, &wire.MineChange{Clear: true}); answering && !fetch(e.Master.FetchMine) {
 			e.Notify(m.ID + " has yet to run its mine functions again")
 		}
 	}

@@ -65,13 +65,15 @@ func execute(ctx context.Context, e *Env, a executeArgs) (data.Value, error) {
 }
 
 // gather runs a call on a target's minions, and returns an outcome for each.
-func (e *Env) gather(ctx context.Context, t anyTarget, call *wire.Call, timeout time.Duration) ([]*wire.Outcome, error) {
-	r, err := e.resolve(ctx, t)
+func (e *Env) gather(ctx context.Context, t anyTarget, call *wire.Call, timeout time.Duration) (*master.Resolution, []*wire.Outcome, error) {
+	asker := master.AskerOf(ctx)
+	asker.Timeout = e.timeout(ctx, timeout)
+	r, err := e.resolve(master.WithAsker(ctx, asker), t)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	_, outcomes, err := e.Master.Gather(ctx, r, call, master.AskerOf(ctx).User, e.timeout(ctx, timeout))
-	return outcomes, err
+	_, outcomes, err := e.Master.Gather(ctx, r, call, asker.User, asker.Timeout)
+	return r, outcomes, err
 }
 
 // onMinions returns the results by minion. It fails unless all returned and succeeded.
@@ -80,7 +82,7 @@ func (e *Env) onMinions(ctx context.Context, t anyTarget, function string, args 
 	if err != nil {
 		return nil, err
 	}
-	outcomes, err := e.gather(ctx, t, call, timeout)
+	_, outcomes, err := e.gather(ctx, t, call, timeout)
 	if err == nil && len(outcomes) == 0 {
 		err = errNoMatch
 	}

@@ -28,8 +28,8 @@ type lookupArgs struct {
 	Missing  bool `arg:"missing,keyword" doc:"show the minions that did not"`
 }
 
-func lookupJID(_ context.Context, e *Env, a lookupArgs) (data.Value, error) {
-	record, outcomes, err := e.Master.Jobs.Lookup(a.JID)
+func lookupJID(ctx context.Context, e *Env, a lookupArgs) (data.Value, error) {
+	record, outcomes, err := e.Master.Lookup(ctx, a.JID)
 	if err != nil {
 		return nil, err
 	}
@@ -56,8 +56,8 @@ func lookupJID(_ context.Context, e *Env, a lookupArgs) (data.Value, error) {
 
 func noSuchJob(jid string) string { return fmt.Sprintf("no job has the jid %q", jid) }
 
-func listJob(_ context.Context, e *Env, a jidArgs) (data.Value, error) {
-	record, outcomes, err := e.Master.Jobs.Lookup(a.JID)
+func listJob(ctx context.Context, e *Env, a jidArgs) (data.Value, error) {
+	record, outcomes, err := e.Master.Lookup(ctx, a.JID)
 	if err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@ package runners
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -24,6 +25,7 @@ func registerManage(r *fn.Registry) {
 		add(r, "manage.not_"+name, "List the minions that have no session. Nothing is sent to them.", presence(false))
 	}
 	add(r, "manage.last_seen", "Show whether each minion is connected, and when and from where it last was.", lastSeen)
+	add(r, "manage.topology", "Draw the tree of syndics and minions, with each link's state and round trip.", topology)
 }
 
 type pingArgs struct {
@@ -32,18 +34,42 @@ type pingArgs struct {
 	GatherTimeout time.Duration `arg:"gather_job_timeout" doc:"ignored: nothing waits for a minion that is not connected"`
 }
 
-// ping returns the targeted minions that answer, and the rest. Both are sorted.
-func (e *Env) ping(ctx context.Context, a pingArgs) (answered, silent []string, err error) {
-	outcomes, err := e.gather(ctx, a.anyTarget, &wire.Call{Function: "test.ping"}, a.Timeout)
+// A census says which of some minions and syndics are alive, by id.
+type census map[string]bool
+
+func (c census) list(alive bool) *data.List {
+	ids := slices.DeleteFunc(slices.Sorted(maps.Keys(c)), func(id string) bool { return c[id] != alive })
+	return data.ListOf(ids...)
+}
+
+// addSyndics counts an id that is both a syndic's and a minion's as alive if either is, and says which is not.
+func (c census) addSyndics(e *Env, syndics []*wire.Member) {
+	for _, syndic := range syndics {
+		id, joined := syndic.GetId(), syndic.GetSyndicConnected()
+		switch alive, isMinion := c[id]; {
+		case isMinion && alive && !joined:
+			e.Notify(id + " is alive as a minion, but not as a syndic")
+		case isMinion && !alive && joined:
+			e.Notify(id + " is alive as a syndic, but not as a minion")
+		}
+		c[id] = c[id] || joined
+	}
+}
+
+// ping returns which of the targeted minions answer. A syndic has answered in resolving the target.
+func (e *Env) ping(ctx context.Context, a pingArgs) (*master.Resolution, census, error) {
+	r, outcomes, err := e.gather(ctx, a.anyTarget, &wire.Call{Function: "test.ping"}, a.Timeout)
+	if err != nil {
+		return nil, nil, err
+	}
+	answered := census{}
 	for _, outcome := range outcomes {
-		switch outcome.GetKind() {
-		case wire.Outcome_RETURNED:
-			answered = append(answered, outcome.GetId())
-		case wire.Outcome_NOT_CONNECTED, wire.Outcome_LOST:
-			silent = append(silent, outcome.GetId())
+		if kind := outcome.GetKind(); kind != wire.Outcome_NO_SUCH_MINION && kind != wire.Outcome_LEFT {
+			answered[outcome.GetId()] = kind == wire.Outcome_RETURNED
 		}
 	}
-	return answered, silent, err
+	answered.addSyndics(e, r.Syndics)
+	return r, answered, nil
 }
 
 type statusArgs struct {
@@ -52,67 +78,88 @@ type statusArgs struct {
 }
 
 func status(ctx context.Context, e *Env, a statusArgs) (data.Value, error) {
-	answered, silent, err := e.ping(ctx, a.pingArgs)
-	return data.MapOf("up", data.ListOf(answered...), "down", data.ListOf(silent...)), err
+	_, answered, err := e.ping(ctx, a.pingArgs)
+	return data.MapOf("up", answered.list(true), "down", answered.list(false)), err
 }
 
 func up(ctx context.Context, e *Env, a pingArgs) (data.Value, error) {
-	answered, _, err := e.ping(ctx, a)
-	return data.ListOf(answered...), err
+	_, answered, err := e.ping(ctx, a)
+	return answered.list(true), err
 }
 
 type downArgs struct {
-	RemoveKeys bool `arg:"removekeys" doc:"also delete their keys"`
+	RemoveKeys bool `arg:"removekeys" doc:"also delete their keys, where this master holds them"`
 	pingArgs
 }
 
 func down(ctx context.Context, e *Env, a downArgs) (data.Value, error) {
-	before := e.Master.Roster.Snapshot() // A key that is accepted during the ping is not to be deleted.
-	_, silent, err := e.ping(ctx, a.pingArgs)
+	r, answered, err := e.ping(ctx, a.pingArgs)
 	if err == nil && a.RemoveKeys {
 		var doomed []*wire.Key
-		for _, id := range silent {
-			if m := before.Get(id); m != nil {
+		for id, alive := range answered {
+			if m := r.Roster.Get(id); m != nil && !alive {
 				doomed = append(doomed, &wire.Key{Id: id, State: wire.KeyState_KEY_ACCEPTED, Public: m.Key})
 			}
 		}
 		_, err = e.Master.ChangeKeys(doomed, wire.KeyState_KEY_ABSENT, master.AskerOf(ctx).User)
 	}
-	return data.ListOf(silent...), err
+	return answered.list(false), err
 }
 
 // versions shows Salt's version, which scripts expect, and adds Brine's where that differs.
 func versions(ctx context.Context, e *Env, a pingArgs) (data.Value, error) {
-	answered, silent, err := e.ping(ctx, a)
+	if _, err := e.resolvePresence(ctx, a.anyTarget, a.Timeout); err != nil { // A version comes with a session.
+		return nil, err
+	}
+	r, answered, err := e.ping(ctx, a)
+	if err != nil {
+		return nil, err
+	}
 	report := data.MapOf("Master", version.Salt)
-	file := func(label, id string, shown data.Value) {
-		data.MergeInto(report, data.MapOf(label, data.MapOf(id, shown)), false)
-	}
-	for _, id := range answered {
-		m := e.Master.Roster.Get(id)
-		if m == nil || m.Session == nil {
-			silent = append(silent, id)
-			continue
-		}
-		both := version.Salt + " (Brine " + m.Version + ")"
-		switch semver.Compare("v"+m.Version, "v"+version.Brine) {
-		case -1:
-			file("Minion requires update", id, both)
-		case 1:
-			file("Minion newer than master", id, both)
+	for _, m := range r.Minions {
+		var label string
+		var shown data.Value = version.Salt + " (Brine " + m.Version + ")"
+		switch order := semver.Compare("v"+m.Version, "v"+version.Brine); {
+		case !answered[m.ID] || m.Version == "":
+			label, shown = "Minion offline", false
+		case order < 0:
+			label = "Minion requires update"
+		case order > 0:
+			label = "Minion newer than master"
 		default:
-			file("Up to date", id, version.Salt)
+			label, shown = "Up to date", version.Salt
 		}
+		data.MergeInto(report, data.MapOf(label, data.MapOf(m.ID, shown)), false)
 	}
-	for _, id := range silent {
-		file("Minion offline", id, false)
-	}
-	return report, err
+	return report, nil
 }
 
 type lookArgs struct {
 	anyTarget
-	Timeout time.Duration `arg:"timeout" doc:"seconds to wait, just after the master starts, for minions that were connected"`
+	Timeout time.Duration `arg:"timeout" doc:"seconds to wait for a syndic and, just after a master starts, for minions that were connected"`
+}
+
+// A sighting is when and where a minion or a syndic was last connected.
+type sighting struct {
+	address string
+	seen    time.Time
+}
+
+// look returns who has a session, without sending anything to a minion.
+func (e *Env) look(ctx context.Context, a lookArgs) (census, map[string]sighting, error) {
+	r, err := e.resolvePresence(ctx, a.anyTarget, a.Timeout)
+	if err != nil {
+		return nil, nil, err
+	}
+	connected, sightings := make(census, len(r.Minions)), make(map[string]sighting, len(r.Minions))
+	for _, syndic := range r.Syndics {
+		sightings[syndic.GetId()] = sighting{syndic.GetAddress(), time.UnixMilli(syndic.GetSeenMs())}
+	}
+	for _, m := range r.Minions {
+		connected[m.ID], sightings[m.ID] = m.Connected(), sighting{m.Address, m.LastSeen}
+	}
+	connected.addSyndics(e, r.Syndics)
+	return connected, sightings, nil
 }
 
 type presenceArgs struct {
@@ -121,40 +168,34 @@ type presenceArgs struct {
 	lookArgs
 }
 
-func presence(connected bool) func(context.Context, *Env, presenceArgs) (data.Value, error) {
+func presence(wanted bool) func(context.Context, *Env, presenceArgs) (data.Value, error) {
 	return func(ctx context.Context, e *Env, a presenceArgs) (data.Value, error) {
-		r, err := e.resolvePresence(ctx, a.anyTarget, a.Timeout)
-		if err != nil {
-			return nil, err
+		connected, sightings, err := e.look(ctx, a.lookArgs)
+		maps.DeleteFunc(connected, func(id string, _ bool) bool { return a.Subset != nil && !slices.Contains(a.Subset, id) })
+		ids := connected.list(wanted)
+		if !a.ShowIP || !wanted {
+			return ids, err
 		}
 		addresses := &data.Map{}
-		for _, m := range r.Minions {
-			if (m.Session != nil) == connected && (a.Subset == nil || slices.Contains(a.Subset, m.ID)) {
-				addresses.Set(m.ID, m.Address)
-			}
+		for _, id := range ids.Items {
+			addresses.Set(id, sightings[data.Str(id)].address)
 		}
-		if a.ShowIP && connected {
-			return addresses, nil
-		}
-		return data.ListOf(addresses.Keys()...), nil
+		return addresses, err
 	}
 }
 
 func lastSeen(ctx context.Context, e *Env, a lookArgs) (data.Value, error) {
-	r, err := e.resolvePresence(ctx, a.anyTarget, a.Timeout)
-	if err != nil {
-		return nil, err
-	}
+	connected, sightings, err := e.look(ctx, a)
 	report, now := &data.Map{}, time.Now()
-	for _, m := range r.Minions {
-		entry := data.MapOf("connected", m.Session != nil, "last_seen", nil, "address", nil)
-		if seen := m.LastSeen; !seen.IsZero() {
-			if m.Session != nil {
-				seen = now
+	for _, id := range slices.Sorted(maps.Keys(connected)) {
+		entry := data.MapOf("connected", connected[id], "last_seen", nil, "address", nil)
+		if last := sightings[id]; !last.seen.IsZero() {
+			if connected[id] {
+				last.seen = now
 			}
-			entry.Update(data.MapOf("last_seen", seen.UTC().Format(time.RFC3339), "address", m.Address))
+			entry.Update(data.MapOf("last_seen", last.seen.UTC().Format(time.RFC3339), "address", last.address))
 		}
-		report.Set(m.ID, entry)
+		report.Set(id, entry)
 	}
-	return report, nil
+	return report, err
 }

@@ -5,10 +5,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/fleet/master"
+	"github.com/brine-fleet/brine/internal/fleet/wire"
 	"github.com/brine-fleet/brine/internal/lang/data"
 	"github.com/brine-fleet/brine/internal/lang/target"
 )
@@ -18,6 +20,7 @@ func New() *fn.Registry {
 	r := &fn.Registry{}
 	registerManage(r)
 	registerCache(r)
+	registerCluster(r)
 	registerJobs(r)
 	registerRoster(r)
 	registerPillar(r)
@@ -89,8 +92,11 @@ func (e *Env) resolveWith(t anyTarget, resolve func(target.Spec) (*master.Resolu
 	for _, notice := range r.Notices {
 		e.Notify(notice)
 	}
-	if len(r.NoSuch) > 0 {
-		e.Notify(master.NoSuchNotice(r.NoSuch))
+	isSyndic := func(id string) bool {
+		return slices.ContainsFunc(r.Syndics, func(syndic *wire.Member) bool { return syndic.GetId() == id })
+	}
+	if ids := slices.DeleteFunc(slices.Clone(r.NoSuch), isSyndic); len(ids) > 0 {
+		e.Notify(master.NoSuchNotice(ids))
 	}
 	return r, nil
 }

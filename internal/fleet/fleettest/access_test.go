@@ -22,12 +22,14 @@ import (
 
 const enrol = wire.Link_Enrol_FullMethodName
 
-func methodsOf(service grpc.ServiceDesc) (methods []string) {
-	for _, method := range service.Methods {
-		methods = append(methods, "/"+service.ServiceName+"/"+method.MethodName)
-	}
-	for _, stream := range service.Streams {
-		methods = append(methods, "/"+service.ServiceName+"/"+stream.StreamName)
+func methodsOf(services ...grpc.ServiceDesc) (methods []string) {
+	for _, service := range services {
+		for _, method := range service.Methods {
+			methods = append(methods, "/"+service.ServiceName+"/"+method.MethodName)
+		}
+		for _, stream := range service.Streams {
+			methods = append(methods, "/"+service.ServiceName+"/"+stream.StreamName)
+		}
 	}
 	return methods
 }
@@ -63,7 +65,7 @@ func TestAPeerThatIsNotAcceptedCanOnlyEnrol(t *testing.T) {
 		"denied":     m.enrolled("web1", wire.KeyState_KEY_DENIED),
 		"borrowed":   m.dial("web2", accepted.key),
 	}
-	for _, method := range methodsOf(wire.Link_ServiceDesc) {
+	for _, method := range methodsOf(wire.Link_ServiceDesc, wire.Files_ServiceDesc, wire.Tree_ServiceDesc) {
 		wantCode(t, method+" with no key", anonymous.call(method, goodBody(t, method)), codes.Unavailable)
 		for name, c := range strangers {
 			if err := c.call(method, goodBody(t, method)); method != enrol {
@@ -71,12 +73,12 @@ func TestAPeerThatIsNotAcceptedCanOnlyEnrol(t *testing.T) {
 			}
 		}
 	}
-	for _, method := range append(methodsOf(wire.Control_ServiceDesc), "/brine.Link/Other", wire.Daemon_SyncGrains_FullMethodName) {
+	for _, method := range append(methodsOf(wire.Control_ServiceDesc, wire.Branch_ServiceDesc, wire.Spool_ServiceDesc), "/brine.Link/Other", wire.Daemon_SyncGrains_FullMethodName) {
 		wantCode(t, method, accepted.call(method, []byte{}), codes.PermissionDenied)
 	}
 	m.wantNoIntruder()
 
-	for _, method := range methodsOf(wire.Link_ServiceDesc) {
+	for _, method := range methodsOf(wire.Link_ServiceDesc, wire.Files_ServiceDesc, wire.Tree_ServiceDesc) {
 		if status.Code(accepted.call(method, goodBody(t, method))) == codes.PermissionDenied {
 			t.Errorf("%s has no role", method)
 		}
@@ -90,7 +92,7 @@ func TestAnOldOrMissingVersionIsRefused(t *testing.T) {
 	c, current := m.accepted("web1"), strconv.Itoa(wire.Version)
 	for _, offered := range [][]string{nil, {strconv.Itoa(wire.MinVersion - 1)}, {"-1"}, {"one"}, {current, "0"}} {
 		c.ctx = metadata.NewOutgoingContext(patient(t), metadata.MD{versionHeader: offered})
-		for _, method := range methodsOf(wire.Link_ServiceDesc) {
+		for _, method := range methodsOf(wire.Link_ServiceDesc, wire.Files_ServiceDesc, wire.Tree_ServiceDesc) {
 			wantCode(t, method+" at version "+strings.Join(offered, ","), c.call(method, goodBody(t, method)), codes.FailedPrecondition)
 		}
 	}

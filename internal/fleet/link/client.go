@@ -1,11 +1,13 @@
 package link
 
 import (
+	"cmp"
 	"context"
 	"crypto/ed25519"
 	"crypto/tls"
 	"errors"
 	"net"
+	"os"
 	"strconv"
 	"sync/atomic"
 	"time"
@@ -19,12 +21,19 @@ import (
 // ConnectTimeout bounds finding and reaching a master, before the handshake.
 const ConnectTimeout = 5 * time.Second
 
+const firstPatience = 20 * time.Second
+
 // A Dialer connects one minion to one master.
 type Dialer struct {
 	Identity *Identity
 	Address  string // host and port; the name is resolved again on every attempt
 	Pin      Pin
 	Net      net.Dialer
+
+	// patience is the wait for a handshake, once known: the last session's limit on silence,
+	// doubled each time that it runs out. A link that swallowed one attempt is then tried again
+	// soon, while a master with a queue of handshakes is not made to start them over and over.
+	patience atomic.Int64
 }
 
 // A Conn is one connection to a master. Once broken it stays so: dial again.
@@ -33,6 +42,7 @@ type Conn struct {
 	MasterKey ed25519.PublicKey
 	Cluster   string // the id of the master's cluster, if it has one; known after enrolling
 
+	dialer *Dialer
 	raw    *watchedConn
 	client *grpc.ClientConn
 }
@@ -45,8 +55,9 @@ func (d *Dialer) Dial(ctx context.Context) (*Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	conn := &Conn{raw: &watchedConn{Conn: tcp}}
-	conn.SetSilenceLimit(HandshakeTimeout)
+	conn := &Conn{raw: &watchedConn{Conn: tcp}, dialer: d}
+	patience := min(cmp.Or(time.Duration(d.patience.Load()), firstPatience), HandshakeTimeout)
+	conn.SetSilenceLimit(patience)
 
 	// The pin is checked after the handshake: only then has the other side proved its key.
 	secured := tls.Client(conn.raw, d.Identity.tlsConfig())
@@ -63,6 +74,9 @@ func (d *Dialer) Dial(ctx context.Context) (*Conn, error) {
 			grpc.WithReadBufferSize(0),
 			grpc.WithWriteBufferSize(writeBuffer))
 	}
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		d.patience.Store(int64(2 * patience))
+	}
 	if err != nil {
 		_ = tcp.Close()
 		return nil, err
@@ -73,6 +87,7 @@ func (d *Dialer) Dial(ctx context.Context) (*Conn, error) {
 
 // SetSilenceLimit breaks the connection if nothing arrives for that long.
 func (c *Conn) SetSilenceLimit(limit time.Duration) {
+	c.dialer.patience.Store(int64(limit))
 	c.raw.limit.Store(int64(limit))
 	c.raw.extend()
 }

@@ -3,6 +3,7 @@ package master
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -97,7 +98,9 @@ func (e *Env) RefreshGrains(context.Context) error {
 func (e *Env) Notify(notice string) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.notices = append(e.notices, notice)
+	if !slices.Contains(e.notices, notice) {
+		e.notices = append(e.notices, notice)
+	}
 }
 
 // Notices returns what Notify was given.

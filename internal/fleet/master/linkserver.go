@@ -36,7 +36,7 @@ func roleFor(method string) role {
 	case wire.Link_Session_FullMethodName, wire.Link_Nodegroups_FullMethodName,
 		wire.Link_ReportGrains_FullMethodName, wire.Link_RecordCall_FullMethodName,
 		wire.Link_RenderPillar_FullMethodName, wire.Link_MineGet_FullMethodName, wire.Link_ChangeMine_FullMethodName,
-		wire.Link_Publish_FullMethodName, wire.Link_CallRunner_FullMethodName:
+		wire.Link_Publish_FullMethodName, wire.Link_CallRunner_FullMethodName, wire.Tree_Join_FullMethodName:
 		return acceptedMinion
 	}
 	if transfer.Serves(method) {
@@ -49,6 +49,9 @@ var errNotAccepted = status.Error(codes.PermissionDenied, roster.ErrNotAccepted.
 
 // admit is the one gate that every call from a minion passes.
 func (m *Master) admit(p *link.Peer, method string) error {
+	if m.member.lacksQuorum() { // Its keys may be out of date, and the minion is better off elsewhere.
+		return errNotServing
+	}
 	accepted := m.Keys.State(p.ID, p.Key) == wire.KeyState_KEY_ACCEPTED
 	p.SetTrusted(accepted)
 	if needed := roleFor(method); needed == anyone || (needed == acceptedMinion && accepted) {
@@ -83,6 +86,9 @@ type linkServer struct {
 
 func (s *linkServer) Enrol(ctx context.Context, request *wire.EnrolRequest) (*wire.EnrolReply, error) {
 	m, p := s.master, link.PeerOf(ctx)
+	if m.catchUp(ctx) != nil {
+		return nil, errNotServing
+	}
 	if before := m.Keys.State(p.ID, p.Key); request.GetOffer() && before != wire.KeyState_KEY_ACCEPTED {
 		verdict, err := keys.Verdict(m.Config, p.ID, request.GetAutosignGrains())
 		if err != nil {
@@ -102,9 +108,8 @@ func (s *linkServer) Enrol(ctx context.Context, request *wire.EnrolRequest) (*wi
 	wait, cancel := context.WithTimeout(ctx, min(time.Duration(request.GetWaitMs())*time.Millisecond, maxEnrolWait))
 	defer cancel()
 	m.Keys.Await(wait, p.ID, p.Key)
-	cluster, _ := m.Config.Opts.Value("cluster_id").(string)
 	return &wire.EnrolReply{
-		Cluster:        wire.Text(cluster),
+		Cluster:        m.Config.ClusterID,
 		State:          m.Keys.State(p.ID, p.Key),
 		SilenceLimitMs: link.SilenceLimit(m.Config.HeartbeatInterval).Milliseconds(),
 	}, nil

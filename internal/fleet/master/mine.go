@@ -26,7 +26,7 @@ func (m *Master) mineGet(ctx context.Context, spec target.Spec, names []string) 
 			return nil, fmt.Errorf("the master's mine_get setting does not let %s read %s", id, name)
 		}
 	}
-	r, err := m.Resolve(ctx, spec)
+	r, err := m.resolve(ctx, spec, query{ownOnly: true}) // A mine stays with its minion's master.
 	if err != nil {
 		return nil, err
 	}

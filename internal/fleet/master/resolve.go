@@ -12,7 +12,9 @@ import (
 
 	"github.com/brine-fleet/brine/internal/fleet/master/jobs"
 	"github.com/brine-fleet/brine/internal/fleet/master/roster"
+	"github.com/brine-fleet/brine/internal/fleet/master/tree"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
+	"github.com/brine-fleet/brine/internal/lang/data"
 	"github.com/brine-fleet/brine/internal/lang/target"
 )
 
@@ -28,60 +30,103 @@ const (
 	graceRecheck = 10 * time.Millisecond
 )
 
-// A Resolution is a target's answer on the roster at one moment.
+// A Resolution is a target's answer at one moment, on the roster and below the syndics.
 type Resolution struct {
 	target.Selection
 	Spec    target.Spec
 	Target  *target.Target
-	Roster  *roster.Snapshot
+	Roster  *roster.Snapshot // the master's own
 	Minions []*roster.Minion // those of Match
+	Syndics []*wire.Member   // those whose ids alone match; they run no jobs
 	Notices []string
+
+	groups         *data.Map
+	below          *tree.View // nil if syndics were not looked at
+	explain        string
+	explainedBelow []*wire.Explanation
+}
+
+// A query is how a target is to be resolved.
+type query struct {
+	groups   *data.Map // a higher master's nodegroups; nil for this one's
+	presence bool      // also wait for expected minions that match
+	until    time.Time // stop waiting then; zero to wait out the grace
+	explain  string
+	ownOnly  bool // leave out what is below syndics
 }
 
 // Resolve is how every feature of the master finds its minions. It waits for facts that the answer
 // needs and that are on their way: from minions that are expected back, and from renders of pillar.
 func (m *Master) Resolve(ctx context.Context, spec target.Spec) (*Resolution, error) {
-	return m.resolve(ctx, spec, time.Time{})
+	return m.resolve(ctx, spec, query{})
+}
+
+// ResolveExplained is Resolve, ready to explain the answer for the ids that fit a glob.
+func (m *Master) ResolveExplained(ctx context.Context, spec target.Spec, ids string) (*Resolution, error) {
+	return m.resolve(ctx, spec, query{explain: ids})
 }
 
 // ResolvePresence is Resolve for a caller that asks who is connected: it also waits for expected
 // minions that match. It waits for no minion for longer than timeout.
 func (m *Master) ResolvePresence(ctx context.Context, spec target.Spec, timeout time.Duration) (*Resolution, error) {
-	return m.resolve(ctx, spec, time.Now().Add(timeout))
+	asker := AskerOf(ctx)
+	asker.Timeout = timeout
+	return m.resolve(WithAsker(ctx, asker), spec, query{presence: true, until: time.Now().Add(timeout)})
 }
 
-func (m *Master) resolve(ctx context.Context, spec target.Spec, presenceBy time.Time) (*Resolution, error) {
-	groups, fault := m.nodegroups.current()
-	parsed, err := target.Parse(spec, groups)
-	asker := AskerOf(ctx)
-	if asker.supplied {
-		fault = nil // It is not the minion's business.
-		if err == nil && parsed.HasPillarPattern() {
-			err = m.checkSupplied(spec)
-		}
-	}
+func (m *Master) resolve(ctx context.Context, spec target.Spec, q query) (*Resolution, error) {
+	r, err := m.parse(ctx, spec, q)
 	if err != nil {
-		if fault != nil {
-			err = fmt.Errorf("%w (%s)", err, fault.Error())
-		}
 		return nil, err
 	}
-	r := &Resolution{Spec: spec, Target: parsed}
-	r.selectOn(m.Roster.Snapshot())
-	if asker.renders == 0 { // A render that waited could be waiting for itself.
-		if err := m.awaitExpected(ctx, r, presenceBy); err != nil {
-			return nil, err
-		}
-		if err := m.awaitRenders(ctx, r); err != nil {
-			return nil, err
-		}
+	if err := m.member.checkResolvable(ctx, r.Target.NamesGroups() && q.groups == nil); err != nil {
+		return nil, err
 	}
-	r.Minions = r.Roster.Pick(r.Match)
-	if fault != nil {
-		r.Notices = append(r.Notices, wire.Text(fault.Error()))
+	waiting, stop := context.WithCancel(ctx)
+	defer stop()
+	if AskerOf(ctx).renders > 0 {
+		stop() // A render that waited could be waiting for itself.
+	} else if !q.until.IsZero() {
+		defer time.AfterFunc(time.Until(q.until), stop).Stop()
+	}
+	r.selectOn(m.Roster.Snapshot())
+	m.awaitExpected(waiting, r, q.presence)
+	m.awaitRenders(waiting, r)
+	if m.Config.OrderMasters && !q.ownOnly {
+		m.addBelow(ctx, waiting, r, q)
+	} else {
+		r.Minions = r.Roster.Pick(r.Match)
 	}
 	r.addNotices()
-	return r, nil
+	return r, ctx.Err()
+}
+
+func (m *Master) parse(ctx context.Context, spec target.Spec, q query) (_ *Resolution, err error) {
+	r, supplied := &Resolution{Spec: spec, groups: q.groups, explain: q.explain}, AskerOf(ctx).supplied
+	var fault error
+	if r.groups == nil {
+		r.groups, fault = m.nodegroups.current()
+	}
+	if r.Target, err = target.Parse(spec, r.groups); err == nil && supplied && r.Target.HasPillarPattern() {
+		err = m.checkSupplied(spec)
+	}
+	switch {
+	case fault == nil || supplied: // A broken configuration is not a minion's business.
+	case err != nil:
+		err = fmt.Errorf("%w (%s)", err, fault.Error())
+	default:
+		r.Notices = []string{wire.Text(fault.Error())}
+	}
+	return r, err
+}
+
+// packedGroups returns the nodegroups for another master to use, if the target names one.
+func (r *Resolution) packedGroups() []byte {
+	if !r.Target.NamesGroups() {
+		return nil
+	}
+	packed, _ := data.Pack(r.groups) // They came from YAML.
+	return packed
 }
 
 func (r *Resolution) selectOn(s *roster.Snapshot) {
@@ -108,42 +153,37 @@ func (r *Resolution) ruledOutOnTrust() (count int) {
 }
 
 // awaitExpected waits, just after the master starts, for the minions that the answer needs.
-func (m *Master) awaitExpected(ctx context.Context, r *Resolution, presenceBy time.Time) error {
-	for r.Roster.Expected > 0 {
+func (m *Master) awaitExpected(waiting context.Context, r *Resolution, presence bool) {
+	for r.Roster.Expected > 0 && waiting.Err() == nil {
 		var timeUp <-chan time.Time
 		switch settled := m.opened.Add(changedGrainsGrace); {
-		case presenceBy.IsZero() && r.anyExpected(r.Unknown):
-		case time.Now().Before(presenceBy) && (r.anyExpected(r.Unknown) || r.anyExpected(r.Match)):
-			timeUp = time.After(time.Until(presenceBy))
+		case r.anyExpected(r.Unknown), presence && r.anyExpected(r.Match):
 		case time.Now().Before(settled) && r.ruledOutOnTrust() > 0:
 			timeUp = time.After(time.Until(settled))
 		default:
-			return nil
+			return
 		}
 		select {
 		case <-r.Roster.Arrival:
 			time.Sleep(graceRecheck)
 		case <-timeUp:
-		case <-ctx.Done():
-			return ctx.Err()
+		case <-waiting.Done():
 		}
 		r.selectOn(m.Roster.Snapshot())
 	}
-	return nil
 }
 
 // awaitRenders waits for the renders that are under way now, where the answer hangs on pillar.
-func (m *Master) awaitRenders(ctx context.Context, r *Resolution) error {
-	if !r.Target.ReadsPillar() {
-		return nil
+func (m *Master) awaitRenders(waiting context.Context, r *Resolution) {
+	if !r.Target.ReadsPillar() || waiting.Err() != nil {
+		return
 	}
 	for id, rendering := range m.pillars.underWay() {
 		if minion := m.Roster.Get(id); minion != nil && r.Target.Match(target.Facts{ID: id, Grains: minion.Grains}) == target.Unknown {
-			_ = rendering.wait(ctx) // After a failure, the last good pillar stands.
+			_ = rendering.wait(waiting) // After a failure, the last good pillar stands.
 		}
 	}
 	r.selectOn(m.Roster.Snapshot())
-	return ctx.Err()
 }
 
 // AwaitPillars waits for the renders that are under way for the resolved minions, and then
@@ -157,7 +197,9 @@ func (m *Master) AwaitPillars(ctx context.Context, r *Resolution) error {
 		if rendering := renders[minion.ID]; rendering != nil {
 			_ = rendering.wait(ctx) // After a failure, the last good pillar stands.
 		}
-		r.Minions[i] = cmp.Or(m.Roster.Get(minion.ID), minion)
+		if minion.Via == "" {
+			r.Minions[i] = cmp.Or(m.Roster.Get(minion.ID), minion)
+		}
 	}
 	return ctx.Err()
 }
@@ -178,19 +220,24 @@ func (r *Resolution) addNotices() {
 
 // Start sends calls to the resolved minions. A timeout of zero is the master's default.
 func (m *Master) Start(r *Resolution, calls []*wire.Call, user string, timeout time.Duration) (*jobs.Watch, error) {
-	if timeout <= 0 {
-		timeout = m.Config.Timeout
+	return m.start(jobs.Order{
+		Spec: r.Spec, Target: r.Target, Nodegroups: r.packedGroups(), Minions: r.Minions, NoSuch: r.NoSuch,
+		Calls: calls, User: user, Timeout: timeout,
+	})
+}
+
+func (m *Master) start(order jobs.Order) (*jobs.Watch, error) {
+	if order.Timeout <= 0 {
+		order.Timeout = m.Config.Timeout
 	}
-	if size := proto.Size(&wire.Job{Calls: calls}); size > wire.MaxValue { // Sending it would end each minion's session.
+	if size := proto.Size(&wire.Job{Calls: order.Calls}); size > wire.MaxValue { // Sending it would end each minion's session.
 		return nil, fmt.Errorf("the job was not sent, because its arguments take more than %d MiB", wire.MaxValue>>20)
 	}
-	watch, err := m.Jobs.Start(jobs.Order{
-		Spec: r.Spec, Target: r.Target, Minions: r.Minions, NoSuch: r.NoSuch, Calls: calls, User: user, Timeout: timeout,
-	})
+	watch, err := m.Jobs.Start(order)
 	if err != nil {
 		return nil, fmt.Errorf("the job was not sent, because it could not be recorded: %w", err)
 	}
-	m.log.Info("job sent", "jid", watch.JID, "function", calls[0].GetFunction(), "minions", len(r.Minions), "user", user)
+	m.log.Info("job sent", "jid", watch.JID, "function", order.Calls[0].GetFunction(), "minions", len(order.Minions), "user", order.User)
 	return watch, nil
 }
 

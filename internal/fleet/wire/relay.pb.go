@@ -1042,8 +1042,9 @@ type Node struct {
 	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	Syndic        bool                   `protobuf:"varint,2,opt,name=syndic,proto3" json:"syndic,omitempty"`
 	Connected     bool                   `protobuf:"varint,3,opt,name=connected,proto3" json:"connected,omitempty"`
-	RoundTripUs   int64                  `protobuf:"varint,4,opt,name=round_trip_us,json=roundTripUs,proto3" json:"round_trip_us,omitempty"` // 0 if it did not answer
+	RoundTripUs   int64                  `protobuf:"varint,4,opt,name=round_trip_us,json=roundTripUs,proto3" json:"round_trip_us,omitempty"` // 0 if it was not measured
 	Below         []*Node                `protobuf:"bytes,5,rep,name=below,proto3" json:"below,omitempty"`
+	Silent        bool                   `protobuf:"varint,6,opt,name=silent,proto3" json:"silent,omitempty"` // it was asked, and did not answer
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1111,6 +1112,13 @@ func (x *Node) GetBelow() []*Node {
 		return x.Below
 	}
 	return nil
+}
+
+func (x *Node) GetSilent() bool {
+	if x != nil {
+		return x.Silent
+	}
+	return false
 }
 
 // A MemberRecord is stored for each syndic, and for each id below it.
@@ -1266,13 +1274,14 @@ const file_relay_proto_rawDesc = "" +
 	"\vExplanation\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04text\x18\x02 \x01(\tR\x04text\x12\x12\n" +
-	"\x04data\x18\x03 \x01(\fR\x04data\"\x93\x01\n" +
+	"\x04data\x18\x03 \x01(\fR\x04data\"\xab\x01\n" +
 	"\x04Node\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x16\n" +
 	"\x06syndic\x18\x02 \x01(\bR\x06syndic\x12\x1c\n" +
 	"\tconnected\x18\x03 \x01(\bR\tconnected\x12\"\n" +
 	"\rround_trip_us\x18\x04 \x01(\x03R\vroundTripUs\x12!\n" +
-	"\x05below\x18\x05 \x03(\v2\v.brine.NodeR\x05below\"\x88\x01\n" +
+	"\x05below\x18\x05 \x03(\v2\v.brine.NodeR\x05below\x12\x16\n" +
+	"\x06silent\x18\x06 \x01(\bR\x06silent\"\x88\x01\n" +
 	"\fMemberRecord\x12\x14\n" +
 	"\x05owner\x18\x01 \x01(\fR\x05owner\x12%\n" +
 	"\x06member\x18\x02 \x01(\v2\r.brine.MemberR\x06member\x12\x1d\n" +

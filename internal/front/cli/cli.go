@@ -26,6 +26,7 @@ func subcommands() []subcommand {
 	return []subcommand{
 		{"salt-master", masterCommand},
 		{"salt-minion", minionCommand},
+		{"salt-syndic", syndicCommand},
 		{"salt", execCommand},
 		{"salt-call", callCommand},
 		{"salt-key", keyCommand},

@@ -17,6 +17,8 @@ import (
 	"github.com/brine-fleet/brine/internal/engine/config"
 	"github.com/brine-fleet/brine/internal/fleet/minion"
 	"github.com/brine-fleet/brine/internal/fleet/statedir"
+	"github.com/brine-fleet/brine/internal/fleet/syndic"
+	"github.com/brine-fleet/brine/internal/fleet/uplink"
 	"github.com/brine-fleet/brine/internal/front/service"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
@@ -55,12 +57,35 @@ func minionCommand() *cobra.Command {
 				return err
 			}
 			ready()
-			if err = daemon.Run(ctx); errors.Is(err, minion.ErrRejected) {
-				return &exitError{code: exitRejected, cause: err}
-			}
-			return err
+			return rejection(daemon.Run(ctx))
 		}, nil
 	})
+}
+
+func syndicCommand() *cobra.Command {
+	return daemonCommand("syndic", func(dir string) (*config.Common, daemonBody, error) {
+		master, err := config.LoadMaster(dir)
+		if err != nil {
+			return nil, nil, err
+		}
+		self, err := config.LoadSyndic(master)
+		if err != nil {
+			return nil, nil, err
+		}
+		cfg := master.Common
+		cfg.PidFile, cfg.LogFile, cfg.User = master.SyndicPidFile, master.SyndicLogFile, self.User
+		return &cfg, func(ctx context.Context, log *slog.Logger, ready func()) error {
+			return rejection(syndic.Run(ctx, master, self, log, ready))
+		}, nil
+	})
+}
+
+// rejection gives a rejected key its exit code.
+func rejection(err error) error {
+	if errors.Is(err, uplink.ErrRejected) {
+		return &exitError{code: exitRejected, cause: err}
+	}
+	return err
 }
 
 type daemonFlags struct {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -50,8 +51,8 @@ func (f *matchFlags) run(command *cobra.Command, args []string) error {
 	if err != nil {
 		return &exitError{code: exitUsage, cause: targetError(err), hint: service.HintOf(err)}
 	}
-	explanations, err := service.Explain(parsed, roster.Fleet, f.explain)
-	if err != nil {
+	explanations, err := master.Explain(parsed, roster.Fleet, f.explain)
+	if err = cmp.Or(err, service.CheckExplained(explanations, f.explain)); err != nil {
 		return &exitError{code: exitUsage, cause: err}
 	}
 	s, err := f.output.open(command, &config.Common{Color: true})

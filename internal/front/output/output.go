@@ -47,6 +47,7 @@ func New(o Options) (*Printer, error) {
 		{"quiet", func(*page, data.Value) error { return nil }},
 		{"newline_values_only", (*page).values},
 		{"key", (*page).keys},
+		{"topology", (*page).topology},
 	}
 	if o.Indent != nil && *o.Indent > maxIndent {
 		return nil, fmt.Errorf("an indent of %d is too wide; the most is %d", *o.Indent, maxIndent)

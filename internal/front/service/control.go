@@ -42,6 +42,7 @@ func RunMaster(ctx context.Context, cfg *config.Master, log *slog.Logger, ready 
 	server := link.NewLocalServer()
 	wire.RegisterControlServer(server, &control{service: New(m)})
 	m.Transfers.RegisterSpool(server)
+	m.RegisterBranch(server)
 	var serving sync.WaitGroup
 	for _, listener := range listeners {
 		serving.Go(func() { _ = server.Serve(listener) }) // It ends only when it is stopped.
@@ -88,8 +89,9 @@ func (c *control) CallRunner(ctx context.Context, request *wire.RunnerRequest) (
 	return reply, asStatus(err)
 }
 
-func (c *control) ListKeys(context.Context, *wire.Empty) (*wire.KeyList, error) {
-	return c.service.ListKeys(), nil
+func (c *control) ListKeys(ctx context.Context, _ *wire.Empty) (*wire.KeyList, error) {
+	reply, err := c.service.ListKeys(ctx)
+	return reply, asStatus(err)
 }
 
 func (c *control) ChangeKeys(ctx context.Context, change *wire.KeyChange) (*wire.KeyList, error) {

@@ -11,13 +11,8 @@ import (
 
 	"github.com/brine-fleet/brine/internal/fleet/master"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
-	"github.com/brine-fleet/brine/internal/lang/data"
-	"github.com/brine-fleet/brine/internal/lang/glob"
 	"github.com/brine-fleet/brine/internal/lang/target"
 )
-
-// maxUpdateBytes splits a burst of outcomes, so that printing starts early and messages stay small.
-const maxUpdateBytes = 1 << 20
 
 // A Service runs requests on one master, for users whom a front end has authenticated.
 type Service struct{ master *master.Master }
@@ -37,8 +32,8 @@ func (*StrictError) Hint() string {
 	return "connect those minions, delete their keys, or rule them out by id in the target"
 }
 
-func (s *Service) resolve(ctx context.Context, t *wire.Target, strict bool) (*master.Resolution, *wire.Selection, error) {
-	r, err := s.master.Resolve(ctx, t.Spec())
+func (s *Service) resolve(ctx context.Context, t *wire.Target, strict bool, explain string) (*master.Resolution, *wire.Selection, error) {
+	r, err := s.master.ResolveExplained(ctx, t.Spec(), explain)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -53,14 +48,16 @@ func (s *Service) Run(ctx context.Context, user string, request *wire.JobRequest
 	if len(request.GetCalls()) == 0 {
 		return errors.New("a job needs a function")
 	}
-	r, selection, err := s.resolve(ctx, request.GetTarget(), request.GetStrict())
+	timeout := time.Duration(request.GetTimeoutMs()) * time.Millisecond
+	ctx = master.WithAsker(ctx, master.Asker{User: user, Timeout: timeout})
+	r, selection, err := s.resolve(ctx, request.GetTarget(), request.GetStrict(), "")
 	if err != nil {
 		return err
 	}
 	if len(r.Match)+len(r.NoSuch) == 0 {
 		return emit(&wire.JobUpdate{Selection: selection})
 	}
-	watch, err := s.master.Start(r, request.GetCalls(), user, time.Duration(request.GetTimeoutMs())*time.Millisecond)
+	watch, err := s.master.Start(r, request.GetCalls(), user, timeout)
 	if err != nil {
 		return err
 	}
@@ -70,15 +67,8 @@ func (s *Service) Run(ctx context.Context, user string, request *wire.JobRequest
 		first.Notices = unreachable(r)
 		return emit(first)
 	}
-	err = emit(first)
-	for err == nil {
-		var outcomes []*wire.Outcome
-		outcomes, err = watch.Next(ctx)
-		for len(outcomes) > 0 && err == nil {
-			n := fitting(outcomes)
-			err = emit(&wire.JobUpdate{Outcomes: outcomes[:n]})
-			outcomes = outcomes[n:]
-		}
+	if err = emit(first); err == nil {
+		err = watch.Each(ctx, func(outcomes []*wire.Outcome) error { return emit(&wire.JobUpdate{Outcomes: outcomes}) })
 	}
 	if errors.Is(err, io.EOF) {
 		return nil
@@ -86,19 +76,11 @@ func (s *Service) Run(ctx context.Context, user string, request *wire.JobRequest
 	return err
 }
 
-// fitting returns how many outcomes go in the next update: at least one.
-func fitting(outcomes []*wire.Outcome) (n int) {
-	for size := 0; n < len(outcomes) && size < maxUpdateBytes; n++ {
-		size += len(outcomes[n].GetResult().GetValue())
-	}
-	return n
-}
-
 // unreachable names those that a job will not reach, for a caller who does not wait for outcomes.
 func unreachable(r *master.Resolution) (notices []string) {
 	var absent []string
 	for _, m := range r.Minions {
-		if m.Session == nil && !m.Expected {
+		if !m.Connected() && !m.Expected {
 			absent = append(absent, m.ID)
 		}
 	}
@@ -113,36 +95,23 @@ func unreachable(r *master.Resolution) (notices []string) {
 
 // Preview returns the minions that a job would get, and explanations if they are asked for.
 func (s *Service) Preview(ctx context.Context, request *wire.PreviewRequest) (*wire.PreviewReply, error) {
-	r, selection, err := s.resolve(ctx, request.GetTarget(), request.GetStrict())
+	r, selection, err := s.resolve(ctx, request.GetTarget(), request.GetStrict(), request.GetExplain())
 	if err != nil {
 		return nil, err
 	}
-	explanations, err := Explain(r.Target, r.Roster.Facts, request.GetExplain())
+	explanations, err := r.Explain()
+	if err == nil {
+		err = CheckExplained(explanations, request.GetExplain())
+	}
 	return &wire.PreviewReply{Selection: selection, Explanations: explanations}, err
 }
 
-// Explain explains a target for each minion whose id fits a glob; for none if it is empty.
-func Explain(t *target.Target, fleet []target.Facts, ids string) ([]*wire.Explanation, error) {
-	if ids == "" {
-		return nil, nil
+// CheckExplained fails if some ids were to be explained, and no minion has them.
+func CheckExplained(explanations []*wire.Explanation, ids string) error {
+	if ids != "" && len(explanations) == 0 {
+		return errors.New("--explain takes a minion's id, and there is " + master.NoSuchNotice([]string{ids}))
 	}
-	var explanations []*wire.Explanation
-	pattern := glob.Compile(ids)
-	for _, facts := range fleet {
-		if facts.ID != ids && !pattern.Match(facts.ID) {
-			continue
-		}
-		explanation := t.Explain(facts)
-		packed, err := data.Pack(explanation.Data())
-		if err != nil {
-			return nil, err
-		}
-		explanations = append(explanations, &wire.Explanation{Id: facts.ID, Text: wire.Text(explanation.String()), Data: packed})
-	}
-	if len(explanations) == 0 {
-		return nil, errors.New("--explain takes a minion's id, and there is " + master.NoSuchNotice([]string{ids}))
-	}
-	return explanations, nil
+	return nil
 }
 
 // CallRunner runs a function on the master.
@@ -165,9 +134,10 @@ func (s *Service) CallRunner(ctx context.Context, user string, request *wire.Run
 }
 
 // ListKeys returns every key, the master's own among them.
-func (s *Service) ListKeys() *wire.KeyList {
+func (s *Service) ListKeys(ctx context.Context) (*wire.KeyList, error) {
+	keys, err := s.master.ListKeys(ctx)
 	identity := s.master.Identity
-	return &wire.KeyList{Keys: s.master.Keys.List(), MasterPublic: identity.Public, MasterPrivateFingerprint: identity.PrivateFingerprint()}
+	return &wire.KeyList{Keys: keys, MasterPublic: identity.Public, MasterPrivateFingerprint: identity.PrivateFingerprint()}, err
 }
 
 // ChangeKeys accepts, rejects or deletes keys, and returns those that it changed.

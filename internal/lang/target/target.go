@@ -76,6 +76,12 @@ type Target struct {
 // ReadsGrains reports whether any term looks at grains. An address term does.
 func (t *Target) ReadsGrains() bool { return t.readsGrains }
 
+// Candidates returns, if the target has such a bound, the only ids that it can match.
+func (t *Target) Candidates() (ids []string, bounded bool) { return t.candidates, t.root.bounded }
+
+// NamesGroups reports whether the target reaches a nodegroup.
+func (t *Target) NamesGroups() bool { return t.groups > 0 }
+
 // ReadsPillar reports whether any term looks at pillar.
 func (t *Target) ReadsPillar() bool { return t.readsPillar }
 

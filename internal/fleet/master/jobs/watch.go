@@ -59,6 +59,26 @@ func (w *Watch) Next(ctx context.Context) ([]*wire.Outcome, error) {
 	}
 }
 
+// maxBurst splits a burst of outcomes, so that printing starts early and messages stay small.
+const maxBurst = 1 << 20
+
+// Each calls emit with outcomes as they come, a message's worth at a time. After the last it returns io.EOF.
+func (w *Watch) Each(ctx context.Context, emit func([]*wire.Outcome) error) error {
+	for {
+		outcomes, err := w.Next(ctx)
+		for len(outcomes) > 0 && err == nil {
+			n := 0
+			for size := 0; n < len(outcomes) && size < maxBurst; n++ {
+				size += len(outcomes[n].GetId()) + len(outcomes[n].GetResult().GetValue())
+			}
+			err, outcomes = emit(outcomes[:n]), outcomes[n:]
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
 // Close stops queueing outcomes.
 func (w *Watch) Close() {
 	w.mu.Lock()

@@ -1,0 +1,96 @@
+// Package syndic is salt-syndic: it joins the master beside it to higher ones.
+//
+// It only carries messages. What they mean is for the two masters, so either it or its master can
+// restart alone, and nothing is lost that the masters do not hold.
+package syndic
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"path/filepath"
+
+	"golang.org/x/sync/errgroup"
+	"google.golang.org/grpc/status"
+
+	"github.com/brine-fleet/brine/internal/engine/config"
+	"github.com/brine-fleet/brine/internal/fleet/link"
+	"github.com/brine-fleet/brine/internal/fleet/minion"
+	"github.com/brine-fleet/brine/internal/fleet/statedir"
+	"github.com/brine-fleet/brine/internal/fleet/uplink"
+	"github.com/brine-fleet/brine/internal/fleet/wire"
+)
+
+// Run holds a link to each higher master until ctx ends, or every one has rejected the key.
+// As in Salt, the id and key are those of the minion in the same configuration folder.
+func Run(ctx context.Context, master *config.Master, self *config.Minion, log *slog.Logger, ready func()) error {
+	dir := filepath.Join(master.StateDir, "syndic")
+	release, err := statedir.Claim(dir)
+	if err != nil {
+		return err
+	}
+	defer release()
+	identity, err := minion.LoadIdentity(self.ID, self.StateDir)
+	if err != nil {
+		return err
+	}
+	ready()
+
+	socket := link.SocketIn(master.SockDir, "master")
+	var uplinks errgroup.Group
+	for _, address := range master.SyndicMasters {
+		u := &uplink.Uplink{
+			Dialer: uplink.NewDialer(self, identity, address, dir), Config: self, Log: log.With("master", address),
+			Request: func() *wire.EnrolRequest { return &wire.EnrolRequest{} },
+		}
+		u.Serve = func(ctx context.Context, above *link.Conn) error { return join(ctx, above, socket, u.Log) }
+		uplinks.Go(func() error { return u.Run(ctx) })
+	}
+	return uplinks.Wait()
+}
+
+// join passes messages both ways until either side ends.
+func join(ctx context.Context, above *link.Conn, socket string, log *slog.Logger) error {
+	below, err := link.DialLocal(socket)
+	if err != nil {
+		return fmt.Errorf("the master beside this syndic is not running: %w", err)
+	}
+	defer below.Close()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	down, err := wire.NewBranchClient(below).Serve(ctx)
+	if err != nil {
+		return err
+	}
+	up, err := wire.NewTreeClient(above.Calls()).Join(ctx)
+	if err != nil {
+		return err
+	}
+	ended := make(chan error, 2)
+	go func() {
+		ended <- pass(up.Recv, func(message *wire.FromAbove) error {
+			if message.GetWelcome() != nil {
+				log.Info("joined the higher master")
+			}
+			return down.Send(message)
+		})
+	}()
+	go func() {
+		ended <- fmt.Errorf("the master beside this syndic has stopped: %s", status.Convert(pass(down.Recv, up.Send)).Message())
+	}()
+	err = <-ended
+	cancel()
+	<-ended
+	return err
+}
+
+// pass ends when a receive fails. A send that fails is seen, with its cause, by the receive on that side.
+func pass[T any](receive func() (*T, error), send func(*T) error) error {
+	for {
+		message, err := receive()
+		if err != nil {
+			return err
+		}
+		_ = send(message)
+	}
+}
