@@ -59,7 +59,11 @@ type masterless struct{ *fntest.Env }
 
 var errNoMaster = errors.New("no master")
 
-func (masterless) Nodegroups(context.Context) (*data.Map, error) { return nil, errNoMaster }
+func (masterless) Fleet() fn.Fleet { return noFleet{} }
+
+type noFleet struct{ fn.Fleet }
+
+func (noFleet) Nodegroups(context.Context) (*data.Map, error) { return nil, errNoMaster }
 
 func TestNeedsTheMasterOnlyForNodegroups(t *testing.T) {
 	env := masterless{newEnv(t)}
