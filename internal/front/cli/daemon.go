@@ -57,6 +57,7 @@ func minionCommand() *cobra.Command {
 				return err
 			}
 			ready()
+			unmapProgram()
 			return rejection(daemon.Run(ctx))
 		}, nil
 	})
