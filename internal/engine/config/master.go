@@ -70,7 +70,7 @@ func LoadMaster(dir string) (*Master, error) {
 	}
 	l.opts.Set("id", inputs.ID)
 	l.opts.Set("nodegroups", m.Nodegroups)
-	for _, finish := range []func(*loader) error{m.Cache.finish, m.Cluster.finish, m.Syndic.finish} {
+	for _, finish := range []func(*loader) error{m.Cache.finish, m.finishCluster, m.Syndic.finish} {
 		if err := finish(l); err != nil {
 			return nil, err
 		}

@@ -8,6 +8,7 @@ package link
 
 import (
 	"crypto/ed25519"
+	"crypto/hkdf"
 	"crypto/rand"
 	"crypto/sha256"
 	"crypto/tls"
@@ -100,4 +101,10 @@ func claimOf(state tls.ConnectionState) (string, ed25519.PublicKey, error) {
 		}
 	}
 	return "", nil, errors.New("the other side has no Ed25519 key, so it is not Brine")
+}
+
+// Derive returns a 32-byte secret that every holder of this key gets for the same purpose.
+func (i *Identity) Derive(purpose string) []byte {
+	secret, _ := hkdf.Key(sha256.New, i.private.Seed(), nil, "brine "+purpose, 32) // It fails only for far greater lengths.
+	return secret
 }

@@ -32,7 +32,7 @@ func (m *Master) mayBeSyndic(id string) bool {
 
 func (m *Master) openTree() (err error) {
 	accepted := func(id string, key []byte) bool {
-		return m.mayBeSyndic(id) && m.Keys.State(id, key) == wire.KeyState_KEY_ACCEPTED
+		return m.mayBeSyndic(id) && (m.member.lacksKeys() || m.Keys.State(id, key) == wire.KeyState_KEY_ACCEPTED)
 	}
 	m.tree, err = tree.Open(tree.Self{Name: m.Name(), Key: m.Identity.Public, Accepted: accepted}, m.store.Members, m.log)
 	return err

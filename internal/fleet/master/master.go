@@ -3,7 +3,6 @@ package master
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -23,6 +22,7 @@ import (
 	"github.com/brine-fleet/brine/internal/fleet/master/jobs"
 	"github.com/brine-fleet/brine/internal/fleet/master/keys"
 	"github.com/brine-fleet/brine/internal/fleet/master/roster"
+	"github.com/brine-fleet/brine/internal/fleet/master/tree"
 	"github.com/brine-fleet/brine/internal/fleet/statedir"
 	"github.com/brine-fleet/brine/internal/fleet/store"
 	"github.com/brine-fleet/brine/internal/fleet/transfer"
@@ -45,6 +45,7 @@ type Master struct {
 	Transfers *transfer.Server
 
 	permissions
+	tree *tree.Tree
 	cache
 	parts             Parts
 	extensions        *extension.Host
@@ -58,6 +59,7 @@ type Master struct {
 
 	log        *slog.Logger
 	store      *store.Store
+	member     *member // nil for a lone master
 	nodegroups *nodegroups
 	sessions   sessionTable
 	listener   net.Listener
@@ -91,10 +93,16 @@ func Open(cfg *config.Master, parts Parts, log *slog.Logger) (_ *Master, err err
 			m.Close()
 		}
 	}()
+	if err = checkMembership(cfg, dir); err != nil {
+		return nil, err
+	}
 	if m.Identity, err = link.LoadIdentity("master", filepath.Join(dir, "master.pem")); err != nil {
 		return nil, err
 	}
 	if m.store, err = store.Open(filepath.Join(dir, "store"), cfg.KeepJobs, log); err != nil {
+		return nil, err
+	}
+	if err = m.openReplica(dir); err != nil {
 		return nil, err
 	}
 	if err = m.openCache(); err != nil {
@@ -105,7 +113,10 @@ func Open(cfg *config.Master, parts Parts, log *slog.Logger) (_ *Master, err err
 	if m.Keys, err = keys.Open(m.store.Keys, m.Roster.SetKey); err != nil {
 		return nil, err
 	}
-	if err = m.restore(dir); err != nil {
+	if err = errors.Join(m.Roster.SealWith(m.Identity.Derive("pillar")), m.Roster.Restore()); err != nil {
+		return nil, err
+	}
+	if err = m.openTree(); err != nil {
 		return nil, err
 	}
 	if m.Files, err = files.NewServer(&cfg.Common, log); err != nil {
@@ -115,25 +126,11 @@ func Open(cfg *config.Master, parts Parts, log *slog.Logger) (_ *Master, err err
 	if m.compiler, err = pillar.NewCompiler(&cfg.Common, m.extensions.Pillar, log); err != nil {
 		return nil, err
 	}
-	m.listener, err = listen(cfg)
+	if m.listener, err = listen(cfg); err != nil {
+		return nil, err
+	}
 	m.opened = time.Now()
-	return m, err
-}
-
-func (m *Master) restore(dir string) error {
-	path := filepath.Join(dir, "pillar.key")
-	key, err := statedir.ReadOrCreate(path, func() []byte {
-		key := make([]byte, 32)
-		_, _ = rand.Read(key) // The system's random source does not fail.
-		return key
-	})
-	if err != nil {
-		return err
-	}
-	if err := m.Roster.SealWith(key); err != nil {
-		return fmt.Errorf("%s is damaged; remove it, and pillar is compiled again: %w", path, err)
-	}
-	return m.Roster.Restore()
+	return m, m.member.join()
 }
 
 func listen(cfg *config.Master) (net.Listener, error) {
@@ -157,6 +154,7 @@ func (m *Master) Serve(ctx context.Context) error {
 	server := link.NewServer(m.Identity, m.Config.HeartbeatInterval, m.admit)
 	wire.RegisterLinkServer(server, &linkServer{master: m, stopping: ctx})
 	m.Transfers.RegisterFiles(server)
+	wire.RegisterTreeServer(server, &treeServer{master: m})
 
 	var chores sync.WaitGroup
 	chores.Go(func() { m.keepHouse(ctx) })
@@ -186,9 +184,11 @@ func (m *Master) keepHouse(ctx context.Context) {
 			return
 		case <-graceOver:
 			m.Roster.EndGrace()
+			m.tree.EndGrace()
 			m.Jobs.Dispatch()
 		case <-poll:
 			m.Nodegroups()
+			m.tree.Prune()
 		case <-pulse:
 			if err := m.Roster.MarkAlive(); err != nil {
 				m.log.Error("the store is failing", "error", err)
@@ -197,9 +197,19 @@ func (m *Master) keepHouse(ctx context.Context) {
 	}
 }
 
+// ListKeys returns every minion's key.
+func (m *Master) ListKeys(ctx context.Context) ([]*wire.Key, error) {
+	if err := m.catchUp(ctx); err != nil {
+		return nil, err
+	}
+	return m.Keys.List(), nil
+}
+
 // ChangeKeys accepts, rejects or deletes keys, and returns those that it changed.
 func (m *Master) ChangeKeys(which []*wire.Key, to wire.KeyState, user string) ([]*wire.Key, error) {
 	changed, err := m.Keys.Change(which, to)
+	m.member.purge(changed, to)
+	m.tree.Prune()
 	m.Jobs.Dispatch()
 	if err != nil {
 		return nil, err
@@ -213,6 +223,7 @@ func (m *Master) ChangeKeys(which []*wire.Key, to wire.KeyState, user string) ([
 // Close releases what Open took. Serve must have returned.
 func (m *Master) Close() {
 	m.stop()
+	m.member.leave()
 	m.pillars.workers.Wait()
 	m.extensions.Close()
 	if m.listener != nil {
@@ -222,5 +233,6 @@ func (m *Master) Close() {
 	if m.store != nil {
 		m.store.Close()
 	}
+	m.member.close()
 	m.release()
 }

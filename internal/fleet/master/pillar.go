@@ -229,6 +229,9 @@ func (m *Master) RefreshPillar(ctx context.Context, id string) error {
 	if AskerOf(ctx).renders > 0 {
 		return errInRender
 	}
+	if minion := m.Roster.Get(id); minion != nil && minion.Relay != nil {
+		return m.member.ask(ctx, minion, &wire.Errand{Task: &wire.Errand_RefreshPillar{RefreshPillar: id}})
+	}
 	return m.pillars.refresh(id).wait(ctx)
 }
 

@@ -38,6 +38,7 @@ type session struct {
 	out    outbox
 	ended  chan struct{} // closed once the roster and the jobs have let go of it
 
+	run       string // the member's, when it opened
 	pillarEnv *wire.PillarEnv
 	waiting   chan struct{} // has a token for each message that waits for a render
 
@@ -69,9 +70,13 @@ func (s *linkServer) Session(stream wire.Link_SessionServer) error {
 	if err := m.sessions.claim(stream.Context(), this); err != nil {
 		return err
 	}
+	if err := m.member.claim(stream.Context(), this); err != nil {
+		m.sessions.release(this)
+		return err
+	}
 	defer func() {
 		this.out.close()
-		m.Roster.Disconnect(p.ID, p.Key, s.stopping.Err() != nil)
+		m.Roster.Disconnect(p.ID, p.Key, s.stopping.Err() != nil || this.run != m.member.run())
 		m.Jobs.Disconnected(p.ID, p.Key)
 		m.sessions.release(this)
 	}()
@@ -79,7 +84,7 @@ func (s *linkServer) Session(stream wire.Link_SessionServer) error {
 	// The welcome is queued before any job can be, and leaves once the minion can be targeted.
 	this.out.send(&wire.FromMaster{Message: &wire.FromMaster_Welcome{Welcome: &wire.Welcome{ClockMs: this.opened.UnixMilli()}}})
 	this.pillarEnv = hello.GetPillarEnv()
-	arrival := roster.Arrival{Session: this, Grains: grains.For(this.pillarEnv), Address: p.Address, Version: wire.Clip(hello.GetVersion(), wire.MaxName)}
+	arrival := roster.Arrival{Session: this, Run: this.run, Grains: grains.For(this.pillarEnv), Address: p.Address, Version: wire.Clip(hello.GetVersion(), wire.MaxName)}
 	m.pillars.after(p.ID, func() { err = m.Roster.Connect(p.ID, p.Key, arrival) })
 	if errors.Is(err, roster.ErrNotAccepted) {
 		return errNotAccepted
@@ -96,7 +101,7 @@ func (s *linkServer) Session(stream wire.Link_SessionServer) error {
 }
 
 func newSession(m *Master, p *link.Peer, stream wire.Link_SessionServer, running []string) *session {
-	s := &session{master: m, peer: p, opened: time.Now(), ended: make(chan struct{}), waiting: make(chan struct{}, maxWaiting)}
+	s := &session{master: m, peer: p, run: m.member.run(), opened: time.Now(), ended: make(chan struct{}), waiting: make(chan struct{}, maxWaiting)}
 	s.out.stream, s.out.fail = stream, s.Close
 	// A return puts off the next heartbeat, so its acknowledgement must come well within one.
 	s.out.acknowledgeAfter = min(maxAcknowledgeAfter, m.Config.HeartbeatInterval/4)

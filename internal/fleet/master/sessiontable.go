@@ -3,12 +3,15 @@ package master
 import (
 	"context"
 	"errors"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/brine-fleet/brine/internal/fleet/link"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
 )
 
@@ -21,10 +24,24 @@ type sessionTable struct {
 	holders map[string]*session
 }
 
-func (t *sessionTable) has(id string) bool {
+func (t *sessionTable) has(id string) bool { return t.get(id) != nil }
+
+func (t *sessionTable) get(id string) *session {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.holders[id] != nil
+	return t.holders[id]
+}
+
+func (t *sessionTable) all() []*session {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return slices.Collect(maps.Values(t.holders))
+}
+
+func (t *sessionTable) count() int {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return len(t.holders)
 }
 
 // claim gives the newcomer its id. It replaces a session that fails a ping, as one does whose
@@ -36,21 +53,31 @@ func (t *sessionTable) claim(ctx context.Context, newcomer *session) error {
 		if holder == nil {
 			return err
 		}
-		challenge, cancel := context.WithTimeout(ctx, challengeTimeout)
-		err = holder.ping(challenge, &wire.Ping{})
-		cancel()
-		switch {
-		case ctx.Err() != nil:
+		if survives := holder.survivesChallenge(ctx); ctx.Err() != nil {
 			return ctx.Err()
-		case err == nil:
-			m.log.Warn("conflict: a second machine has the id and key of a connected minion, and is refused",
-				"minion", p.ID, "connected", holder.peer.Address, "refused", p.Address)
-			m.Roster.NoteClone(p.ID, p.Key, p.Address)
-			return status.Errorf(codes.AlreadyExists, "conflict: another machine, at %s, is connected with this id and key", holder.peer.Address)
+		} else if survives {
+			return m.refuseClone(p, holder.peer.Address)
 		}
-		holder.Close(errors.New("it failed a ping, and a new session replaces it"))
-		<-holder.ended
 	}
+}
+
+// survivesChallenge reports whether the session answers a ping. If it fails one, it has ended.
+func (s *session) survivesChallenge(ctx context.Context) bool {
+	challenge, cancel := context.WithTimeout(ctx, challengeTimeout)
+	defer cancel()
+	if s.ping(challenge, &wire.Ping{}) == nil || ctx.Err() != nil {
+		return true
+	}
+	s.Close(errors.New("it failed a ping, and a new session replaces it"))
+	<-s.ended
+	return false
+}
+
+func (m *Master) refuseClone(p *link.Peer, connected string) error {
+	m.log.Warn("conflict: a second machine has the id and key of a connected minion, and is refused",
+		"minion", p.ID, "connected", connected, "refused", p.Address)
+	m.Roster.NoteClone(p.ID, p.Key, p.Address)
+	return status.Errorf(codes.AlreadyExists, "conflict: another machine, at %s, is connected with this id and key", connected)
 }
 
 // take returns the id's holder, or makes s the holder if there is none.

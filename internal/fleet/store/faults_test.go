@@ -15,7 +15,7 @@ import (
 	"github.com/brine-fleet/brine/internal/fleet/wire"
 )
 
-const keysStream = "jetstream/$G/streams/KV_keys"
+const keysStream = "jetstream/$G/streams/TABLES"
 
 // copyOf returns a copy of a store. Of one that is open and idle, it is what a kill would leave.
 func copyOf(t *testing.T, dir string) (image string) {
@@ -39,7 +39,7 @@ func TestADeletedKeyStaysDeletedAfterItsTombstoneAndACrash(t *testing.T) {
 
 	_, err := s.js.PublishMsg(t.Context(), &nats.Msg{Subject: s.Keys.subject("deleted"), Header: nats.Header{jetstream.MsgTTLHeader: {"1s"}}})
 	check(t, err)
-	eventually(t, "the tombstone has gone", func() bool { return messagesIn(t, s, "KV_keys") == 1 })
+	eventually(t, "the tombstone has gone", func() bool { return messagesIn(t, s, "TABLES") == 1 })
 	check(t, putKey(s, "later", "key").Wait())
 	wantKeys(t, open(t, copyOf(t, dir)), map[string]string{"kept": "new", "later": "key"})
 }

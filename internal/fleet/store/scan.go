@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/nats-io/nats.go/jetstream"
 	"github.com/synadia-io/orbit.go/jetstreamext"
 )
 
@@ -13,9 +14,16 @@ const (
 	scanBytes    = 8 << 20
 )
 
+type message = jetstream.RawStreamMsg
+
 // scan visits, oldest first, the stream's messages whose subjects fit filter.
 func (w *writer) scan(filter string, visit func(subject string, payload []byte) error) error {
-	for next := uint64(1); ; {
+	return w.scanFrom(1, filter, func(m *message) error { return visit(m.Subject, m.Data) })
+}
+
+// scanFrom is scan from a sequence number on. In a cluster it reads this member's replica.
+func (w *writer) scanFrom(next uint64, filter string, visit func(*message) error) error {
+	for {
 		last, err := w.scanPage(filter, next, visit)
 		switch {
 		case errors.Is(err, jetstreamext.ErrNoMessages):
@@ -27,7 +35,7 @@ func (w *writer) scan(filter string, visit func(subject string, payload []byte) 
 	}
 }
 
-func (w *writer) scanPage(filter string, from uint64, visit func(string, []byte) error) (last uint64, err error) {
+func (w *writer) scanPage(filter string, from uint64, visit func(*message) error) (last uint64, err error) {
 	ctx, cancel := context.WithTimeout(context.Background(), callTimeout)
 	defer cancel()
 	page, err := jetstreamext.GetBatch(ctx, w.store.js, w.stream, scanMessages,
@@ -37,7 +45,7 @@ func (w *writer) scanPage(filter string, from uint64, visit func(string, []byte)
 	}
 	for message, err := range page {
 		if err == nil {
-			err = visit(message.Subject, message.Data)
+			err = visit(message)
 		}
 		if err != nil {
 			return 0, err

@@ -28,40 +28,47 @@ const (
 	maxPayload   = 1 << 20
 )
 
+// The streams. All tables share one, so that a cluster has one order of changes to follow.
+const (
+	tablesStream = "TABLES"
+	jobsStream   = "JOBS"
+)
+
 // A Store is a master's open database.
 type Store struct {
 	Keys, Presence, Members, Master *Table
-	Facts, Pillar, Mine Records // tables too, unless the master keeps them elsewhere
-	Jobs                                        *JobLog
+	Facts, Pillar, Mine             Records // tables too, unless the master keeps them elsewhere
+	Jobs                            *JobLog
 
-	dir     string
-	failed  context.Context // ends, with the cause, when JetStream can no longer write
-	server  *server.Server
-	conn    *nats.Conn
-	js      jetstream.JetStream
-	writers []*writer
+	dir      string
+	keepJobs time.Duration
+	replica  *replica        // nil for a lone master
+	failed   context.Context // ends, with the cause, when JetStream can no longer write
+	server   *server.Server
+	conn     *nats.Conn
+	js       jetstream.JetStream
+	tables   *writer
+}
+
+func newStore(dir string, keepJobs time.Duration, r *replica) *Store {
+	s := &Store{dir: dir, keepJobs: keepJobs, replica: r}
+	s.tables = newWriter(s, tablesStream, tablesPrefix+markToken)
+	s.Jobs = &JobLog{newWriter(s, jobsStream, jobsPrefix+markToken)}
+	s.Keys, s.Presence, s.Members, s.Master = s.table(KeysTable), s.table(PresenceTable), s.table("members"), s.table("master")
+	s.Facts, s.Pillar, s.Mine = s.table(FactsTable), s.table(PillarTable), s.table(MineTable)
+	return s
 }
 
 // Open opens or creates the store in dir, which only this process may use.
 // Jobs are removed after keepJobs; zero keeps them for ever.
 func Open(dir string, keepJobs time.Duration, log *slog.Logger) (*Store, error) {
-	s := &Store{dir: dir}
+	s := newStore(dir, keepJobs, nil)
 	err := s.start(log)
-	for name, table := range map[string]**Table{"keys": &s.Keys, "members": &s.Members, "presence": &s.Presence, "master": &s.Master} {
-		if err == nil {
-			*table, err = s.openTable(name)
-		}
-	}
-	for name, records := range map[string]*Records{"facts": &s.Facts, "pillar": &s.Pillar, "mine": &s.Mine} {
-		if err == nil {
-			*records, err = s.openTable(name)
-		}
+	if err == nil {
+		err = s.openStreams(context.Background())
 	}
 	if err == nil {
 		err = s.Keys.checkAgainst(filepath.Join(dir, "keys.witness"))
-	}
-	if err == nil {
-		s.Jobs, err = s.openJobLog(keepJobs)
 	}
 	if err != nil {
 		s.Close()
@@ -77,7 +84,7 @@ func (s *Store) start(log *slog.Logger) (err error) {
 	if err := checkRoom(s.dir, 0); err != nil {
 		return err
 	}
-	s.server, err = server.NewServer(&server.Options{
+	options := &server.Options{
 		DontListen:        true,
 		NoSigs:            true,
 		JetStream:         true,
@@ -85,14 +92,20 @@ func (s *Store) start(log *slog.Logger) (err error) {
 		SyncAlways:        true,
 		JetStreamMaxStore: math.MaxInt64, // The default is a share of the space that is free at start.
 		MaxPayload:        maxPayload,
-	})
-	if err != nil {
+	}
+	if s.replica != nil {
+		s.replica.configure(options)
+	}
+	if s.server, err = server.NewServer(options); err != nil {
 		return err
 	}
 	logger := &serverLog{log: log}
 	s.failed, logger.fail = context.WithCancelCause(context.Background())
 	s.server.SetLogger(logger, false, false)
 	s.server.Start()
+	if s.replica != nil && s.failed.Err() == nil {
+		startRoutes(s.server)
+	}
 	if err := context.Cause(s.failed); err != nil {
 		return err
 	}
@@ -106,31 +119,54 @@ func (s *Store) start(log *slog.Logger) (err error) {
 	return err
 }
 
-// openStream creates a stream, or brings its settings up to date, and starts its writer.
-func (s *Store) openStream(config jetstream.StreamConfig) (*writer, error) {
-	ctx := context.Background()
-	existing, err := s.js.Stream(ctx, config.Name)
-	if err == nil {
-		if found := existing.CachedInfo().Config.Metadata[formatKey]; found != format {
-			return nil, fmt.Errorf("it has format %q, and this Brine reads format %q", found, format)
+// openStreams creates the streams, or brings their settings up to date.
+func (s *Store) openStreams(ctx context.Context) error {
+	tables := jetstream.StreamConfig{Name: tablesStream, Subjects: []string{tablesPrefix + ">"}, MaxMsgsPerSubject: 1}
+	jobs := jetstream.StreamConfig{Name: jobsStream, Subjects: []string{jobsPrefix + ">"}, MaxAge: s.keepJobs}
+	for _, config := range []jetstream.StreamConfig{tables, jobs} {
+		config.Metadata = map[string]string{formatKey: format}
+		config.AllowDirect, config.AllowAtomicPublish, config.AllowMsgTTL = true, true, true
+		config.Replicas, config.Duplicates = 1, time.Second
+		if s.replica != nil {
+			config.Replicas, config.Duplicates = len(s.replica.Peers), duplicateWindow
 		}
-	} else if !errors.Is(err, jetstream.ErrStreamNotFound) {
-		return nil, err
+		if config.MaxAge > 0 {
+			config.MaxAge = max(config.MaxAge, config.Duplicates)
+		}
+		if err := s.openStream(ctx, config); err != nil {
+			return fmt.Errorf("%s: %w", config.Name, err)
+		}
 	}
-	config.Metadata = map[string]string{formatKey: format}
-	config.AllowDirect, config.AllowAtomicPublish = true, true
-	if _, err := s.js.CreateOrUpdateStream(ctx, config); err != nil {
-		return nil, fmt.Errorf("%s: %w", config.Name, err)
+	return nil
+}
+
+func (s *Store) openStream(ctx context.Context, config jetstream.StreamConfig) error {
+	existing, err := s.js.Stream(ctx, config.Name)
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		_, err = s.js.CreateStream(ctx, config)
+		return err
+	} else if err != nil {
+		return err
 	}
-	w := newWriter(s, config.Name, config.MaxMsgsPerSubject != 1)
-	s.writers = append(s.writers, w)
-	return w, nil
+	found := existing.CachedInfo().Config
+	if found.Metadata[formatKey] != format {
+		return fmt.Errorf("it has format %q, and this Brine reads format %q", found.Metadata[formatKey], format)
+	}
+	if found.MaxAge != config.MaxAge || found.Replicas != config.Replicas {
+		_, err = s.js.UpdateStream(ctx, config)
+	}
+	return err
 }
 
 // Close finishes the writes that are queued, and stops the store.
 func (s *Store) Close() {
-	for _, w := range s.writers {
-		w.close()
+	if s.replica != nil {
+		s.replica.stopFollowing()
+	}
+	s.tables.close()
+	s.Jobs.writer.close()
+	if s.replica != nil && s.conn != nil && !s.conn.IsClosed() {
+		s.handOverLead()
 	}
 	s.conn.Close()
 	if s.server != nil {

@@ -81,10 +81,40 @@ func noise(seed byte, size int) []byte {
 	return content
 }
 
-func TestTableKeepsTheLastWriteOfEachID(t *testing.T) {
+// A suiteTest writes to s. afterwards closes that, and returns what is left: the same store opened
+// again, or another replica.
+type suiteTest func(t *testing.T, s *Store, afterwards func() *Store)
+
+func TestOneReplicaAndThree(t *testing.T) {
 	t.Parallel()
-	dir := t.TempDir()
-	s, random := open(t, dir), rand.New(rand.NewPCG(1, 2))
+	for name, test := range map[string]suiteTest{
+		"a table keeps the last write of each id":   keepsTheLastWrite,
+		"large values come back whole and in order": returnsLargeValues,
+		"concurrent outcomes are each stored once":  storesOutcomesOnce,
+	} {
+		t.Run(name+", one", func(t *testing.T) {
+			t.Parallel()
+			dir := t.TempDir()
+			s := open(t, dir)
+			test(t, s, func() *Store {
+				s.Close()
+				return open(t, dir)
+			})
+		})
+		t.Run(name+", three", func(t *testing.T) {
+			t.Parallel()
+			replicas := OpenThree(t, func(int, *Store) func(Change) { return func(Change) {} })
+			test(t, replicas[0], func() *Store {
+				replicas[0].Close()
+				check(t, replicas[1].Sync(t.Context()))
+				return replicas[1]
+			})
+		})
+	}
+}
+
+func keepsTheLastWrite(t *testing.T, s *Store, afterwards func() *Store) {
+	random := rand.New(rand.NewPCG(1, 2))
 	ids := []string{"a", "a.b", "a.*", "*", ">", "with space", "ünï", strings.Repeat("x", 255)}
 	for i := range 1200 { // more subjects than one batch holds
 		ids = append(ids, strconv.Itoa(i))
@@ -104,12 +134,12 @@ func TestTableKeepsTheLastWriteOfEachID(t *testing.T) {
 			writes = append(writes, putKey(s, id, want[id]))
 		}
 	}
-	s.Close() // It finishes what is queued.
+	after := afterwards() // Closing finishes what is queued.
 	for _, write := range writes {
 		check(t, write.Wait())
 	}
 	wantError(t, putKey(s, "late", "key").Wait(), "closed")
-	wantKeys(t, open(t, dir), want)
+	wantKeys(t, after, want)
 }
 
 func TestTableRefusesRecordsThatWouldNotReadBack(t *testing.T) {
@@ -122,10 +152,7 @@ func TestTableRefusesRecordsThatWouldNotReadBack(t *testing.T) {
 	wantKeys(t, s, map[string]string{"a": largest})
 }
 
-func TestLargeValuesComeBackWholeAndInOrder(t *testing.T) {
-	t.Parallel()
-	dir := t.TempDir()
-	s := open(t, dir)
+func returnsLargeValues(t *testing.T, s *Store, afterwards func() *Store) {
 	arguments := noise(9, 3<<20)
 	check(t, s.Jobs.Record(&wire.JobRecord{Jid: "1", Calls: []*wire.Call{{Positional: arguments}}}))
 	check(t, s.Jobs.Record(&wire.JobRecord{Jid: "2"}))
@@ -138,9 +165,8 @@ func TestLargeValuesComeBackWholeAndInOrder(t *testing.T) {
 	for _, write := range writes {
 		check(t, write.Wait())
 	}
-	s.Close()
 
-	s = open(t, dir)
+	s = afterwards()
 	job, outcomes, err := s.Jobs.Read("1")
 	check(t, err)
 	if !bytes.Equal(job.GetCalls()[0].GetPositional(), arguments) {
@@ -148,6 +174,9 @@ func TestLargeValuesComeBackWholeAndInOrder(t *testing.T) {
 	}
 	if !slices.EqualFunc(outcomes, values, func(o *wire.Outcome, v []byte) bool { return bytes.Equal(o.GetResult().GetValue(), v) }) {
 		t.Error("the outcomes changed")
+	}
+	if tailed, err := s.Jobs.Tail("1").Next(); err != nil || len(tailed) != len(values) {
+		t.Errorf("the tail has %d outcomes and %v, want %d", len(tailed), err, len(values))
 	}
 	if got := jids(t, s); !slices.Equal(got, []string{"1", "2"}) {
 		t.Errorf("jobs = %v", got)
@@ -163,9 +192,7 @@ func jids(t *testing.T, s *Store) (all []string) {
 	return all
 }
 
-func TestConcurrentOutcomesAreEachStoredOnce(t *testing.T) {
-	t.Parallel()
-	s := open(t, t.TempDir())
+func storesOutcomesOnce(t *testing.T, s *Store, afterwards func() *Store) {
 	check(t, s.Jobs.Record(&wire.JobRecord{Jid: "1"}))
 	var want, got []string
 	var all sync.WaitGroup
@@ -180,7 +207,7 @@ func TestConcurrentOutcomesAreEachStoredOnce(t *testing.T) {
 		})
 	}
 	all.Wait()
-	_, outcomes, err := s.Jobs.Read("1")
+	_, outcomes, err := afterwards().Jobs.Read("1")
 	check(t, err)
 	for _, outcome := range outcomes {
 		got = append(got, outcome.GetId())

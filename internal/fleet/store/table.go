@@ -1,11 +1,12 @@
 package store
 
 import (
+	"context"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"strings"
 
-	"github.com/nats-io/nats.go/jetstream"
 	"google.golang.org/protobuf/proto"
 )
 
@@ -16,21 +17,50 @@ type Records interface {
 	Each(visit func(id string, encoded []byte) error) error
 }
 
+const tablesPrefix = "tables."
+
+// The tables that a cluster shares.
+const (
+	KeysTable     = "keys"
+	FactsTable    = "facts"
+	PillarTable   = "pillar"
+	MineTable     = "mine"
+	PresenceTable = "presence"
+)
+
+// ErrConflict reports a record that another member of the cluster has changed.
+var ErrConflict = errors.New("another member changed the record")
+
 // A Table is Records in JetStream.
 type Table struct {
 	prefix string
 	writer *writer
 }
 
-func (s *Store) openTable(name string) (*Table, error) {
-	prefix := "$KV." + name + "."
-	w, err := s.openStream(jetstream.StreamConfig{
-		Name:              "KV_" + name,
-		Subjects:          []string{prefix + ">"},
-		MaxMsgsPerSubject: 1,
-		AllowMsgTTL:       true,
-	})
-	return &Table{prefix: prefix, writer: w}, err
+func (s *Store) table(name string) *Table {
+	return &Table{prefix: tablesPrefix + name + ".", writer: s.tables}
+}
+
+// Shared reports whether other masters write to the table too. If so, Store.Follow brings its records.
+func (t *Table) Shared() bool { return t.writer.store.replica != nil }
+
+// Sync is Store.Sync.
+func (t *Table) Sync(ctx context.Context) error { return t.writer.store.Sync(ctx) }
+
+// Swap queues a record, or if it is empty a removal. In a shared table it fails with ErrConflict
+// unless the id is still at the revision that was last followed; 0 is for one that was never written.
+func (t *Table) Swap(id string, record proto.Message, revision uint64) Pending {
+	payload, err := proto.Marshal(record)
+	if err != nil {
+		return failed(err)
+	}
+	return t.swap(t.subject(id), payload, revision)
+}
+
+func (t *Table) swap(subject string, payload []byte, revision uint64) Pending {
+	p, done := NewPending()
+	t.writer.enqueue(write{subject: subject, payload: payload, done: done, conditional: t.Shared(), revision: revision})
+	return p
 }
 
 // subject encodes an id as one token, since ids hold dots and wildcards.

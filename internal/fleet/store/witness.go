@@ -8,6 +8,7 @@ import (
 	"hash/crc32"
 	"io/fs"
 	"os"
+	"strings"
 )
 
 // A witness records, outside JetStream, what a table held. JetStream drops damaged messages and
@@ -15,13 +16,14 @@ import (
 //
 // It is written after each commit and never synced: one that is out of date only proves less.
 type witness struct {
-	path string
-	sums map[string]uint32 // of each record, by subject
+	path   string
+	prefix string            // of the table's subjects
+	sums   map[string]uint32 // of each record, by subject
 	testimony
 }
 
 type testimony struct {
-	Sequence uint64 // of the table's last write
+	Sequence uint64 // of the last write to any table
 	Total    uint32 // of the sums
 }
 
@@ -32,7 +34,7 @@ func (t *Table) checkAgainst(path string) error {
 	if err != nil {
 		return err
 	}
-	now := &witness{path: path, sums: map[string]uint32{}}
+	now := &witness{path: path, prefix: t.prefix, sums: map[string]uint32{}}
 	now.Sequence = stream.CachedInfo().State.LastSeq
 	err = t.writer.scan(t.prefix+"*", func(subject string, payload []byte) error {
 		now.note(subject, payload)
@@ -56,6 +58,9 @@ func (t *Table) checkAgainst(path string) error {
 }
 
 func (w *witness) note(subject string, payload []byte) {
+	if !strings.HasPrefix(subject, w.prefix) {
+		return
+	}
 	w.Total -= w.sums[subject]
 	delete(w.sums, subject)
 	if len(payload) > 0 {

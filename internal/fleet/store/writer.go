@@ -1,15 +1,9 @@
 package store
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
-
-	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
-	"github.com/synadia-io/orbit.go/jetstreamext"
 )
 
 const (
@@ -19,13 +13,8 @@ const (
 	maxCommitSubjects = 900
 	maxCommitBytes    = 16 << 20
 
-	// A batch has a fixed cost of several syncs, so a few messages are quicker one by one.
-	minBatch = 8
-
 	// Past this many bytes in the queue, WaitForRoom blocks.
 	maxQueuedBytes = 64 << 20
-
-	tombstoneTTL = "1m"
 )
 
 var errClosed = errors.New("the store is closed")
@@ -34,13 +23,16 @@ type write struct {
 	subject string
 	payload []byte
 	done    func(error)
+
+	conditional bool // the subject must be at revision
+	revision    uint64
 }
 
 // A writer commits one stream's writes in order, as many at a time as are waiting.
 type writer struct {
 	store   *Store
 	stream  string
-	appends bool     // writes to one subject add up, rather than replace each other
+	mark    string   // the subject that catchUp writes to
 	witness *witness // nil for most streams
 
 	mu      sync.Mutex
@@ -49,25 +41,31 @@ type writer struct {
 	bytes   int
 	closed  bool
 	stopped chan struct{}
+	marked  uint64               // the sequence number of the latest mark
+	own     map[string]ownWrites // by subject, in shared tables
 }
 
-func newWriter(s *Store, stream string, appends bool) *writer {
-	w := &writer{store: s, stream: stream, appends: appends, stopped: make(chan struct{})}
+func newWriter(s *Store, stream, mark string) *writer {
+	w := &writer{store: s, stream: stream, mark: mark, own: map[string]ownWrites{}, stopped: make(chan struct{})}
 	w.changed.L = &w.mu
 	go w.run()
 	return w
 }
 
+// appends reports whether writes to one subject add up, rather than replace each other.
+func (w *writer) appends() bool { return w.stream == jobsStream }
+
 // enqueue never blocks, and calls done from another goroutine, so its caller may hold a lock.
-func (w *writer) enqueue(subject string, payload []byte, done func(error)) {
+func (w *writer) enqueue(next write) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.closed {
-		go done(errClosed)
+		go next.done(errClosed)
 		return
 	}
-	w.queue = append(w.queue, write{subject, payload, done})
-	w.bytes += len(payload)
+	w.queue = append(w.queue, next)
+	w.bytes += len(next.payload)
+	w.noteQueued(next.subject)
 	w.changed.Broadcast()
 }
 
@@ -90,7 +88,7 @@ func (p Pending) Wait() error {
 
 func (w *writer) start(subject string, payload []byte) Pending {
 	p, done := NewPending()
-	w.enqueue(subject, payload, done)
+	w.enqueue(write{subject: subject, payload: payload, done: done})
 	return p
 }
 
@@ -113,12 +111,18 @@ func (w *writer) close() {
 func (w *writer) run() {
 	defer close(w.stopped)
 	for writes := w.take(); len(writes) > 0; writes = w.take() {
-		err := w.commit(writes)
+		results, err := w.commit(writes)
+		w.noteEnded(writes, results)
 		if err != nil {
 			err = fmt.Errorf("writing to the master's store: %w", err)
+			w.store.replica.writeFailed(err)
 		}
 		for _, each := range writes {
-			each.done(err)
+			if results[each.subject].conflict {
+				each.done(ErrConflict)
+			} else {
+				each.done(err)
+			}
 		}
 		clear(writes) // They share an array with the queue.
 	}
@@ -142,69 +146,4 @@ func (w *writer) take() []write {
 	w.queue, w.bytes = w.queue[count:], w.bytes-bytes
 	w.changed.Broadcast()
 	return writes
-}
-
-func (w *writer) commit(writes []write) error {
-	var subjects []string
-	payloads, bytes := map[string][]byte{}, 0
-	for _, each := range writes {
-		bytes += len(each.payload)
-		earlier, seen := payloads[each.subject]
-		if !seen {
-			subjects = append(subjects, each.subject)
-		}
-		if w.appends && seen {
-			payloads[each.subject] = append(earlier, each.payload...)
-		} else {
-			payloads[each.subject] = slices.Clip(each.payload)
-		}
-	}
-
-	var messages []*nats.Msg
-	for _, subject := range subjects {
-		if len(payloads[subject]) == 0 {
-			messages = append(messages, &nats.Msg{Subject: subject, Header: nats.Header{jetstream.MsgTTLHeader: {tombstoneTTL}}})
-		}
-		for chunk := range slices.Chunk(payloads[subject], chunkSize) {
-			messages = append(messages, &nats.Msg{Subject: subject, Data: chunk})
-		}
-	}
-
-	if err := cmp.Or(w.store.failure(), checkRoom(w.store.dir, bytes)); err != nil {
-		return err
-	}
-	// Chunks must be atomic: half of a payload would spoil all that is appended after it.
-	chunked := len(messages) > len(subjects)
-	last, err := w.publish(messages, chunked || len(messages) >= minBatch)
-	if err != nil {
-		w.witness = nil // It is unknown what the stream holds now.
-		return cmp.Or(w.store.failure(), err)
-	}
-	if w.witness != nil {
-		for subject, payload := range payloads {
-			w.witness.note(subject, payload)
-		}
-		w.witness.Sequence = last
-		_ = w.witness.save() // An older testimony is still true.
-	}
-	return nil
-}
-
-// publish returns the sequence number of the last message, once all are synced.
-func (w *writer) publish(messages []*nats.Msg, atomic bool) (last uint64, err error) {
-	if atomic {
-		ack, err := jetstreamext.PublishMsgBatch(w.store.failed, w.store.js, messages)
-		if err != nil {
-			return 0, err
-		}
-		return ack.Sequence, nil
-	}
-	for _, message := range messages {
-		ack, err := w.store.js.PublishMsg(w.store.failed, message)
-		if err != nil {
-			return 0, err
-		}
-		last = ack.Sequence
-	}
-	return last, nil
 }

@@ -244,6 +244,8 @@ type PresenceRecord struct {
 	Connected     bool                   `protobuf:"varint,2,opt,name=connected,proto3" json:"connected,omitempty"`
 	SeenMs        int64                  `protobuf:"varint,3,opt,name=seen_ms,json=seenMs,proto3" json:"seen_ms,omitempty"`
 	Address       string                 `protobuf:"bytes,4,opt,name=address,proto3" json:"address,omitempty"`
+	Run           string                 `protobuf:"bytes,5,opt,name=run,proto3" json:"run,omitempty"` // of the cluster's member that holds the session
+	Version       string                 `protobuf:"bytes,6,opt,name=version,proto3" json:"version,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -302,6 +304,20 @@ func (x *PresenceRecord) GetSeenMs() int64 {
 func (x *PresenceRecord) GetAddress() string {
 	if x != nil {
 		return x.Address
+	}
+	return ""
+}
+
+func (x *PresenceRecord) GetRun() string {
+	if x != nil {
+		return x.Run
+	}
+	return ""
+}
+
+func (x *PresenceRecord) GetVersion() string {
+	if x != nil {
+		return x.Version
 	}
 	return ""
 }
@@ -547,12 +563,14 @@ const file_records_proto_rawDesc = "" +
 	"\n" +
 	"MineRecord\x12\x14\n" +
 	"\x05owner\x18\x01 \x01(\fR\x05owner\x12*\n" +
-	"\aentries\x18\x02 \x03(\v2\x10.brine.MineEntryR\aentries\"w\n" +
+	"\aentries\x18\x02 \x03(\v2\x10.brine.MineEntryR\aentries\"\xa3\x01\n" +
 	"\x0ePresenceRecord\x12\x14\n" +
 	"\x05owner\x18\x01 \x01(\fR\x05owner\x12\x1c\n" +
 	"\tconnected\x18\x02 \x01(\bR\tconnected\x12\x17\n" +
 	"\aseen_ms\x18\x03 \x01(\x03R\x06seenMs\x12\x18\n" +
-	"\aaddress\x18\x04 \x01(\tR\aaddress\"\xe1\x01\n" +
+	"\aaddress\x18\x04 \x01(\tR\aaddress\x12\x10\n" +
+	"\x03run\x18\x05 \x01(\tR\x03run\x12\x18\n" +
+	"\aversion\x18\x06 \x01(\tR\aversion\"\xe1\x01\n" +
 	"\tJobRecord\x12\x10\n" +
 	"\x03jid\x18\x01 \x01(\tR\x03jid\x12%\n" +
 	"\x06target\x18\x02 \x01(\v2\r.brine.TargetR\x06target\x12!\n" +

@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"syscall"
 	"time"
 )
@@ -15,6 +16,9 @@ const stopTimeout = 15 * time.Second
 // A Daemon is a master, a minion or a syndic that can be started, stopped and started again.
 type Daemon struct {
 	Dir string // its configuration folder, and its root_dir
+
+	// Prefix is a command, such as nsenter, that is to execute the daemon in its own place.
+	Prefix []string
 
 	program string
 	logName string
@@ -33,7 +37,8 @@ func (d *Daemon) Start(args ...string) error {
 		return err
 	}
 	defer log.Close()
-	command := exec.Command(d.program, append([]string{"-c", d.Dir}, args...)...)
+	words := slices.Concat(d.Prefix, []string{d.program, "-c", d.Dir}, args)
+	command := exec.Command(words[0], words[1:]...)
 	command.Stdout, command.Stderr, command.SysProcAttr = log, log, apart()
 	if err := command.Start(); err != nil {
 		return err

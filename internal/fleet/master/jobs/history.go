@@ -31,8 +31,9 @@ func (t *Tracker) Lookup(jid string) (*wire.JobRecord, []*wire.Outcome, error) {
 	// Asked before reading: a job that ends meanwhile must not look abandoned.
 	t.mu.Lock()
 	j := t.jobs[jid]
-	isOut := j != nil && !j.revived
+	isOut := j != nil && j.watch != nil
 	t.mu.Unlock()
+	running := t.runningInCluster(jid)
 
 	record, outcomes, err := t.read(jid)
 	for i, outcome := range outcomes {
@@ -42,7 +43,7 @@ func (t *Tracker) Lookup(jid string) (*wire.JobRecord, []*wire.Outcome, error) {
 		}
 		session := t.current(record, i).Session
 		switch {
-		case (outcome == nil && isOut) || (session != nil && session.Running(jid)):
+		case (outcome == nil && isOut) || running[id] || (session != nil && session.Running(jid)):
 			outcomes[i] = &wire.Outcome{Id: id, Kind: wire.Outcome_RUNNING}
 		case outcome == nil:
 			outcomes[i] = &wire.Outcome{Id: id, Kind: wire.Outcome_LOST, Reason: reasonRestarted}

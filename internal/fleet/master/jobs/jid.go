@@ -16,12 +16,18 @@ const (
 type jidSource struct {
 	mu   sync.Mutex
 	last int64
+
+	// In a cluster, each member has the microseconds that leave its own remainder.
+	member, members int64
 }
 
 func (s *jidSource) next(now time.Time) string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.last = max(s.last+1, now.UnixMicro())
+	for s.members > 0 && s.last%s.members != s.member {
+		s.last++
+	}
 	return strings.Replace(time.UnixMicro(s.last).UTC().Format(jidLayout), ".", "", 1)
 }
 

@@ -28,6 +28,8 @@ type Tracker struct {
 	log    *slog.Logger
 	jids   jidSource
 
+	runningElsewhere func(jid string) []string // nil for a lone master
+
 	reviving sync.Mutex // one load from the store at a time, since a fleet's late returns share a job
 
 	mu   sync.Mutex
@@ -45,14 +47,18 @@ type job struct {
 	timer   *time.Timer // for the next deadline
 	watch   *Watch      // nil if no one is waiting
 	revived bool        // it was loaded for late returns, and a timer will drop it
+
+	reading sync.Mutex  // held while tail is read, and taken before the tracker's lock
+	tail    *store.Tail // of what other members store
 }
 
 type member struct {
 	life
 	grainsHash []byte
-	relay roster.Relay // that the job went through, if any
-	writes     uint8 // under way: at most its outcome, why it was lost, and a late return
-	stored     bool  // the last that the minion said of the job is synced
+	relay      roster.Relay // that the job went through, if any
+	handedOver bool         // that relay is a member of the cluster, and stores the outcome itself
+	writes     uint8        // under way: at most its outcome, why it was lost, and a late return
+	stored     bool         // the last that the minion said of the job is synced
 }
 
 // NewTracker returns a tracker with no jobs out.
@@ -74,7 +80,7 @@ type Order struct {
 
 	// These are set for a job that a higher master has sent.
 	JID, Origin string
-	Settled []*wire.Outcome // for the ids of the job that are not among Minions; they are not stored
+	Settled     []*wire.Outcome // for the ids of the job that are not among Minions; they are not stored
 }
 
 // KeyTag ties a job to the key that held an id, so that a later holder has no part in it.
@@ -122,6 +128,9 @@ func (t *Tracker) Start(o Order) (*Watch, error) {
 	t.forward(j, o, now)
 	for i := range j.members {
 		t.dispatch(j, i, now)
+	}
+	if j.awaitsMembers() {
+		go t.followLog(j)
 	}
 	t.retire(j)
 	return watch, nil
@@ -175,6 +184,7 @@ type report struct {
 	result  *wire.Result
 	reason  string
 	stored  func(error) // called once the result is synced
+	logged  bool        // another member has stored it
 }
 
 // apply steps one member's life and does what it asks. It reports whether there was anything to do.
@@ -204,6 +214,12 @@ func (t *Tracker) write(j *job, i int, r report, watch *Watch) {
 		outcome.Reason = r.reason
 	}
 	m := &j.members[i]
+	if r.logged {
+		if m.stored = true; watch != nil {
+			watch.deliver(outcome)
+		}
+		return
+	}
 	j.writes++
 	m.writes++
 	t.store.Append(j.record.GetJid(), outcome, func(err error) {

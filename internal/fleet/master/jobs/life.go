@@ -32,7 +32,7 @@ const (
 	unfinished                 // it says that the job will never return
 	stillMatches               // it held other grains and ran nothing; they match too
 	matchesNoMore              // the same, but they do not
-	neverSent // a relay says that it has no session
+	neverSent                  // a relay says that it has no session
 	timePassed
 )
 
@@ -52,7 +52,7 @@ const (
 type life struct {
 	phase    phase
 	checked  bool      // the job that is out carries a hash of grains
-	relayed bool // another master sends it, and checks the grains
+	relayed  bool      // another master sends it, and checks the grains
 	deadline time.Time // for the acknowledgement
 }
 

@@ -29,7 +29,7 @@ func (t *Tracker) forward(j *job, o Order, now time.Time) {
 		queued := relay.Forward(forward)
 		for _, i := range members {
 			m := &j.members[i]
-			m.relay, m.relayed, m.checked = relay, true, false
+			m.relay, m.relayed, m.checked, m.handedOver = relay, true, false, o.Minions[i].Via == "" && t.inCluster()
 			if queued {
 				m.step(connected, now, j.timeout)
 			} else {

@@ -98,6 +98,10 @@ func (t *Tracker) Stale(jid, id string, key []byte) {
 // key is dropped.
 func (t *Tracker) Return(id string, key []byte, ret *wire.Return, stored func(error)) {
 	t.store.WaitForRoom()
+	if err := t.checkLog(ret.GetJid(), id, key); err != nil {
+		stored(err)
+		return
+	}
 	var queued bool
 	var err error
 	take := func(j *job, i int) { queued, err = t.take(j, i, ret, stored) }

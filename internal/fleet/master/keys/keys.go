@@ -11,6 +11,8 @@ import (
 	"slices"
 	"sync"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/brine-fleet/brine/internal/fleet/store"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
 )
@@ -33,6 +35,7 @@ type Registry struct {
 
 	mu         sync.RWMutex
 	records    map[string]*wire.KeyRecord // replaced, never changed
+	revisions  map[string]uint64          // in a shared table; kept for deleted records too
 	unaccepted int                        // records without an accepted key
 	waiters    map[string]chan struct{}   // for pending ids; closed when the record changes
 }
@@ -40,18 +43,44 @@ type Registry struct {
 // Open loads the keys. onAccept is told of each id's accepted key, now and whenever it changes;
 // the key is nil when the id no longer has one.
 func Open(table *store.Table, onAccept func(id string, key []byte)) (*Registry, error) {
+	r := &Registry{
+		table: table, onAccept: onAccept, seed: maphash.MakeSeed(),
+		records: map[string]*wire.KeyRecord{}, revisions: map[string]uint64{}, waiters: map[string]chan struct{}{},
+	}
+	if table.Shared() {
+		return r, nil
+	}
 	records, err := store.Load[wire.KeyRecord](table)
 	if err != nil {
 		return nil, err
 	}
-	r := &Registry{
-		table: table, onAccept: onAccept, seed: maphash.MakeSeed(),
-		records: map[string]*wire.KeyRecord{}, waiters: map[string]chan struct{}{},
-	}
 	for id, record := range records {
-		r.publish(id, record)
+		r.publish(id, record, 0)
 	}
 	return r, nil
+}
+
+// Follow applies a change to a shared table. It is the only way in which those become visible,
+// this member's own included, so every member sees them in one order.
+func (r *Registry) Follow(change store.Change) error {
+	record := &wire.KeyRecord{}
+	err := proto.Unmarshal(change.Record, record)
+	if _, revision := r.version(change.ID); err == nil && change.Revision > revision {
+		r.publish(change.ID, record, change.Revision)
+	}
+	return err
+}
+
+// An update is a record, and the revision that it is to replace.
+type update struct {
+	record   *wire.KeyRecord
+	revision uint64
+}
+
+func (r *Registry) version(id string) (*wire.KeyRecord, uint64) {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	return r.records[id], r.revisions[id]
 }
 
 func (r *Registry) record(id string) *wire.KeyRecord {
@@ -83,8 +112,15 @@ func (r *Registry) Offer(id string, key []byte, verdict wire.KeyState) (wire.Key
 	turn := &r.offering[maphash.String(r.seed, id)%uint64(len(r.offering))]
 	turn.Lock()
 	defer turn.Unlock()
+	for {
+		if state, err := r.offer(id, key, verdict); !errors.Is(err, store.ErrConflict) {
+			return state, err
+		}
+	}
+}
 
-	old := r.record(id)
+func (r *Registry) offer(id string, key []byte, verdict wire.KeyState) (wire.KeyState, error) {
+	old, revision := r.version(id)
 	state := stateOf(old, key)
 	next := &wire.KeyRecord{State: verdict, Public: key, Denied: old.GetDenied()}
 	switch {
@@ -100,7 +136,7 @@ func (r *Registry) Offer(id string, key []byte, verdict wire.KeyState) (wire.Key
 	case state != wire.KeyState_KEY_PENDING || verdict == state:
 		return state, nil
 	}
-	if err := r.save(map[string]*wire.KeyRecord{id: next}); err != nil {
+	if _, err := r.save(map[string]update{id: {next, revision}}); err != nil {
 		return state, err
 	}
 	return stateOf(next, key), nil
@@ -160,19 +196,41 @@ func (r *Registry) Change(keys []*wire.Key, to wire.KeyState) ([]*wire.Key, erro
 	}
 	r.changing.Lock()
 	defer r.changing.Unlock()
+	if err := r.table.Sync(context.Background()); err != nil {
+		return nil, err
+	}
 	var changed []*wire.Key
-	updates := map[string]*wire.KeyRecord{}
+	for {
+		tried, updates := r.plan(keys, to)
+		beaten, err := r.save(updates)
+		keys = nil // Those that another member got to first are looked at again.
+		for _, key := range tried {
+			if beaten[key.GetId()] {
+				keys = append(keys, key)
+			} else {
+				changed = append(changed, key)
+			}
+		}
+		if !errors.Is(err, store.ErrConflict) {
+			return changed, err
+		}
+	}
+}
+
+// plan returns the keys that can go to a new state, and the records that take them there.
+func (r *Registry) plan(keys []*wire.Key, to wire.KeyState) (movable []*wire.Key, updates map[string]update) {
+	updates = map[string]update{}
 	for _, key := range keys {
 		old, updated := updates[key.GetId()]
 		if !updated {
-			old = r.record(key.GetId())
+			old.record, old.revision = r.version(key.GetId())
 		}
-		if next := moved(old, key, to); next != nil {
-			updates[key.GetId()] = next
-			changed = append(changed, key)
+		if next := moved(old.record, key, to); next != nil {
+			updates[key.GetId()] = update{next, old.revision}
+			movable = append(movable, key)
 		}
 	}
-	return changed, r.save(updates)
+	return movable, updates
 }
 
 // moved returns the record after key has gone to a new state, or nil if it cannot go there.
@@ -198,23 +256,26 @@ func isEmpty(record *wire.KeyRecord) bool {
 	return len(record.GetPublic()) == 0 && len(record.GetDenied()) == 0
 }
 
-func (r *Registry) save(updates map[string]*wire.KeyRecord) (err error) {
+// save returns when the updates are visible. If its only fault is that other members changed some
+// of the ids first, it names them, and the error is store.ErrConflict.
+func (r *Registry) save(updates map[string]update) (beaten map[string]bool, err error) {
 	writes := make(map[string]store.Pending, len(updates))
-	for id, record := range updates {
-		if isEmpty(record) {
-			writes[id] = r.table.Delete(id)
-		} else {
-			writes[id] = r.table.Put(id, record)
-		}
+	for id, next := range updates {
+		writes[id] = r.table.Swap(id, next.record, next.revision)
 	}
+	beaten = map[string]bool{}
+	var conflict error
 	for id, write := range writes {
-		if failure := write.Wait(); failure != nil {
+		switch failure := write.Wait(); {
+		case errors.Is(failure, store.ErrConflict):
+			beaten[id], conflict = true, failure
+		case failure != nil:
 			err = failure
-		} else {
-			r.publish(id, updates[id])
+		case !r.table.Shared():
+			r.publish(id, updates[id].record, 0)
 		}
 	}
-	return err
+	return beaten, cmp.Or(err, r.table.Sync(context.Background()), conflict)
 }
 
 func acceptedKey(record *wire.KeyRecord) []byte {
@@ -224,7 +285,7 @@ func acceptedKey(record *wire.KeyRecord) []byte {
 	return nil
 }
 
-func (r *Registry) publish(id string, record *wire.KeyRecord) {
+func (r *Registry) publish(id string, record *wire.KeyRecord, revision uint64) {
 	old := r.record(id)
 	if key := acceptedKey(record); !bytes.Equal(key, acceptedKey(old)) {
 		r.onAccept(id, key) // First, so that a minion that is told it is accepted is on the roster.
@@ -237,7 +298,9 @@ func (r *Registry) publish(id string, record *wire.KeyRecord) {
 	if !isEmpty(record) && acceptedKey(record) == nil {
 		r.unaccepted++
 	}
-	r.records[id] = record
+	if r.records[id] = record; revision > 0 {
+		r.revisions[id] = revision
+	}
 	if isEmpty(record) {
 		delete(r.records, id)
 	}

@@ -18,18 +18,14 @@ const aliveRow = "alive"
 // Restore loads all that is stored of the minions that SetKey has added.
 // Call it once, before the roster is shared.
 func (r *Roster) Restore() error {
+	if r.shared() {
+		return nil // Follow brings it.
+	}
 	master, err := store.Load[wire.PresenceRecord](r.store.Master)
 	return errors.Join(err,
-		restore(r, r.store.Facts, r.keepFacts, func(m *Minion, record *wire.FactsRecord) error {
-			grains, err := r.Decode(m.ID, record.GetGrains())
-			m.Grains, m.GrainsHash = grains.values, grains.hash
-			return err
-		}),
+		restore(r, r.store.Facts, r.keepFacts, r.restoreGrains),
 		restore(r, r.store.Pillar, r.keepFacts, r.restorePillar),
-		restore(r, r.store.Mine, r.keepFacts, func(m *Minion, record *wire.MineRecord) error {
-			m.Mine = record.GetEntries()
-			return nil
-		}),
+		restore(r, r.store.Mine, r.keepFacts, restoreMine),
 		restore(r, r.store.Presence, true, func(m *Minion, record *wire.PresenceRecord) error {
 			seen := record.GetSeenMs()
 			if record.GetConnected() {
@@ -40,12 +36,26 @@ func (r *Roster) Restore() error {
 		}))
 }
 
-// restore applies the records of a table that belong to accepted keys, and deletes the others.
-func restore[R any, P interface {
+func (r *Roster) restoreGrains(m *Minion, record *wire.FactsRecord) error {
+	grains, err := r.Decode(m.ID, record.GetGrains())
+	m.Grains, m.GrainsHash = grains.values, grains.hash
+	return err
+}
+
+func restoreMine(m *Minion, record *wire.MineRecord) error {
+	m.Mine = record.GetEntries()
+	return nil
+}
+
+// An owned is a stored record that belongs to a key.
+type owned[R any] interface {
 	*R
 	proto.Message
 	GetOwner() []byte
-}](r *Roster, table store.Records, wanted bool, apply func(*Minion, P) error) error {
+}
+
+// restore applies the records of a table that belong to accepted keys, and deletes the others.
+func restore[R any, P owned[R]](r *Roster, table store.Records, wanted bool, apply func(*Minion, P) error) error {
 	records, err := store.Load[R, P](table)
 	if err != nil {
 		return err

@@ -54,8 +54,9 @@ type Minion struct {
 	Mine       []*wire.MineEntry
 
 	Session  Session // nil unless it is connected to this master
-	Relay Relay // not nil if it is reached through another master
-	Syndic bool // the id is a syndic's
+	Relay    Relay   // not nil if it is reached through another master
+	Via      string  // the syndic that it is below; empty for the master's own
+	Run      string  // of the cluster's member that has, or last had, its session
 	Expected bool    // it was connected when the master last stopped, and the start-up grace is not over
 	Address  string
 	Version  string    // of Brine; known only while it is connected
@@ -78,9 +79,10 @@ type Roster struct {
 
 	mu       sync.RWMutex
 	minions  map[string]*Minion
-	order    []string      // the ids, sorted; nil after one came or went
-	snapshot *Snapshot     // nil after any change
-	arrival  chan struct{} // closed and replaced when a minion stops being expected
+	order    []string         // the ids, sorted; nil after one came or went
+	snapshot *Snapshot        // nil after any change
+	members  map[string]Relay // the cluster's other members that are alive, by run
+	arrival  chan struct{}    // closed and replaced when a minion stops being expected
 }
 
 // New returns an empty roster. Without keepFacts, facts stay in memory.
@@ -106,15 +108,22 @@ func (r *Roster) SetKey(id string, key []byte) {
 	}
 	r.order, r.snapshot = nil, nil
 	if old != nil {
-		// Not awaited: a record that outlives its key is dropped when it is next loaded.
-		for _, table := range []store.Records{r.store.Facts, r.store.Pillar, r.store.Mine, r.store.Presence} {
-			table.Delete(id)
+		if !r.shared() { // In a cluster, the member that changed the key does it for all.
+			r.Purge(id)
 		}
 		r.announceArrival()
 	}
 	r.mu.Unlock()
 	if old != nil && old.Session != nil {
 		old.Session.Close(ErrNotAccepted)
+	}
+}
+
+// Purge removes what is stored for an id whose key has gone. It does not wait: a record that
+// outlives its key is never used.
+func (r *Roster) Purge(id string) {
+	for _, table := range []store.Records{r.store.Facts, r.store.Pillar, r.store.Mine, r.store.Presence} {
+		table.Delete(id)
 	}
 }
 
@@ -185,6 +194,7 @@ func (r *Roster) putGrains(m *Minion, grains Grains) (write store.Pending) {
 func (r *Roster) putPresence(m *Minion) store.Pending {
 	return r.store.Presence.Put(m.ID, &wire.PresenceRecord{
 		Owner: m.Key, Connected: m.Session != nil || m.Expected, SeenMs: m.LastSeen.UnixMilli(), Address: m.Address,
+		Run: m.Run, Version: m.Version,
 	})
 }
 
@@ -220,11 +230,15 @@ type Arrival struct {
 	Session          Session
 	Grains           Grains
 	Address, Version string
+	Run              string // empty for a lone master
 }
 
 // Connect makes a minion present, together with its grains.
 func (r *Roster) Connect(id string, key []byte, a Arrival) error {
 	return r.update(id, key, func(m *Minion) (writes []store.Pending) {
+		if m.Relay, m.Run = nil, a.Run; r.shared() {
+			m.GrainsHash, m.PillarHash = nil, nil // Stored again, in case a write failed with the last session.
+		}
 		if !bytes.Equal(m.GrainsHash, a.Grains.hash) {
 			writes = append(writes, r.putGrains(m, a.Grains))
 		}
@@ -238,9 +252,12 @@ func (r *Roster) Connect(id string, key []byte, a Arrival) error {
 }
 
 // Disconnect makes a minion absent, without waiting for the store. If it is the master that is
-// stopping, the minion stays stored as connected, so that the next master expects it.
+// stopping, or its run in a cluster, the minion stays stored as connected, so that the next master expects it.
 func (r *Roster) Disconnect(id string, key []byte, masterStopping bool) {
 	_ = r.update(id, key, func(m *Minion) []store.Pending { // It fails only if the key has gone.
+		if m.Session == nil {
+			return nil // Another member has displaced it.
+		}
 		m.Session, m.Version, m.LastSeen = nil, "", time.Now()
 		if !masterStopping {
 			r.putPresence(m)

@@ -1,0 +1,173 @@
+package jobs
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/brine-fleet/brine/internal/lang/target"
+)
+
+// In a cluster, the member that starts a job records it and hands it over to those that hold its
+// minions' sessions. Each of them stores its own minions' outcomes, so none depends on the first
+// member staying alive; that one reads them from the log for its caller.
+
+// The log is read again after a pause that grows while nothing comes.
+const minLogPause, maxLogPause = time.Millisecond, 50 * time.Millisecond
+
+// JoinCluster makes the tracker that of a cluster's member, which has a number of its own below
+// members. running asks the other members for Running. Call it before the first job.
+func (t *Tracker) JoinCluster(number, members int, running func(jid string) []string) {
+	t.jids.member, t.jids.members, t.runningElsewhere = int64(number), int64(members), running
+}
+
+func (t *Tracker) inCluster() bool { return t.runningElsewhere != nil }
+
+// Adopt sends a job that another member has recorded to some of its minions, which are connected here.
+func (t *Tracker) Adopt(jid string, ids []string, matcher *target.Target, timeout time.Duration) error {
+	record, err := t.store.Find(jid)
+	if record == nil {
+		return cmp.Or(err, errors.New("the job is not recorded"))
+	}
+	checks := t.check(ids, matcher) // Outside the lock: a regex may be slow.
+
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	j := t.jobs[jid]
+	if j == nil {
+		j = &job{members: make([]member, len(record.GetMinions()))}
+		for i := range j.members {
+			j.members[i].phase = lost // Such a minion may yet come here with its return.
+		}
+		t.jobs[jid] = j
+	}
+	j.record, j.target, j.timeout = record, matcher, timeout
+	now := time.Now()
+	for n, id := range ids {
+		i, found := slices.BinarySearch(record.GetMinions(), id)
+		if !found || j.members[i].phase != lost {
+			continue
+		}
+		j.open++
+		m := &j.members[i]
+		m.life, m.grainsHash = life{checked: checks[n].grainsHash != nil}, checks[n].grainsHash
+		if checks[n].ruledOut {
+			m.life = life{phase: sent, checked: true}
+			t.apply(j, i, matchesNoMore, now, report{})
+		}
+		t.dispatch(j, i, now)
+	}
+	t.retire(j)
+	return nil
+}
+
+type recheck struct {
+	ruledOut   bool
+	grainsHash []byte
+}
+
+// check matches again, on this member's facts: no other has newer ones of its own minions.
+func (t *Tracker) check(ids []string, matcher *target.Target) []recheck {
+	checks := make([]recheck, len(ids))
+	for i, id := range ids {
+		if m := t.roster.Get(id); m != nil && matcher.ReadsGrains() {
+			checks[i] = recheck{ruledOut: matcher.Match(m.Facts) != target.Yes, grainsHash: m.GrainsHash}
+		}
+	}
+	return checks
+}
+
+func (j *job) awaitsMembers() bool {
+	return slices.ContainsFunc(j.members, func(m member) bool { return m.handedOver && !m.phase.final() })
+}
+
+// followLog ends with the last outcome that other members owe. One that stops owes none: see RelayEnded.
+func (t *Tracker) followLog(j *job) {
+	for pause, waiting := minLogPause, true; waiting; {
+		time.Sleep(pause)
+		pause = min(pause+pause/4, maxLogPause)
+		if count, _ := t.readLog(j); count > 0 { // After a fault it goes on from the same place.
+			pause = minLogPause
+		}
+		t.mu.Lock()
+		waiting = j.awaitsMembers()
+		t.mu.Unlock()
+	}
+}
+
+// readLog takes in the outcomes that other members have stored, and returns how many it read.
+func (t *Tracker) readLog(j *job) (int, error) {
+	j.reading.Lock()
+	defer j.reading.Unlock()
+	t.mu.Lock()
+	if j.tail == nil {
+		j.tail = t.store.Tail(j.record.GetJid())
+	}
+	t.mu.Unlock()
+	outcomes, err := j.tail.Next()
+
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	now := time.Now()
+	for _, outcome := range outcomes {
+		if i, found := slices.BinarySearch(j.record.GetMinions(), outcome.GetId()); found && j.members[i].mayBeLogged() {
+			e, r := eventOf(outcome)
+			r.logged = true
+			t.apply(j, i, e, now, r)
+		}
+	}
+	t.retire(j)
+	return len(outcomes), err
+}
+
+func (m *member) mayBeLogged() bool { return m.handedOver || m.phase == lost }
+
+// checkLog keeps a return from being stored twice, when a member stored it but did not live to say so.
+func (t *Tracker) checkLog(jid, id string, key []byte) error {
+	var doubtful *job
+	if t.inCluster() {
+		t.withMember(jid, id, key, func(j *job, i int) {
+			if j.members[i].mayBeLogged() {
+				doubtful = j
+			}
+		})
+	}
+	if doubtful == nil {
+		return nil
+	}
+	err := t.store.CatchUp()
+	if err == nil {
+		_, err = t.readLog(doubtful)
+	}
+	return err
+}
+
+// Running returns the minions of a job from which this master still awaits, or is storing, an outcome.
+func (t *Tracker) Running(jid string) (ids []string) {
+	for _, m := range t.roster.Snapshot().Minions {
+		if m.Session != nil && m.Session.Running(jid) {
+			ids = append(ids, m.ID)
+		}
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if j := t.jobs[jid]; j != nil {
+		for i, m := range j.members {
+			if !m.phase.final() || m.writes > 0 {
+				ids = append(ids, j.record.GetMinions()[i])
+			}
+		}
+	}
+	return ids
+}
+
+func (t *Tracker) runningInCluster(jid string) map[string]bool {
+	running := map[string]bool{}
+	if _, wellFormed := StartTime(jid); wellFormed && t.inCluster() {
+		for _, id := range slices.Concat(t.Running(jid), t.runningElsewhere(jid)) {
+			running[id] = true
+		}
+	}
+	return running
+}
