@@ -68,7 +68,8 @@ func randomClaim(r *rand.Rand, fleet []member, groups []claim, depth int) claim 
 }
 
 // startRandomFleet makes claim i the nodegroup gi and, unless it reads pillar, the top file's target for ti.sls.
-func startRandomFleet(t *testing.T, members []member, claims []claim) *sandbox.Fleet {
+// It also returns a master above the fleet's, with the same nodegroups.
+func startRandomFleet(t *testing.T, members []member, claims []claim) (fleet, above *sandbox.Fleet) {
 	t.Helper()
 	dir := t.TempDir()
 	write := func(name, text string) { must(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644)) }
@@ -85,7 +86,11 @@ func startRandomFleet(t *testing.T, members []member, claims []claim) *sandbox.F
 	}
 	write("top.sls", top)
 	write("tier.sls", "tier: {{ "+data.Repr(tierOf)+"[grains.id] }}\n")
-	fleet, err := sandbox.New(dir, bin, data.MapOf("auto_accept", true, "timeout", 120, "nodegroups", groups,
+	above, err := sandbox.New(t.TempDir(), bin, data.MapOf("auto_accept", true, "timeout", 120, "nodegroups", groups, "order_masters", true))
+	must(t, err)
+	t.Cleanup(above.Close)
+	must(t, above.StartMaster(t.Context()))
+	fleet, err = sandbox.New(dir, bin, data.MapOf("syndic_master", above.Address(), "auto_accept", true, "timeout", 120, "nodegroups", groups,
 		"pillar_roots", data.MapOf("base", data.ListOf(dir)), "ext_pillar", data.ListOf(data.MapOf("nodegroups", nil)),
 		"peer", data.MapOf(".*", data.ListOf("test.ping"))))
 	must(t, err)
@@ -98,9 +103,12 @@ func startRandomFleet(t *testing.T, members []member, claims []claim) *sandbox.F
 		must(t, minion.Start())
 		ids = append(ids, m.id)
 	}
-	must(t, fleet.AwaitConnected(t.Context(), ids...))
+	syndic, err := fleet.Beside("syndic", "syndic")
+	must(t, err)
+	must(t, syndic.Start())
+	must(t, above.AwaitConnected(t.Context(), ids...))
 	must(t, fleet.Command(t.Context(), "salt", "*", "mine.send", "test.ping").Run())
-	return fleet
+	return fleet, above
 }
 
 // An asker runs commands that print JSON.
@@ -150,16 +158,17 @@ func TestEveryFeatureSelectsTheSameMinions(t *testing.T) {
 			for range 12 {
 				claims = append(claims, randomClaim(r, members, claims, 1+r.IntN(3)))
 			}
-			a := asker{t, startRandomFleet(t, members, claims)}
+			fleet, above := startRandomFleet(t, members, claims)
+			a := asker{t, fleet}
 			pillars := a.value("salt", "*", "pillar.items", "--static")
 			for i, c := range claims {
-				a.checkClaim(members, pillars, i, c)
+				a.checkClaim(asker{t, above}, members, pillars, i, c)
 			}
 		})
 	}
 }
 
-func (a asker) checkClaim(members []member, pillars any, i int, c claim) {
+func (a asker) checkClaim(above asker, members []member, pillars any, i int, c claim) {
 	var want []string
 	for _, m := range members {
 		if c.holds(m) {
@@ -174,6 +183,8 @@ func (a asker) checkClaim(members []member, pillars any, i int, c claim) {
 	got := map[string][]string{
 		"a job":             idsIn(a.value("salt", "-C", c.text, "test.ping", "--static"), isTrue),
 		"-N":                idsIn(a.value("salt", "-N", group, "test.ping", "--static"), isTrue),
+		"a job from above":  idsIn(above.value("salt", "-C", c.text, "test.ping", "--static"), isTrue),
+		"-N from above":     idsIn(above.value("salt", "-N", group, "--preview-target"), nil),
 		"the preview":       idsIn(a.value("salt", "-C", c.text, "--preview-target"), nil),
 		"manage.up":         idsIn(a.value("salt-run", "manage.up", "tgt="+c.text, "tgt_type=compound"), nil),
 		"the mine's runner": idsIn(a.value("salt-run", "mine.get", c.text, "test.ping", "compound"), isTrue),

@@ -56,8 +56,7 @@ func join(ctx context.Context, above *link.Conn, socket string, log *slog.Logger
 		return fmt.Errorf("the master beside this syndic is not running: %w", err)
 	}
 	defer below.Close()
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
+	passing, ctx := errgroup.WithContext(ctx)
 	down, err := wire.NewBranchClient(below).Serve(ctx)
 	if err != nil {
 		return err
@@ -66,22 +65,19 @@ func join(ctx context.Context, above *link.Conn, socket string, log *slog.Logger
 	if err != nil {
 		return err
 	}
-	ended := make(chan error, 2)
-	go func() {
-		ended <- pass(up.Recv, func(message *wire.FromAbove) error {
+	// The first to end gives the cause, and its cancellation ends the other.
+	passing.Go(func() error {
+		return pass(up.Recv, func(message *wire.FromAbove) error {
 			if message.GetWelcome() != nil {
 				log.Info("joined the higher master")
 			}
 			return down.Send(message)
 		})
-	}()
-	go func() {
-		ended <- fmt.Errorf("the master beside this syndic has stopped: %s", status.Convert(pass(down.Recv, up.Send)).Message())
-	}()
-	err = <-ended
-	cancel()
-	<-ended
-	return err
+	})
+	passing.Go(func() error {
+		return fmt.Errorf("the master beside this syndic has stopped: %s", status.Convert(pass(down.Recv, up.Send)).Message())
+	})
+	return passing.Wait()
 }
 
 // pass ends when a receive fails. A send that fails is seen, with its cause, by the receive on that side.

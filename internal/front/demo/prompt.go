@@ -35,7 +35,7 @@ func prompt(ctx context.Context, fleet *sandbox.Fleet) error {
 	for {
 		line, err := readLine(ctx, terminal)
 		switch line = strings.TrimSpace(line); {
-		case errors.Is(err, io.EOF) || ctx.Err() != nil || line == "exit" || line == "quit":
+		case errors.Is(err, io.EOF) || errors.Is(err, context.Canceled) || line == "exit" || line == "quit":
 			return nil
 		case err != nil:
 			return err

@@ -98,6 +98,9 @@ func (e *expression) operand() (*node, *SyntaxError) {
 }
 
 func (e *expression) prefixedTerm(w word) (*node, *SyntaxError) {
+	if i := gluedOperator(w.text); i >= 0 { // As one term it would match nothing, and under "not" everything.
+		return nil, w.from(i).fault("put a space before the operator", `an operator follows ")" with no space`)
+	}
 	prefix := prefixOf(w.text)
 	if prefix.length == 0 {
 		return e.term("glob", w.text, w, "")

@@ -24,6 +24,7 @@ func TestErrorsGivePlaceAndFix(t *testing.T) {
 		{"ipcidr", "2001:db8::/ffff:ffff::", "column 12: ", "0 to 128"},
 		{"ipcidr", "192.0.2.0/+24", "column 11: ", "0 to 32"},
 		{"compound", "münchen* db*", `column 10: an operator is missing before "db*"`, `"and" or "or"`},
+		{"compound", "not(a)and(b or c)", `column 7: an operator follows ")"`, "space"},
 		{"compound", "a && b", "column 3: an operator is missing", `mean "and"`},
 		{"compound", "G@os:Red Hat", "column 10: an operator is missing", `"?"`},
 		{"compound", "a or  g@os:x", `column 7: "g@" is not a known prefix`, `"G@"`},

@@ -107,6 +107,16 @@ func termEnd(text string) int {
 	return end
 }
 
+// gluedOperator returns the index of the operator in a word such as "a)and(b", or -1.
+func gluedOperator(text string) int {
+	end := strings.IndexByte(text, ')') + 1
+	operator, _, opens := strings.Cut(text[end:], "(")
+	if end == 0 || !opens || kindOf(operator) == termToken || termEnd(text[:end]) == end {
+		return -1
+	}
+	return end
+}
+
 // setLength returns the index of the "]" that closes the set at the start of text, or 0.
 func setLength(text string) int {
 	first := 1
