@@ -39,7 +39,9 @@ func shower(facts func(*roster.Minion) *data.Map) func(context.Context, *Env, gi
 		found := &data.Map{}
 		var without []string
 		for _, m := range r.Minions {
-			if values := facts(m); values == nil {
+			if m.Via != "" {
+				e.Notify("the facts of the minions below the syndic " + m.Via + " are on their own masters")
+			} else if values := facts(m); values == nil {
 				without = append(without, m.ID)
 			} else {
 				found.Set(m.ID, values)

@@ -25,6 +25,9 @@ func exportRoster(ctx context.Context, e *Env, a exportArgs) (data.Value, error)
 	}
 	file := target.Roster{Nodegroups: e.Master.Nodegroups()}
 	for _, m := range r.Minions {
+		if m.Via != "" {
+			e.Notify("the minions below the syndic " + m.Via + " are exported without facts")
+		}
 		facts := m.Facts
 		if !a.Pillar {
 			facts.Pillar = nil

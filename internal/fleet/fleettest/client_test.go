@@ -151,8 +151,8 @@ func (s *clientSession) next() *wire.FromMaster {
 	for {
 		message, err := s.Recv()
 		check(s.t, err)
-		// Pillar comes whenever it is ready, and here it is always empty.
-		if message.GetPillar() == nil {
+		// Pillar comes whenever it is ready, and here it is always empty. So is a sign of life.
+		if message.GetPillar() == nil && message.GetMessage() != nil {
 			return message
 		} else if len(message.GetStored()) > 0 {
 			return &wire.FromMaster{Stored: message.GetStored()}

@@ -56,6 +56,11 @@ func (p *Peer) Close() { _ = p.conn.Close() }
 // SetTrusted lifts the limit on what the peer may send, or puts it back.
 func (p *Peer) SetTrusted(trusted bool) { p.conn.trusted.Store(trusted) }
 
+// OnUnanswered sets what is called, without blocking, when the peer is heard after the master has
+// been quiet for a while. It must send something. Heartbeats go only to a peer that is silent, so
+// one that keeps talking would otherwise hear nothing, and give the master up.
+func (p *Peer) OnUnanswered(send func()) { p.conn.onUnanswered.Store(&send) }
+
 // PeerOf returns the caller of a Link method.
 func PeerOf(ctx context.Context) *Peer { return authInfo[*Peer](ctx) }
 
@@ -75,7 +80,7 @@ func NewServer(identity *Identity, heartbeat time.Duration, admit func(p *Peer, 
 	turns := make(chan struct{}, runtime.GOMAXPROCS(0))
 	return grpc.NewServer(
 		grpc.Creds(handshaker(func(raw net.Conn) (net.Conn, credentials.AuthInfo, error) {
-			return handshake(&serverConn{Conn: raw, turns: turns}, tlsConfig)
+			return handshake(&serverConn{Conn: raw, turns: turns, opened: time.Now(), maxQuiet: heartbeat / 2}, tlsConfig)
 		})),
 		grpc.InTapHandle(func(ctx context.Context, call *tap.Info) (context.Context, error) {
 			if err := checkVersion(call.Header.Get(versionHeader)); err != nil {
@@ -139,13 +144,23 @@ type serverConn struct {
 	hasTurn  bool
 	received int
 	trusted  atomic.Bool
+
+	opened       time.Time
+	wroteAt      atomic.Int64 // since opened
+	maxQuiet     time.Duration
+	onUnanswered atomic.Pointer[func()]
 }
 
 var errStrangerBudget = errors.New("a peer without an accepted key sent too much")
 
 func (c *serverConn) Read(p []byte) (int, error) {
 	if c.trusted.Load() {
-		return c.Conn.Read(p)
+		n, err := c.Conn.Read(p)
+		if send := c.onUnanswered.Load(); send != nil && n > 0 && time.Since(c.opened)-time.Duration(c.wroteAt.Load()) > c.maxQuiet {
+			c.wroteAt.Store(int64(time.Since(c.opened)))
+			(*send)()
+		}
+		return n, err
 	}
 	if c.received > strangerBudget {
 		return 0, errStrangerBudget
@@ -158,6 +173,11 @@ func (c *serverConn) Read(p []byte) (int, error) {
 		c.hasTurn = true
 	}
 	return n, err
+}
+
+func (c *serverConn) Write(p []byte) (int, error) {
+	c.wroteAt.Store(int64(time.Since(c.opened)))
+	return c.Conn.Write(p)
 }
 
 func (c *serverConn) endTurn() {

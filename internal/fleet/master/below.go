@@ -34,7 +34,13 @@ func (m *Master) openTree() (err error) {
 	accepted := func(id string, key []byte) bool {
 		return m.mayBeSyndic(id) && (m.member.lacksKeys() || m.Keys.State(id, key) == wire.KeyState_KEY_ACCEPTED)
 	}
-	m.tree, err = tree.Open(tree.Self{Name: m.Name(), Key: m.Identity.Public, Accepted: accepted}, m.store.Members, m.log)
+	keyOf := func(id string) []byte {
+		if minion := m.Roster.Get(id); minion != nil {
+			return minion.Key
+		}
+		return nil
+	}
+	m.tree, err = tree.Open(tree.Self{Name: m.Name(), Key: m.Identity.Public, Accepted: accepted, KeyOf: keyOf}, m.store.Members, m.log)
 	return err
 }
 
@@ -125,6 +131,9 @@ func (m *Master) addBelow(ctx, waiting context.Context, r *Resolution, q query) 
 		own := r.Roster.Get(syndic.GetId())
 		if (own == nil || bytes.Equal(own.Key, syndic.GetKey())) && r.Target.Match(target.Facts{ID: syndic.GetId()}) == target.Yes {
 			r.Syndics = append(r.Syndics, syndic)
+			if _, named := slices.BinarySearch(r.NoSuch, syndic.GetId()); named && !q.presence {
+				r.Notices = append(r.Notices, syndic.GetId()+" is a syndic with no minion beside it, so it runs no jobs")
+			}
 		}
 	}
 	r.below, r.explainedBelow = below.View, below.Explanations

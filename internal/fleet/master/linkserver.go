@@ -108,6 +108,9 @@ func (s *linkServer) Enrol(ctx context.Context, request *wire.EnrolRequest) (*wi
 	wait, cancel := context.WithTimeout(ctx, min(time.Duration(request.GetWaitMs())*time.Millisecond, maxEnrolWait))
 	defer cancel()
 	m.Keys.Await(wait, p.ID, p.Key)
+	if request.GetSyndic() {
+		m.tree.Introduce(p)
+	}
 	return &wire.EnrolReply{
 		Cluster:        m.Config.ClusterID,
 		State:          m.Keys.State(p.ID, p.Key),

@@ -93,6 +93,7 @@ func (s *linkServer) Session(stream wire.Link_SessionServer) error {
 	}
 	m.Jobs.Connected(p.ID, p.Key)
 	this.out.open()
+	p.OnUnanswered(func() { this.out.send(&wire.FromMaster{}) })
 
 	m.log.Info("minion connected", "minion", p.ID, "address", p.Address)
 	err = this.receive(stream)

@@ -41,7 +41,7 @@ func Run(ctx context.Context, master *config.Master, self *config.Minion, log *s
 	for _, address := range master.SyndicMasters {
 		u := &uplink.Uplink{
 			Dialer: uplink.NewDialer(self, identity, address, dir), Config: self, Log: log.With("master", address),
-			Request: func() *wire.EnrolRequest { return &wire.EnrolRequest{} },
+			Request: func() *wire.EnrolRequest { return &wire.EnrolRequest{Syndic: true} },
 		}
 		u.Serve = func(ctx context.Context, above *link.Conn) error { return join(ctx, above, socket, u.Log) }
 		uplinks.Go(func() error { return u.Run(ctx) })

@@ -39,7 +39,7 @@ func (s *spool) source(env string) (files.Source, error) {
 	if source, ok := s.held.Load(env); ok {
 		return source.(files.Source), nil
 	}
-	return nil, errors.New("the salt-cp command that offered these files has ended, or ran on another member of the cluster than this minion's")
+	return nil, errors.New("the salt-cp command that offered these files has ended, or did not run on the master that this minion is connected to")
 }
 
 func (s *spool) Hold(stream wire.Spool_HoldServer) error {

@@ -205,6 +205,7 @@ type EnrolRequest struct {
 	Offer          bool                   `protobuf:"varint,1,opt,name=offer,proto3" json:"offer,omitempty"`                 // if false, only ask about the key
 	WaitMs         int64                  `protobuf:"varint,2,opt,name=wait_ms,json=waitMs,proto3" json:"wait_ms,omitempty"` // hold the reply this long while the key is pending
 	AutosignGrains map[string]string      `protobuf:"bytes,3,rep,name=autosign_grains,json=autosignGrains,proto3" json:"autosign_grains,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Syndic         bool                   `protobuf:"varint,4,opt,name=syndic,proto3" json:"syndic,omitempty"`
 	unknownFields  protoimpl.UnknownFields
 	sizeCache      protoimpl.SizeCache
 }
@@ -258,6 +259,13 @@ func (x *EnrolRequest) GetAutosignGrains() map[string]string {
 		return x.AutosignGrains
 	}
 	return nil
+}
+
+func (x *EnrolRequest) GetSyndic() bool {
+	if x != nil {
+		return x.Syndic
+	}
+	return false
 }
 
 type EnrolReply struct {
@@ -1719,11 +1727,12 @@ const file_link_proto_rawDesc = "" +
 	"\x06Packed\x12\x14\n" +
 	"\x05value\x18\x01 \x01(\fR\x05value\"#\n" +
 	"\aNotices\x12\x18\n" +
-	"\anotices\x18\x01 \x03(\tR\anotices\"\xd2\x01\n" +
+	"\anotices\x18\x01 \x03(\tR\anotices\"\xea\x01\n" +
 	"\fEnrolRequest\x12\x14\n" +
 	"\x05offer\x18\x01 \x01(\bR\x05offer\x12\x17\n" +
 	"\await_ms\x18\x02 \x01(\x03R\x06waitMs\x12P\n" +
-	"\x0fautosign_grains\x18\x03 \x03(\v2'.brine.EnrolRequest.AutosignGrainsEntryR\x0eautosignGrains\x1aA\n" +
+	"\x0fautosign_grains\x18\x03 \x03(\v2'.brine.EnrolRequest.AutosignGrainsEntryR\x0eautosignGrains\x12\x16\n" +
+	"\x06syndic\x18\x04 \x01(\bR\x06syndic\x1aA\n" +
 	"\x13AutosignGrainsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"w\n" +

@@ -137,6 +137,13 @@ func (t *Tree) Resolve(ctx, waiting context.Context, q Query) Result {
 		}
 	}
 	r.decide(all.bySyndic)
+	away := map[string]bool{}
+	for _, minion := range r.Pick(r.Unknown) {
+		if v.links[minion.Via] == nil && !away[minion.Via] {
+			away[minion.Via] = true
+			r.Notices = append(r.Notices, "the syndic "+minion.Via+" is not connected, so the facts of its minions cannot be had")
+		}
+	}
 	return r
 }
 

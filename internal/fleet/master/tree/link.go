@@ -66,6 +66,7 @@ func (t *Tree) Serve(life context.Context, p *link.Peer, stream wire.Tree_JoinSe
 		jobs.RelayEnded(l)
 		close(l.gone)
 	}()
+	p.OnUnanswered(func() { l.send(&wire.FromAbove{}) })
 	go l.write(stream) // These end with the stream, and so when Serve returns.
 	go l.watch(heartbeat)
 	t.log.Info("syndic connected", "syndic", l.id, "address", l.address)

@@ -14,7 +14,10 @@ import (
 	"sync"
 	"time"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/brine-fleet/brine/internal/engine/config"
+	"github.com/brine-fleet/brine/internal/fleet/link"
 	"github.com/brine-fleet/brine/internal/fleet/store"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
 )
@@ -28,6 +31,8 @@ type Self struct {
 	Key  []byte
 	// Accepted reports whether a syndic's key is still accepted.
 	Accepted func(id string, key []byte) bool
+	// KeyOf returns the key that the master itself has accepted for an id, or nil.
+	KeyOf func(id string) []byte
 }
 
 // A Tree is safe for concurrent use.
@@ -125,6 +130,18 @@ func ownRecord(l *Link, masterKey []byte) *wire.MemberRecord {
 	}}
 }
 
+// Introduce notes that an accepted key is a syndic's, even if its master never comes up.
+func (t *Tree) Introduce(p *link.Peer) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.syndics[p.ID] == nil && t.self.Accepted(p.ID, p.Key) {
+		s := &syndic{own: ownRecord(&Link{id: p.ID, key: p.Key, address: p.Address}, nil), members: map[string]*wire.MemberRecord{}}
+		t.syndics[p.ID] = s
+		t.putOwn(s, false)
+		t.changed()
+	}
+}
+
 // errTaken reports an id that already has a link.
 type errTaken struct{ holder *Link }
 
@@ -197,7 +214,7 @@ func (t *Tree) check(id string, members *wire.Members) error {
 		return errTooMany
 	}
 	if bytes.Equal(members.GetMasterKey(), t.self.Key) {
-		return fmt.Errorf("a loop of syndics: the syndic %s speaks for the master %s, and has joined that same master", id, t.self.Name)
+		return fmt.Errorf("a loop of syndics: the syndic %s speaks for the master %s, so it cannot join that same master", id, t.self.Name)
 	}
 	for _, member := range members.GetChanged() {
 		if err := config.ValidID(member.GetId()); err != nil {
@@ -207,7 +224,7 @@ func (t *Tree) check(id string, members *wire.Members) error {
 			return fmt.Errorf("the syndic %s lists %s with a malformed key", id, member.GetId())
 		}
 		if bytes.Equal(member.GetMasterKey(), t.self.Key) {
-			return fmt.Errorf("a loop of syndics: the syndic %s has joined the master %s, which is below it as the syndic %s; delete one of the two keys",
+			return fmt.Errorf("a loop of syndics: the syndic %s cannot join the master %s, which is already below it as the syndic %s; delete one of the two keys",
 				id, t.self.Name, member.GetId())
 		}
 		member.Address, member.Version = wire.Clip(member.GetAddress(), wire.MaxName), wire.Clip(member.GetVersion(), wire.MaxName)
@@ -232,8 +249,7 @@ func (t *Tree) apply(s *syndic, changed []*wire.Member, removed []string) {
 			t.warnOfRivals(s, member)
 		}
 		s.members[member.GetId()] = record
-		// Presence alone is not worth a write: it counts only while the syndic is connected.
-		if !sameKey || old.GetMember().GetMinion() != member.GetMinion() || !bytes.Equal(old.GetMember().GetMasterKey(), member.GetMasterKey()) {
+		if !proto.Equal(old, record) {
 			t.table.Put(row(s.id(), member.GetId()), record)
 		}
 	}
@@ -241,11 +257,17 @@ func (t *Tree) apply(s *syndic, changed []*wire.Member, removed []string) {
 }
 
 func (t *Tree) warnOfRivals(s *syndic, member *wire.Member) {
-	for _, other := range t.syndics {
-		if held := other.members[member.GetId()]; other != s && held != nil && !bytes.Equal(held.GetMember().GetKey(), member.GetKey()) {
-			warning := conflict(member.GetId(), "below the syndic "+other.id(), s.id())
+	warn := func(key []byte, holder string) {
+		if key != nil && !bytes.Equal(key, member.GetKey()) {
+			warning := conflict(member.GetId(), holder, s.id())
 			t.log.Warn(warning)
 			s.link.warn(warning)
+		}
+	}
+	warn(t.self.KeyOf(member.GetId()), "that the master "+t.self.Name+" has accepted")
+	for _, other := range t.syndics {
+		if other != s {
+			warn(other.members[member.GetId()].GetMember().GetKey(), "below the syndic "+other.id())
 		}
 	}
 }

@@ -56,6 +56,15 @@ type claim struct {
 	*wire.MemberRecord
 	syndic string
 	link   *Link
+	leftMs int64 // when the syndic was last connected, if it is away
+}
+
+// seenMs is when the id was last known to be connected: when its syndic left, if it was connected then.
+func (c claim) seenMs(wasConnected bool) int64 {
+	if c.link == nil && wasConnected {
+		return max(c.leftMs, c.GetMember().GetSeenMs())
+	}
+	return c.GetMember().GetSeenMs()
 }
 
 // reach orders claims of one key: the higher, the likelier that a job gets through.
@@ -86,7 +95,7 @@ func (t *Tree) build(silent map[*Link]bool) *View {
 		v.links[id], v.expected[id] = link, s.expected
 		v.Syndics = append(v.Syndics, asSyndic(s.own.GetMember(), link != nil, ""))
 		for _, record := range s.members {
-			claims = append(claims, claim{record, id, link})
+			claims = append(claims, claim{record, id, link, s.own.GetMember().GetSeenMs()})
 		}
 	}
 	slices.SortFunc(claims, func(a, b claim) int {
@@ -128,14 +137,16 @@ func (v *View) add(claims []claim) {
 	}
 	member = best.GetMember()
 	if len(member.GetMasterKey()) > 0 && !v.Joined(member.GetId()) {
-		v.Syndics = append(v.Syndics, asSyndic(member, best.link != nil && member.GetSyndicConnected(), cmp.Or(member.GetVia(), best.syndic)))
+		nested := asSyndic(member, best.link != nil && member.GetSyndicConnected(), cmp.Or(member.GetVia(), best.syndic))
+		nested.SeenMs = best.seenMs(member.GetSyndicConnected())
+		v.Syndics = append(v.Syndics, nested)
 	}
 	if !member.GetMinion() {
 		return
 	}
 	m := &roster.Minion{Facts: target.Facts{ID: member.GetId()}, Key: member.GetKey(), Via: best.syndic, Address: member.GetAddress()}
-	if member.GetSeenMs() > 0 {
-		m.LastSeen = time.UnixMilli(member.GetSeenMs())
+	if seen := best.seenMs(member.GetPresence() == wire.Member_CONNECTED); seen > 0 {
+		m.LastSeen = time.UnixMilli(seen)
 	}
 	if best.link != nil && member.GetPresence() != wire.Member_ABSENT {
 		m.Relay, m.Version, m.Expected = best.link, member.GetVersion(), member.GetPresence() == wire.Member_EXPECTED
