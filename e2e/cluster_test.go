@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -26,7 +27,7 @@ type testCluster struct {
 func newTestCluster(t *testing.T, settings *data.Map, hosts ...string) *testCluster {
 	t.Helper()
 	dependOnSources(t)
-	dir, err := os.MkdirTemp("", "cluster") // Short, for the sockets in it.
+	dir, err := os.MkdirTemp("", "cluster") //nolint:usetesting // t.TempDir is too long for the sockets in it.
 	must(t, err)
 	t.Cleanup(func() { must(t, os.RemoveAll(dir)) })
 	cluster, err := sandbox.NewCluster(dir, bin, settings, hosts...)
@@ -142,6 +143,7 @@ func TestClusterActsAsOneMaster(t *testing.T) {
 		must(t, c.Configure(i, data.MapOf("pillar_roots", data.MapOf("base", data.ListOf(c.Members[i].Master.Dir+"/srv/pillar")))))
 	}
 	c.start()
+	c.write("minions/b/minion.d/test.conf", "{mine_functions: {test.ping: []}, acceptance_wait_time: 1}")
 	a, b := c.startMinion("a", 0), c.startMinion("b", 1)
 	c.await(2, `(?s)Unaccepted Keys:\na\nb\n`, "salt-key", "-L")
 	c.want(2, 0, "", "salt-key", "-A", "-y")
@@ -157,6 +159,7 @@ func TestClusterActsAsOneMaster(t *testing.T) {
 	c.want(1, 0, `b:\s+ore`, "salt", "a", "mine.get", "b", "test.echo")
 	c.want(2, 0, `b:\s+True`, "salt", "a", "publish.publish", "b", "test.ping")
 	c.want(2, 0, `^True\n$`, "salt-run", "cache.clear_all", "*")
+	c.want(0, 0, `b:\s+-+\s+test.ping:\s+True`, "salt-run", "cache.mine", "b")
 	c.want(2, 0, `wears:\s+r2`, "salt-run", "cache.pillar", "b")
 
 	// A return of several messages, and a job that another member knows to be running.
@@ -255,4 +258,24 @@ func TestMismatchedMembersAreRefusedByName(t *testing.T) {
 	must(t, os.Rename(stranger.KeyPath(0), c.KeyPath(2)))
 	refused(`THEM has another master.pem than US`)
 	c.await(1, "Accepted Keys", "salt-key", "-L")
+}
+
+func TestAMemberThatStallsOrStopsLeavesItsMinionsWithAnother(t *testing.T) {
+	t.Parallel()
+	c := newTestCluster(t, data.MapOf("auto_accept", true))
+	c.start()
+	c.startMinion("a", 0, 1)
+	c.await(2, "True", "salt", "a", "test.ping")
+
+	c.Members[0].Master.Signal(syscall.SIGSTOP)
+	c.await(2, c.Peers[0]+" does not answer", "salt-run", "cluster.status")
+	c.await(2, "True", "salt", "a", "test.ping")
+	jid := c.send(2, "a", "cmd.run", "echo ran >> "+c.dir+"/ran; until [ -e "+c.dir+"/release ]; do sleep 0.05; done; cat "+c.dir+"/ran")
+	c.Members[0].Master.Signal(syscall.SIGCONT)
+	c.start()
+	c.want(0, 0, "True", "salt", "a", "test.ping")
+
+	must(t, c.Members[1].Master.Stop())
+	c.write("release", "")
+	c.await(0, `^a: ran\n$`, "salt-run", "--out=txt", "jobs.lookup_jid", jid)
 }

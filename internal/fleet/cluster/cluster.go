@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -28,6 +29,8 @@ const (
 	pulseEvery   = 500 * time.Millisecond
 	silenceLimit = 4 * time.Second
 )
+
+var errStalled = errors.New("this member was stalled, and the others have given it up")
 
 // A Host is the master that a Node speaks for.
 type Host interface {
@@ -52,6 +55,7 @@ type Node struct {
 	mu       sync.Mutex
 	run      string
 	ended    error // why the run must end, until the host has been told
+	pulsed   time.Time
 	heard    map[string]pulse
 	refusals map[string]refusal // by the address that a member claimed in a handshake
 }
@@ -74,6 +78,9 @@ func New(cfg *config.Cluster, settings map[string]string, log *slog.Logger) *Nod
 func (n *Node) Run() string {
 	n.mu.Lock()
 	defer n.mu.Unlock()
+	if !n.pulsed.IsZero() && time.Since(n.pulsed) > silenceLimit {
+		n.run, n.ended, n.pulsed = rand.Text(), errStalled, time.Time{}
+	}
 	return n.run
 }
 
@@ -137,7 +144,7 @@ func (p pulse) isAlive() bool { return p.GetRun() != "" && time.Since(p.at) < si
 
 func (n *Node) beat(ctx context.Context, host Host) {
 	var told []string
-	hadQuorum := false
+	hadQuorum, faults := false, map[string]string{}
 	for tick := time.Tick(pulseEvery); ; {
 		fault := n.Quorum()
 		if hadQuorum && fault != nil {
@@ -148,9 +155,11 @@ func (n *Node) beat(ctx context.Context, host Host) {
 		}
 		hadQuorum = fault == nil
 
+		own := n.ownPulse(host)
 		n.mu.Lock()
 		ended, runs := n.ended, n.runs()
-		n.ended = nil
+		n.ended, n.pulsed = nil, time.Now()
+		n.logChanges(faults)
 		n.mu.Unlock()
 		if ended != nil {
 			host.RunEnded(ended)
@@ -159,13 +168,28 @@ func (n *Node) beat(ctx context.Context, host Host) {
 			host.RunsChanged(runs)
 			told = runs
 		}
-		n.publish(n.ownPulse(host))
+		n.publish(own)
 		select {
 		case <-ctx.Done():
 			return
 		case <-tick:
 		case <-n.wake:
 		}
+	}
+}
+
+// logChanges tells of the members whose faults are not as they were, and brings those up to date.
+func (n *Node) logChanges(faults map[string]string) {
+	for _, address := range n.cfg.ClusterPeers {
+		fault := n.faultOf(address)
+		switch {
+		case address == n.cfg.ClusterAddress || fault == faults[address]:
+		case fault == "":
+			n.log.Info("a member of the cluster is up", "member", address)
+		default:
+			n.log.Warn("a member of the cluster does not count", "cause", fault)
+		}
+		faults[address] = fault
 	}
 }
 

@@ -109,6 +109,9 @@ func (c *member) claim(ctx context.Context, newcomer *session) error {
 func (c *member) Do(ctx context.Context, errand *wire.Errand) (*wire.ErrandReply, error) {
 	m, reply := c.master, &wire.ErrandReply{}
 	withSession := func(id string, do func(*session, context.Context) error) error {
+		if err := m.store.Sync(ctx); err != nil { // The asker may have just cleared what is to be fetched.
+			return err
+		}
 		if s := m.sessions.get(id); s != nil {
 			return do(s, ctx)
 		}

@@ -117,6 +117,7 @@ func (c *member) join() error {
 func (c *member) leave() {
 	if c != nil {
 		c.depart()
+		c.RunsChanged(nil)
 		c.workers.Wait()
 	}
 }
@@ -240,7 +241,9 @@ func (c *member) RunsChanged(runs []string) {
 			c.peers[run] = &otherMember{member: c, run: run}
 		}
 	}
-	c.master.Roster.SetMembers(c.peers)
+	if len(before)+len(runs) > 0 {
+		c.master.Roster.SetMembers(c.peers)
+	}
 	for run, relay := range before {
 		if c.peers[run] == nil {
 			c.master.Jobs.RelayEnded(relay)

@@ -182,6 +182,10 @@ type serverLog struct {
 }
 
 func (l *serverLog) at(level slog.Level, format string, args []any) {
+	// The cluster says once that a member is away, and routes are checked by key, not by chain.
+	if strings.HasPrefix(format, "Error trying to connect to route") || strings.Contains(format, "solicited routes will not be verified") {
+		level = slog.LevelDebug
+	}
 	l.log.Log(context.Background(), level, "store: "+fmt.Sprintf(format, args...))
 }
 

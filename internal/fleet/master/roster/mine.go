@@ -17,6 +17,7 @@ func (r *Roster) ChangeMine(id string, key []byte, change *wire.MineChange) erro
 		var next []*wire.MineEntry
 		// A mine that seems empty may be one that Recover has yet to fill in, so a removal from it is stored.
 		blind := len(m.Mine) == 0 && (change.GetClear() || len(change.GetDelete()) > 0)
+		blind = blind || r.shared() // In a cluster, memory may be ahead of a write that failed.
 		if next, refusal = change.Apply(m.Mine); refusal != nil || (!blind && slices.EqualFunc(next, m.Mine, sameEntry)) {
 			return nil
 		}
