@@ -51,7 +51,8 @@ func supported(c recordedCase) bool {
 func TestRecordedCalls(t *testing.T) {
 	t.Parallel()
 	dependOnSources(t)
-	for _, c := range readCases[recordedCase](t, "testdata/local/cases.jsonl") {
+	cases := slices.Concat(readCases[recordedCase](t, "testdata/local/cases.jsonl"), readCases[recordedCase](t, "testdata/local/more.jsonl"))
+	for _, c := range cases {
 		if supported(c) {
 			t.Run(c.Name, func(t *testing.T) {
 				t.Parallel()

@@ -14,6 +14,7 @@ import (
 	"github.com/brine-fleet/brine/internal/builtin/modules/environmod"
 	"github.com/brine-fleet/brine/internal/builtin/modules/file"
 	"github.com/brine-fleet/brine/internal/builtin/modules/grainsmod"
+	"github.com/brine-fleet/brine/internal/builtin/modules/hashutil"
 	"github.com/brine-fleet/brine/internal/builtin/modules/httpmod"
 	"github.com/brine-fleet/brine/internal/builtin/modules/keymod"
 	"github.com/brine-fleet/brine/internal/builtin/modules/logmod"
@@ -56,6 +57,7 @@ func Modules() *fn.Registry {
 		environmod.Register,
 		file.Register,
 		grainsmod.Register,
+		hashutil.Register,
 		httpmod.Register,
 		keymod.Register,
 		logmod.Register,

@@ -62,6 +62,7 @@ type sharedOpts struct {
 	Test      bool   `key:"test" default:"false"`
 	Saltenv   string `key:"saltenv" default:"null"`
 	Pillarenv string `key:"pillarenv" default:"null"`
+	Renderer  string `key:"renderer" default:"jinja|yaml"`
 }
 
 // Where returns the "file:line" that sets a key, or a key nested in it; "" for a default.

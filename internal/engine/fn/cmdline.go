@@ -17,7 +17,7 @@ func ParseWords(words []string, noParse []string) Args {
 	for _, word := range words {
 		switch name, value, isKeyword := cutKeyword(word); {
 		case !isKeyword:
-			args.Positional = append(args.Positional, yaml.Argument(word))
+			args.addTyped(yaml.Argument(word))
 		case slices.Contains(noParse, name):
 			args.Keyword.Set(name, value)
 		default:
@@ -25,6 +25,16 @@ func ParseWords(words []string, noParse []string) Args {
 		}
 	}
 	return args
+}
+
+// addTyped adds a positional argument, or the keywords of a map that is marked with __kwarg__.
+func (a *Args) addTyped(v data.Value) {
+	if m, _ := v.(*data.Map); m.Value("__kwarg__") == true {
+		m.Delete("__kwarg__")
+		a.Keyword.Update(m)
+		return
+	}
+	a.Positional = append(a.Positional, v)
 }
 
 // cutKeyword takes neither a comparison, x==1, nor a script of several lines for a keyword.

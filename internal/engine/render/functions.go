@@ -109,6 +109,10 @@ func (j *job) owned(v data.Value) *data.Map {
 func (j *job) Call(c *jinja.Context, name string, a jinja.Args) (jinja.Value, error) {
 	var loans []loan
 	values := slices.Concat(a.Pos, a.Named)
+	var unusableDefault jinja.Value
+	if i := defaultIndex(name, a); i >= 0 && jinja.IsUndefined(values[i]) {
+		unusableDefault, values[i] = values[i], absent
+	}
 	for i, value := range values {
 		plain, err := c.Plain(value)
 		if err != nil {
@@ -130,6 +134,9 @@ func (j *job) Call(c *jinja.Context, name string, a jinja.Args) (jinja.Value, er
 	if err != nil {
 		return nil, &callError{name, err}
 	}
+	if unusableDefault != nil && result.Value == absent {
+		return unusableDefault, nil
+	}
 	if own := j.owned(result.Value); own != nil {
 		return own, nil
 	}
@@ -137,6 +144,23 @@ func (j *job) Call(c *jinja.Context, name string, a jinja.Args) (jinja.Value, er
 		return m, nil
 	}
 	return data.Clone(result.Value), nil
+}
+
+// absent stands in for an undefined default, which is a fault only if the lookup needs it.
+const absent = "\x00absent"
+
+// defaultIndex returns the place of a lookup's default among all its arguments, or -1.
+func defaultIndex(function string, a jinja.Args) int {
+	switch function {
+	case "grains.get", "grains.fetch", "config.get":
+		if len(a.Pos) > 1 {
+			return 1
+		}
+		if i := slices.Index(a.Names, "default"); i >= 0 {
+			return len(a.Pos) + i
+		}
+	}
+	return -1
 }
 
 // ownsEntry reports whether m is a value of one of the template's maps, reached through Writable.

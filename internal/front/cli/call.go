@@ -15,8 +15,10 @@ import (
 	"github.com/brine-fleet/brine/internal/builtin"
 	"github.com/brine-fleet/brine/internal/engine/config"
 	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/engine/pillar"
 	"github.com/brine-fleet/brine/internal/fleet/link"
 	"github.com/brine-fleet/brine/internal/fleet/minion"
+	"github.com/brine-fleet/brine/internal/front/output"
 	"github.com/brine-fleet/brine/internal/front/service"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
@@ -52,11 +54,12 @@ func callCommand() *cobra.Command {
 	flags.BoolVar(&f.passthrough, "retcode-passthrough", false, "exit with the function's own retcode")
 	flags.BoolVar(&f.noRecord, "no-return-event", false, "do not record the call on the master")
 	flags.Bool("refresh-grains-cache", false, "ignored: grains are always collected afresh")
+	flags.Bool("skip-grains", false, "ignored: grains are always collected")
 	return command
 }
 
 func (f *callFlags) overrides() *data.Map {
-	overrides := data.MapOf("__cli", "salt-call")
+	overrides := data.MapOf("__cli", "salt-call", "local", f.local)
 	if f.id != "" {
 		overrides.Set("id", f.id)
 	}
@@ -119,6 +122,11 @@ func (f *callFlags) run(command *cobra.Command, args []string) error {
 		Record: !f.noRecord, SignInTimeout: time.Duration(f.timeout),
 	}, f.config.consoleLog(&cfg.Common))
 	notify("", notices...)
+	if summary, ok := pillar.Summary(err); ok && f.local && (args[0] == "pillar.items" || args[0] == "pillar.data") {
+		// Scripts that check a tree look for Salt's _errors. None of the pillar comes with it.
+		fmt.Fprintln(os.Stderr, "ERROR: "+output.Lines(err.Error()))
+		result, err = fn.Result{Value: data.MapOf("_errors", data.ListOf(summary))}, nil
+	}
 	if err != nil {
 		return s.finish(callError(args[0], err))
 	}

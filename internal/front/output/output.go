@@ -52,8 +52,11 @@ func New(o Options) (*Printer, error) {
 	if o.Indent != nil && *o.Indent > maxIndent {
 		return nil, fmt.Errorf("an indent of %d is too wide; the most is %d", *o.Indent, maxIndent)
 	}
-	if o.Format == "text" {
+	switch o.Format {
+	case "text":
 		o.Format = "txt"
+	case "highstate": // Salt's prints all but the results of states this way.
+		o.Format = "nested"
 	}
 	var names []string
 	for _, f := range formats {

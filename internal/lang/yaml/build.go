@@ -25,6 +25,7 @@ const (
 // A builder turns nodes into values.
 type builder struct {
 	budget int
+	octals bool           // a leading zero means base 8
 	open   []*goyaml.Node // the anchored collections being built
 }
 
@@ -71,7 +72,7 @@ func (b *builder) value(n *goyaml.Node, depth int) (data.Value, error) {
 		return nil, err
 	}
 	if n = target(n); n.Kind == goyaml.ScalarNode {
-		return scalar(n)
+		return b.scalar(n)
 	}
 	if n.Anchor != "" {
 		b.open = append(b.open, n)
@@ -89,6 +90,16 @@ func (b *builder) value(n *goyaml.Node, depth int) (data.Value, error) {
 		return b.tuples(n, depth)
 	}
 	return nil, errorAt(n, unknownTag)
+}
+
+func (b *builder) scalar(n *goyaml.Node) (data.Value, error) {
+	v, err := scalar(n)
+	if _, isInt := v.(int); isInt && b.octals && n.Value[0] == '0' {
+		if octal, err := parseInt("+" + n.Value); err == nil { // A sign keeps the zero.
+			return octal, nil
+		}
+	}
+	return v, err
 }
 
 func (b *builder) list(n *goyaml.Node, depth int) (*data.List, error) {

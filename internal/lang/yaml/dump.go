@@ -28,6 +28,7 @@ type DumpOptions struct {
 	Width    int  // where long lines fold; 0 means 80, and negative never
 	ASCII    bool // escape all other characters, as allow_unicode=False does
 	SortKeys bool // sort Ordered maps too
+	Anchors  bool // write a list or map that comes again as an alias, instead of in full
 }
 
 const (
@@ -37,9 +38,9 @@ const (
 	maxSimpleKey  = 128 // bytes; a longer key is written after "? "
 )
 
-// Dump writes v byte for byte as Salt does with libyaml, except that it writes no anchors and
-// escapes whatever would act on a terminal. The result loads as v again, with tuples as lists
-// and a string that is not UTF-8 as bytes.
+// Dump writes v byte for byte as Salt does with libyaml, except that it escapes whatever would
+// act on a terminal. The result loads as v again, with tuples as lists and a string that is not
+// UTF-8 as bytes.
 func Dump(v data.Value, o DumpOptions) (string, error) {
 	if o.Indent < defaultIndent || o.Indent > maxIndent {
 		o.Indent = defaultIndent
@@ -50,6 +51,10 @@ func Dump(v data.Value, o DumpOptions) (string, error) {
 		o.Width = defaultWidth
 	}
 	e := emitter{DumpOptions: o, afterSpace: true, inMargin: true}
+	if o.Anchors {
+		e.anchors.of = map[any]*anchor{}
+		e.findShared(v, 0)
+	}
 	if err := e.node(v, place{margin: -1}); err != nil {
 		return "", err
 	}
@@ -62,6 +67,7 @@ func Dump(v data.Value, o DumpOptions) (string, error) {
 type emitter struct {
 	DumpOptions
 	out        strings.Builder
+	anchors    anchors
 	column     int
 	afterSpace bool // the next token needs no space before it
 	inMargin   bool // the line holds nothing yet but indentation and "-", "?" or ":"
@@ -123,6 +129,9 @@ func (e *emitter) foldIfLong(margin int) {
 func (e *emitter) node(v data.Value, at place) error {
 	if at.depth > data.MaxDepth {
 		return data.ErrTooDeep
+	}
+	if e.Anchors && e.aliased(v) {
+		return nil
 	}
 	switch v := v.(type) {
 	case nil, bool, int, float64:
@@ -193,10 +202,16 @@ func (e *emitter) sequence(items []data.Value, at place) error {
 	return nil
 }
 
-func (e *emitter) mapping(m *data.Map, at place) error {
+// inOrder returns m with its keys in the order in which they are written.
+func (e *emitter) inOrder(m *data.Map) *data.Map {
 	if (e.SortKeys || (m != nil && !m.Ordered)) && m.Sortable() {
-		m = m.Sorted()
+		return m.Sorted()
 	}
+	return m
+}
+
+func (e *emitter) mapping(m *data.Map, at place) error {
+	m = e.inOrder(m)
 	inner := e.open("{", at, m.Len() == 0, func() (members []data.Value) {
 		for key, value := range m.All() {
 			members = append(members, key, value)

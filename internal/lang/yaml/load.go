@@ -41,12 +41,20 @@ func Load(src []byte) (data.Value, error) {
 }
 
 // LoadWithLines is Load, and also tells where each key is.
-func LoadWithLines(src []byte) (data.Value, Lines, error) {
+func LoadWithLines(src []byte) (data.Value, Lines, error) { return load(src, builder{}) }
+
+// LoadWithOctals is Load, except that 010 is 8, as YAML 1.1 has it.
+func LoadWithOctals(src []byte) (data.Value, error) {
+	v, _, err := load(src, builder{octals: true})
+	return v, err
+}
+
+func load(src []byte, b builder) (data.Value, Lines, error) {
 	root, err := parse(src)
 	if root == nil {
 		return nil, Lines{}, err
 	}
-	b := builder{budget: aliasBudget + 2*len(src)}
+	b.budget = aliasBudget + 2*len(src)
 	v, err := b.value(root, 0)
 	if err != nil {
 		return nil, Lines{}, err

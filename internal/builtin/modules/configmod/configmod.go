@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/brine-fleet/brine/internal/builtin/modules/sdb"
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/lang/data"
 	"github.com/brine-fleet/brine/internal/lang/glob"
@@ -81,10 +82,18 @@ func get(ctx context.Context, env fn.Env, a getArgs) (data.Value, error) {
 	}
 	for _, source := range sources {
 		if v, found := data.Lookup(source, a.Key, a.Delimiter); found {
-			return data.Clone(v), nil
+			return resolve(ctx, env, a, v)
 		}
 	}
 	return a.Default, nil
+}
+
+// resolve follows an sdb:// URI, unless a grain holds it: on the master, a minion would then choose what is read.
+func resolve(ctx context.Context, env fn.Env, a getArgs, v data.Value) (data.Value, error) {
+	if grain, _ := data.Lookup(env.Grains(), a.Key, a.Delimiter); data.Equal(grain, v) {
+		return data.Clone(v), nil
+	}
+	return sdb.Resolve(ctx, env, data.Clone(v))
 }
 
 type optionArgs struct {

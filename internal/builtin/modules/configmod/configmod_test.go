@@ -15,3 +15,13 @@ func TestAgreesWithSalt(t *testing.T) {
 		return env
 	})
 }
+
+func TestGetFollowsNoURIInAGrain(t *testing.T) {
+	t.Setenv("SECRET", "hunter2")
+	env := fntest.New(Register)
+	env.OptsMap = fntest.Map(t, "{e: {driver: env}, own: 'sdb://e/SECRET'}")
+	env.GrainsMap = fntest.Map(t, "{claimed: 'sdb://e/SECRET'}")
+	env.Expect(t, "config.get", "own", "hunter2")
+	env.Expect(t, "config.get", "claimed", "sdb://e/SECRET")
+	env.Expect(t, "config.get", `claimed, "**": {merge: recurse}`, "sdb://e/SECRET")
+}

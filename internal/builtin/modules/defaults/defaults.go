@@ -12,6 +12,7 @@ import (
 	"github.com/brine-fleet/brine/internal/engine/render"
 	"github.com/brine-fleet/brine/internal/engine/render/serializer"
 	"github.com/brine-fleet/brine/internal/lang/data"
+	"github.com/brine-fleet/brine/internal/lang/yaml"
 )
 
 // Register adds the module's functions to r.
@@ -109,6 +110,15 @@ func get(ctx context.Context, env fn.Env, a getArgs) (data.Value, error) {
 	return a.Default, nil
 }
 
+// parse reads YAML as an SLS file is read, where a mode such as 0644 keeps its digits.
+func parse(format string, text []byte) (data.Value, error) {
+	if format == "json" {
+		return data.ParseJSON(text)
+	}
+	v, err := yaml.Load(text)
+	return serializer.Unordered(v), err
+}
+
 // load returns None for a formula that has no defaults.
 func load(ctx context.Context, env fn.Env, formula string) (data.Value, error) {
 	for _, format := range []string{"yaml", "json"} {
@@ -119,7 +129,7 @@ func load(ctx context.Context, env fn.Env, formula string) (data.Value, error) {
 		} else if err != nil {
 			return nil, err
 		}
-		all, err := serializer.Deserialize(format, text)
+		all, err := parse(format, text)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", file, err)
 		}

@@ -25,6 +25,11 @@ type getArgs struct {
 	Strict bool       `arg:"strict" doc:"fail on what is not such a URI, or names no profile"`
 }
 
+// Resolve returns the value that v names if it is an sdb:// URI, and otherwise v.
+func Resolve(ctx context.Context, env fn.Env, v data.Value) (data.Value, error) {
+	return get(ctx, env, getArgs{URI: v})
+}
+
 func get(ctx context.Context, env fn.Env, a getArgs) (data.Value, error) {
 	passThrough := func(format string, args ...any) (data.Value, error) {
 		if a.Strict {

@@ -55,7 +55,7 @@ func toYAML(c *jinja.Context, v live, flow data.Value) (jinja.Markup, error) {
 	if err != nil {
 		return "", err
 	}
-	text, err := serializer.YAML(plain, yaml.DumpOptions{Flow: serializer.Flow(flow)})
+	text, err := serializer.YAML(plain, yaml.DumpOptions{Flow: serializer.Flow(flow), Anchors: true})
 	return jinja.Markup(text), err
 }
 

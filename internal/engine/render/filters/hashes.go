@@ -17,11 +17,11 @@ import (
 func hashFilters() []definition {
 	definitions := []definition{
 		define("base64_encode(instr)", func(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }),
-		define("base64_decode(instr)", decodeBase64),
+		define("base64_decode(instr)", DecodeBase64),
 		define("hmac(string, shared_secret, challenge_hmac)", func(text, secret, challenge string) bool {
 			return hmac.Equal([]byte(base64.StdEncoding.EncodeToString(sign(text, secret))), []byte(challenge))
 		}),
-		define("hmac_compute(string, shared_secret)", func(text, secret string) string { return hex.EncodeToString(sign(text, secret)) }),
+		define("hmac_compute(string, shared_secret)", HexHMAC),
 		define("uuid(val)", nameUUID),
 	}
 	for _, name := range []string{"md5", "sha1", "sha256", "sha512"} {
@@ -30,8 +30,9 @@ func hashFilters() []definition {
 	return definitions
 }
 
-// decodeBase64 passes over characters that are not base64, as Python does.
-func decodeBase64(text string) (data.Value, error) {
+// DecodeBase64 returns text, or bytes if they are not UTF-8. It passes over characters that are
+// not base64, as Python does.
+func DecodeBase64(text string) (data.Value, error) {
 	const alphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/="
 	text = strings.Join(strings.FieldsFunc(text, func(r rune) bool { return !strings.ContainsRune(alphabet, r) }), "")
 	digits := strings.TrimRight(text, "=")
@@ -44,6 +45,9 @@ func decodeBase64(text string) (data.Value, error) {
 	}
 	return raw, nil
 }
+
+// HexHMAC returns the HMAC-SHA256 of text, in hexadecimal.
+func HexHMAC(text, secret string) string { return hex.EncodeToString(sign(text, secret)) }
 
 func sign(text, secret string) []byte {
 	mac := hmac.New(sha256.New, []byte(secret))

@@ -37,7 +37,16 @@ func textFilters() []definition {
 	}
 }
 
-func toBool(v data.Value) bool {
+// toBool takes an undefined as false, as Salt's does.
+func toBool(c *jinja.Context, v live) (bool, error) {
+	if jinja.IsUndefined(v) {
+		return false, nil
+	}
+	plain, err := c.Plain(v)
+	return meansYes(plain), err
+}
+
+func meansYes(v data.Value) bool {
 	switch v := v.(type) {
 	case string:
 		return slices.Contains([]string{"yes", "1", "true"}, strings.ToLower(v))
@@ -183,19 +192,19 @@ func joinPath(c *jinja.Context, parts []data.Value, _ bool) (string, error) {
 // formatDate takes None for now, seconds since 1970, or a date in one of a few common spellings.
 func formatDate(date data.Value, format string) (string, error) {
 	if date == nil {
-		return strftime.Format(format, time.Now()), nil
+		return formatNaive(format, time.Now()), nil
 	}
 	if text, ok := date.(string); ok {
 		for _, layout := range []string{time.DateOnly, time.DateTime, "2006-01-02T15:04:05", time.RFC3339, "2006/01/02"} {
 			if t, err := time.ParseInLocation(layout, text, time.Local); err == nil {
-				return strftime.Format(format, t), nil
+				return formatNaive(format, t), nil
 			}
 		}
 		date, _ = toNumber(text)
 	}
 	const year10000 = 253402300800
 	if seconds, ok := data.Number(date); ok && math.Abs(seconds) < year10000 {
-		return strftime.Format(format, time.UnixMicro(int64(math.Round(seconds*1e6)))), nil
+		return formatNaive(format, time.UnixMicro(int64(math.Round(seconds*1e6)))), nil
 	}
 	return "", misuse("cannot read the date; want None, seconds since 1970, or a date such as 2002-12-25")
 }
@@ -215,4 +224,9 @@ func methodCall(c *jinja.Context, a jinja.Args) (jinja.Value, error) {
 	}
 	a.Pos = a.Pos[2:]
 	return c.Call(method, a)
+}
+
+// formatNaive formats t as Python does a time with no zone: %z and %Z are empty.
+func formatNaive(format string, t time.Time) string {
+	return strftime.Format(strings.NewReplacer("%%", "%%", "%z", "", "%Z", "").Replace(format), t)
 }

@@ -36,7 +36,7 @@ func Deserialize(format string, text []byte) (data.Value, error) {
 	case "json":
 		return data.ParseJSON(text)
 	case "yaml":
-		v, err := yaml.Load(text)
+		v, err := yaml.LoadWithOctals(text)
 		return Unordered(v), err
 	case "msgpack":
 		return data.Unpack(text)
