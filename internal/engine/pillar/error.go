@@ -23,30 +23,6 @@ func secretFailure(brief string, cause error) error {
 	return &compileError{brief, brief + ": " + cause.Error(), cause}
 }
 
-// An slsError is a fault of one SLS file, with the sentence that Salt has for it under _errors.
-type slsError struct {
-	error
-	summary string
-}
-
-func (e *slsError) Unwrap() error { return e.error }
-
-// summarized gives a failure the sentence that Summary returns.
-func summarized(err error, summary string) error {
-	if e, ok := errors.AsType[*compileError](err); ok {
-		return &compileError{e.brief, e.full, &slsError{e.cause, summary}}
-	}
-	return err
-}
-
-// Summary returns what Salt lists under _errors, if err is about a missing or broken SLS file.
-func Summary(err error) (string, bool) {
-	if e, ok := errors.AsType[*slsError](err); ok {
-		return e.summary, true
-	}
-	return "", false
-}
-
 func renderFailure(cause error) error {
 	return &compileError{render.Brief(cause), cause.Error(), cause}
 }

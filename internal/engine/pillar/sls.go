@@ -39,12 +39,11 @@ func (e *environment) mayBeMissing(name string) bool {
 func (e *environment) compileSLS(ctx context.Context, file *source, defaults *data.Map) (*data.Map, error) {
 	value, err := e.render(ctx, file, file.sls, defaults)
 	if err != nil {
-		return nil, summarized(err, fmt.Sprintf("Rendering SLS '%s' failed. Please see master log for details.", file.sls))
+		return nil, err
 	}
 	own, isMap := value.(*data.Map)
 	if !isMap && data.Truthy(value) {
-		summary := fmt.Sprintf("SLS '%s' does not render to a dictionary", file.sls)
-		return nil, summarized(failure(fmt.Errorf("%s: %s, but to a %s", file.Name, summary, data.TypeName(value))), summary)
+		return nil, failure(fmt.Errorf("%s: SLS '%s' does not render to a dictionary, but to a %s", file.Name, file.sls, data.TypeName(value)))
 	}
 	if e.rendered == nil {
 		e.rendered = map[string]*data.Map{}

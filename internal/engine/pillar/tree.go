@@ -252,6 +252,5 @@ func (e *environment) placed(err error) error {
 func (e *environment) label() string { return "environment '" + e.name + "'" }
 
 func (e *environment) missing(where, name string) error {
-	return summarized(failure(fmt.Errorf("%s: SLS '%s' is not available in %s", where, name, e.label())),
-		fmt.Sprintf("Specified SLS '%s' in %s is not available on the salt master", name, e.label()))
+	return failure(fmt.Errorf("%s: SLS '%s' is not available in %s", where, name, e.label()))
 }

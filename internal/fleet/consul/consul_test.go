@@ -122,9 +122,11 @@ func TestRecordsStayLocalUntilConsulHasThem(t *testing.T) {
 func TestATokenNeedsOnlyItsPrefix(t *testing.T) {
 	t.Parallel()
 	m := newMaster(t, startAgent(t, "management"))
-	policy, _, err := m.agent.ACL.PolicyCreate(&api.ACLPolicy{Name: "brine", Rules: `key_prefix "brine/" { policy = "write" }`}, nil)
+	// Not the client's own types: they have fields that an older Consul refuses.
+	_, err := m.agent.Raw.Write("/v1/acl/policy", map[string]string{"Name": "brine", "Rules": `key_prefix "brine/" { policy = "write" }`}, nil, nil)
 	must(t, err)
-	token, _, err := m.agent.ACL.TokenCreate(&api.ACLToken{Policies: []*api.ACLTokenPolicyLink{{ID: policy.ID}}}, nil)
+	var token api.ACLToken
+	_, err = m.agent.Raw.Write("/v1/acl/token", map[string]any{"Policies": []map[string]string{{"Name": "brine"}}}, &token, nil)
 	must(t, err)
 	want := fleet(2, 1)
 	m.consul.Token = token.SecretID

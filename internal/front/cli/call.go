@@ -15,10 +15,8 @@ import (
 	"github.com/brine-fleet/brine/internal/builtin"
 	"github.com/brine-fleet/brine/internal/engine/config"
 	"github.com/brine-fleet/brine/internal/engine/fn"
-	"github.com/brine-fleet/brine/internal/engine/pillar"
 	"github.com/brine-fleet/brine/internal/fleet/link"
 	"github.com/brine-fleet/brine/internal/fleet/minion"
-	"github.com/brine-fleet/brine/internal/front/output"
 	"github.com/brine-fleet/brine/internal/front/service"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
@@ -122,11 +120,6 @@ func (f *callFlags) run(command *cobra.Command, args []string) error {
 		Record: !f.noRecord, SignInTimeout: time.Duration(f.timeout),
 	}, f.config.consoleLog(&cfg.Common))
 	notify("", notices...)
-	if summary, ok := pillar.Summary(err); ok && f.local && (args[0] == "pillar.items" || args[0] == "pillar.data") {
-		// Scripts that check a tree look for Salt's _errors. None of the pillar comes with it.
-		fmt.Fprintln(os.Stderr, "ERROR: "+output.Lines(err.Error()))
-		result, err = fn.Result{Value: data.MapOf("_errors", data.ListOf(summary))}, nil
-	}
 	if err != nil {
 		return s.finish(callError(args[0], err))
 	}

@@ -2,8 +2,9 @@
 package ipaddr
 
 import (
+	"encoding/binary"
 	"fmt"
-	"net"
+	"math/bits"
 	"net/netip"
 	"slices"
 	"strconv"
@@ -17,7 +18,7 @@ func ParsePrefix(text string) (netip.Prefix, error) {
 	addr, _ := netip.ParseAddr(host)
 	length := addr.BitLen()
 	if hasSuffix {
-		length = parseLength(suffix, addr.Is4())
+		length = PrefixLength(suffix, addr.Is4())
 	}
 	prefix := netip.PrefixFrom(addr, length)
 	if !prefix.IsValid() {
@@ -26,17 +27,19 @@ func ParsePrefix(text string) (netip.Prefix, error) {
 	return prefix, nil
 }
 
-// parseLength returns -1 if text is no length.
-func parseLength(text string, allowMask bool) int {
+// PrefixLength reads a length or, for IPv4, a netmask or host mask. It returns -1 for anything else.
+func PrefixLength(text string, ipv4 bool) int {
 	if length, err := strconv.ParseUint(text, 10, 8); err == nil {
 		return int(length)
 	}
-	if mask, _ := netip.ParseAddr(text); allowMask && mask.Is4() {
-		m := mask.As4()
-		for _, candidate := range []net.IPMask{m[:], {^m[0], ^m[1], ^m[2], ^m[3]}} {
-			if ones, size := candidate.Size(); size != 0 {
-				return ones
-			}
+	address, err := netip.ParseAddr(text)
+	if err != nil || !ipv4 || !address.Is4() {
+		return -1
+	}
+	mask := binary.BigEndian.Uint32(address.AsSlice())
+	for _, netmask := range []uint32{mask, ^mask} {
+		if ones := bits.OnesCount32(netmask); ones == bits.LeadingZeros32(^netmask) {
+			return ones
 		}
 	}
 	return -1

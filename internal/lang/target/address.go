@@ -1,15 +1,13 @@
 package target
 
 import (
-	"encoding/binary"
 	"fmt"
-	"math/bits"
 	"net/netip"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/brine-fleet/brine/internal/lang/data"
+	"github.com/brine-fleet/brine/internal/lang/ipaddr"
 )
 
 // A network matches minions with an address inside it. A single address is a network of one.
@@ -30,7 +28,7 @@ func parseNetwork(w word) (term, *SyntaxError) {
 	}
 	length := address.BitLen()
 	if hasMask {
-		length = prefixLength(mask, address.Is4())
+		length = ipaddr.PrefixLength(mask, address.Is4())
 	}
 	prefix := netip.PrefixFrom(address, length)
 	if !prefix.IsValid() {
@@ -45,24 +43,6 @@ func parseNetwork(w word) (term, *SyntaxError) {
 		return &network{prefix, "ipv4"}, nil
 	}
 	return &network{prefix, "ipv6"}, nil
-}
-
-// prefixLength reads a length or, for IPv4, a netmask or host mask. It returns -1 for anything else.
-func prefixLength(text string, ipv4 bool) int {
-	if length, err := strconv.ParseUint(text, 10, 8); err == nil {
-		return int(length)
-	}
-	address, err := netip.ParseAddr(text)
-	if err != nil || !ipv4 || !address.Is4() {
-		return -1
-	}
-	mask := binary.BigEndian.Uint32(address.AsSlice())
-	for _, netmask := range []uint32{mask, ^mask} {
-		if ones := bits.OnesCount32(netmask); ones == bits.LeadingZeros32(^netmask) {
-			return ones
-		}
-	}
-	return -1
 }
 
 func (n *network) match(f *Facts, fact *string) Match {

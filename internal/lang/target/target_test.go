@@ -6,8 +6,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/brine-fleet/brine/internal/lang/data"
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
 func TestMissingFactsAreUnknownOnlyWhereTheyMatter(t *testing.T) {

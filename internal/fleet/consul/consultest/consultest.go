@@ -23,7 +23,7 @@ const startTimeout = time.Minute
 type Agent struct {
 	Port int
 	KV   *api.KV // has the management token
-	ACL  *api.ACL
+	Raw  *api.Raw
 
 	dir     string
 	args    []string
@@ -55,7 +55,7 @@ func New(dir, token string) (*Agent, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Agent{Port: ports[0], KV: client.KV(), ACL: client.ACL(), dir: dir, args: []string{
+	return &Agent{Port: ports[0], KV: client.KV(), Raw: client.Raw(), dir: dir, args: []string{
 		"agent", "-dev", "-node=test", "-bind=127.0.0.1", "-client=127.0.0.1", "-log-level=warn", "-hcl", settings,
 	}}, nil
 }
