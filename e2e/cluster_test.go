@@ -279,3 +279,26 @@ func TestAMemberThatStallsOrStopsLeavesItsMinionsWithAnother(t *testing.T) {
 	c.write("release", "")
 	c.await(0, `^a: ran\n$`, "salt-run", "--out=txt", "jobs.lookup_jid", jid)
 }
+
+func TestTheFirstAnswerAfterAQuorumReturnsIsOnFreshGrains(t *testing.T) {
+	t.Parallel()
+	c := newTestCluster(t, data.MapOf("auto_accept", true))
+	c.start()
+	c.write("minions/a/grains", "role: old")
+	c.startMinion("a", 0)
+	c.await(0, "True", "salt", "-G", "role:old", "test.ping")
+
+	must(t, c.Members[1].Master.Stop())
+	must(t, c.Members[2].Master.Stop())
+	c.await(0, "no quorum", "salt", "a", "test.ping")
+	c.write("minions/a/grains", "role: newer")
+	must(t, c.Members[1].Master.Start())
+	var first string
+	c.until("there is a quorum", func() (string, bool) {
+		first, _ = c.run(0, "salt", "--out=txt", "-G", "role:newer", "test.ping")
+		return first, !strings.Contains(first, "no quorum")
+	})
+	if first != "a: True\n" {
+		t.Errorf("the first answer was %q", first)
+	}
+}

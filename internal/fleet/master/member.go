@@ -24,12 +24,18 @@ import (
 	"github.com/brine-fleet/brine/internal/fleet/store"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
 	"github.com/brine-fleet/brine/internal/lang/data"
+	"github.com/brine-fleet/brine/internal/lang/target"
 	"github.com/brine-fleet/brine/internal/lang/version"
 )
 
 const (
 	replicaFolder = "cluster"
 	seedRetry     = 200 * time.Millisecond
+
+	// A catch-up that takes stallTime has met an election, which held up arriving minions too.
+	// settleTime is what they then get to arrive: one whose grains changed tries four times a second.
+	stallTime  = time.Second
+	settleTime = 1500 * time.Millisecond
 )
 
 // errNotServing is all that a minion, or a stranger, is told.
@@ -44,8 +50,9 @@ type member struct {
 	seeded string       // the file that says that the cluster has been given all of that
 
 	seeding  atomic.Bool
-	caughtUp atomic.Bool             // at least once
-	peers    map[string]roster.Relay // by run; only RunsChanged uses it
+	caughtUp atomic.Bool               // at least once
+	troubled atomic.Pointer[time.Time] // when it last could not have served a minion
+	peers    map[string]roster.Relay   // by run; only RunsChanged uses it
 	depart   func()
 	workers  sync.WaitGroup
 }
@@ -173,7 +180,12 @@ func (m *Master) catchUp(ctx context.Context) error {
 	// A minion that enrolled now would be pending, and that would keep out its accepted key.
 	isSeeding := func() bool { return c.seeding.Load() || c.node.AnySeeding() }
 	wasSeeding := isSeeding()
-	if err := m.store.Sync(ctx); err != nil {
+	began := time.Now()
+	err := m.store.Sync(ctx)
+	if time.Since(began) > stallTime {
+		c.troubled.Store(new(time.Now()))
+	}
+	if err != nil {
 		return err
 	}
 	if wasSeeding || isSeeding() {
@@ -193,6 +205,23 @@ func (c *member) checkResolvable(ctx context.Context, usesNodegroups bool) error
 		err = c.node.CheckNodegroups(ctx, c.nodegroupsDigest())
 	}
 	return err
+}
+
+// settle waits, just after the cluster could not serve, for the absent minions that the answer needs.
+func (c *member) settle(waiting context.Context, r *Resolution) {
+	if c == nil {
+		return
+	}
+	isAwaited := func(minion *roster.Minion) bool {
+		return !minion.Connected() && r.Target.Match(target.Facts{ID: minion.ID}) != target.No
+	}
+	for at := c.troubled.Load(); at != nil && time.Since(*at) < settleTime && waiting.Err() == nil; {
+		if !slices.ContainsFunc(r.Roster.Minions, isAwaited) {
+			return
+		}
+		time.Sleep(graceRecheck)
+		r.selectOn(c.master.Roster.Snapshot())
+	}
 }
 
 func (c *member) nodegroupsDigest() string {
@@ -230,6 +259,12 @@ func (c *member) Describe(p *wire.Pulse) {
 	m := c.master
 	p.Nodegroups, p.Sessions, p.Version = c.nodegroupsDigest(), int64(m.sessions.count()), version.Brine
 	p.Applied, p.Leads, p.Seeding = m.store.Applied(), m.store.Leads(), c.seeding.Load()
+	if !m.store.Filled() {
+		p.Fault = m.Config.ClusterAddress + " is still catching up"
+	}
+	if c.lacksQuorum() {
+		c.troubled.Store(new(time.Now()))
+	}
 }
 
 // RunsChanged implements cluster.Host.

@@ -90,6 +90,7 @@ func (m *Master) resolve(ctx context.Context, spec target.Spec, q query) (*Resol
 		defer time.AfterFunc(time.Until(q.until), stop).Stop()
 	}
 	r.selectOn(m.Roster.Snapshot())
+	m.member.settle(waiting, r)
 	m.awaitExpected(waiting, r, q.presence)
 	m.awaitRenders(waiting, r)
 	if m.Config.OrderMasters && !q.ownOnly {

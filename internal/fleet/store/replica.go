@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -46,6 +47,7 @@ type Replication struct {
 type replica struct {
 	Replication
 	opened   atomic.Bool   // the streams are known to be as configured
+	filled   atomic.Bool   // it has been level with the leaders, at least once
 	rewind   atomic.Bool   // the tables must be followed from the start
 	applied  atomic.Uint64 // the last change that was followed
 	syncs    chan chan error
@@ -97,6 +99,16 @@ func (s *Store) Conn() *nats.Conn { return s.conn }
 
 // Applied returns the sequence number of the last change to the tables that has been followed.
 func (s *Store) Applied() uint64 { return s.replica.applied.Load() }
+
+// Filled reports whether this replica has had all that the others have, at some time since it
+// started. Only then may another member be lost.
+func (s *Store) Filled() bool {
+	lags := func(name string) bool { return !s.server.JetStreamIsStreamCurrent(server.DEFAULT_GLOBAL_ACCOUNT, name) }
+	if !s.replica.filled.Load() && !slices.ContainsFunc(Streams(), lags) {
+		s.replica.filled.Store(true)
+	}
+	return s.replica.filled.Load()
+}
 
 // Streams lists what a cluster replicates. Each has a leader of its own.
 func Streams() []string { return []string{tablesStream, jobsStream} }
