@@ -215,6 +215,9 @@ func TestLoneMasterGrowsIntoAClusterAndAMemberIsReplaced(t *testing.T) {
 	must(t, first.Master.Stop())
 
 	must(t, c.Configure(0, nil))
+	must(t, first.Master.Start())
+	must(t, c.Members[1].Master.Start())
+	c.await(0, "once all its members have: "+c.Peers[2]+" does not answer", "salt-key", "-L")
 	c.start()
 	hasItAll := func(member int) {
 		c.await(member, "True", "salt", "stays", "test.ping")

@@ -257,13 +257,23 @@ func (n *Node) Quorum() error {
 	if count > members/2 {
 		return nil
 	}
-	err := &QuorumError{Address: n.cfg.ClusterAddress, Count: count, Members: members}
+	return &QuorumError{Address: n.cfg.ClusterAddress, Count: count, Members: members, Faults: n.faults()}
+}
+
+// Faults says, for each other member that does not count, why.
+func (n *Node) Faults() []string {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.faults()
+}
+
+func (n *Node) faults() (faults []string) {
 	for _, address := range n.cfg.ClusterPeers {
 		if fault := n.faultOf(address); address != n.cfg.ClusterAddress && fault != "" {
-			err.Faults = append(err.Faults, fault)
+			faults = append(faults, fault)
 		}
 	}
-	return err
+	return faults
 }
 
 // CheckNodegroups returns an error if a member that counts has nodegroups with another digest.

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -50,6 +51,7 @@ type member struct {
 	seeded string       // the file that says that the cluster has been given all of that
 
 	seeding  atomic.Bool
+	isNew    atomic.Bool               // it has never been in a working cluster
 	caughtUp atomic.Bool               // at least once
 	troubled atomic.Pointer[time.Time] // when it last could not have served a minion
 	peers    map[string]roster.Relay   // by run; only RunsChanged uses it
@@ -112,6 +114,7 @@ func (c *member) join() error {
 			return err
 		}
 		c.seeding.Store(len(keys) > 0)
+		c.isNew.Store(true)
 		c.workers.Go(c.seed)
 	}
 	depart, err := c.node.Start(m.store.Conn(), c)
@@ -160,6 +163,7 @@ func (c *member) seed() {
 			err = m.store.Jobs.Seed(m.life, c.lone.Jobs)
 		}
 		if err == nil {
+			c.isNew.Store(false)
 			if _, err = statedir.ReadOrCreate(c.seeded, func() []byte { return nil }); err == nil {
 				return
 			}
@@ -176,6 +180,11 @@ func (m *Master) catchUp(ctx context.Context) error {
 	c := m.member
 	if c == nil {
 		return nil
+	}
+	if c.isNew.Load() && c.lacksKeys() && !c.lacksQuorum() {
+		if faults := c.node.Faults(); len(faults) > 0 {
+			return fmt.Errorf("a new cluster starts only once all its members have: %s", strings.Join(faults, "; "))
+		}
 	}
 	// A minion that enrolled now would be pending, and that would keep out its accepted key.
 	isSeeding := func() bool { return c.seeding.Load() || c.node.AnySeeding() }
@@ -294,32 +303,4 @@ func (c *member) RunEnded(cause error) {
 			s.Close(cause)
 		}
 	}
-}
-
-// ClusterHealth is a cluster as one member sees it.
-type ClusterHealth struct {
-	Members []cluster.Member
-	Faults  []string // none if it is healthy
-}
-
-// ClusterHealth works without a quorum too.
-func (m *Master) ClusterHealth(ctx context.Context) (health ClusterHealth, err error) {
-	c := m.member
-	if c == nil {
-		return health, errors.New("this master is not in a cluster: cluster_id is not set")
-	}
-	ctx, cancel := context.WithTimeoutCause(ctx, challengeTimeout, errors.New("the store does not answer; the members may be choosing a leader"))
-	defer cancel()
-	if err := c.checkResolvable(ctx, true); errors.Is(err, context.DeadlineExceeded) {
-		health.Faults = append(health.Faults, context.Cause(ctx).Error())
-	} else if err != nil {
-		health.Faults = append(health.Faults, err.Error())
-	}
-	health.Members = c.node.Members(c)
-	for _, each := range health.Members {
-		if each.Fault != "" && !slices.Contains(health.Faults, each.Fault) {
-			health.Faults = append(health.Faults, each.Fault)
-		}
-	}
-	return health, nil
 }

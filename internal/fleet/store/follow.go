@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/base64"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -87,7 +86,7 @@ func (w *writer) catchUp() error {
 	}
 	if !s.replica.opened.Load() {
 		if err := s.attempt(0, s.openStreams); err != nil {
-			return fmt.Errorf("%w (a new cluster starts only once all its members have)", err)
+			return err
 		}
 		s.replica.opened.Store(true)
 	}

@@ -1,0 +1,37 @@
+package master
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/brine-fleet/brine/internal/fleet/cluster"
+)
+
+// ClusterHealth is a cluster as one member sees it.
+type ClusterHealth struct {
+	Members []cluster.Member
+	Faults  []string // none if it is healthy
+}
+
+// ClusterHealth works without a quorum too.
+func (m *Master) ClusterHealth(ctx context.Context) (health ClusterHealth, err error) {
+	c := m.member
+	if c == nil {
+		return health, errors.New("this master is not in a cluster: cluster_id is not set")
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, challengeTimeout, errors.New("the store does not answer; the members may be choosing a leader"))
+	defer cancel()
+	if err := c.checkResolvable(ctx, true); errors.Is(err, context.DeadlineExceeded) {
+		health.Faults = append(health.Faults, context.Cause(ctx).Error())
+	} else if err != nil {
+		health.Faults = append(health.Faults, err.Error())
+	}
+	health.Members = c.node.Members(c)
+	for _, each := range health.Members {
+		if each.Fault != "" && !slices.Contains(health.Faults, each.Fault) {
+			health.Faults = append(health.Faults, each.Fault)
+		}
+	}
+	return health, nil
+}
