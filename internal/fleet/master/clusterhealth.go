@@ -4,9 +4,13 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/brine-fleet/brine/internal/fleet/cluster"
 )
+
+// healthTimeout is shorter than an election, so that one is reported rather than waited out.
+const healthTimeout = 3 * time.Second
 
 // ClusterHealth is a cluster as one member sees it.
 type ClusterHealth struct {
@@ -20,7 +24,7 @@ func (m *Master) ClusterHealth(ctx context.Context) (health ClusterHealth, err e
 	if c == nil {
 		return health, errors.New("this master is not in a cluster: cluster_id is not set")
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, challengeTimeout, errors.New("the store does not answer; the members may be choosing a leader"))
+	ctx, cancel := context.WithTimeoutCause(ctx, healthTimeout, errors.New("the store does not answer; the members may be choosing a leader"))
 	defer cancel()
 	if err := c.checkResolvable(ctx, true); errors.Is(err, context.DeadlineExceeded) {
 		health.Faults = append(health.Faults, context.Cause(ctx).Error())
