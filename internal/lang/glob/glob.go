@@ -12,6 +12,8 @@ import (
 
 	"golang.org/x/text/cases"
 	"golang.org/x/text/language"
+
+	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
 // A Pattern is a compiled glob, safe for concurrent use. The zero Pattern matches only "".
@@ -106,7 +108,7 @@ func (p Pattern) HasWildcard() bool { return p.wildcard }
 
 // Match reports whether all of s matches.
 func (p Pattern) Match(s string) bool {
-	if p.fold && !isASCII(s) {
+	if p.fold && !data.IsASCII(s) {
 		s = lower(s)
 	}
 	// Only the latest "*" is ever retried: it can absorb whatever an earlier one could.
@@ -160,15 +162,6 @@ func decode(s string) (rune, int) {
 		char = 0xdc00 + rune(s[0])
 	}
 	return char, size
-}
-
-func isASCII(s string) bool {
-	for i := range len(s) {
-		if s[i] >= utf8.RuneSelf {
-			return false
-		}
-	}
-	return true
 }
 
 // lower is Python's str.lower. Only two letters need more than the quick one-to-one mapping.

@@ -64,7 +64,7 @@ func title(c *Context, v []Value) Value {
 		} else {
 			out.WriteString(strings.ToLower(string(r)))
 		}
-		startsWord = py.IsSpace(r) || strings.ContainsRune("-({[<", r)
+		startsWord = data.IsSpace(r) || strings.ContainsRune("-({[<", r)
 	}
 	return out.String()
 }

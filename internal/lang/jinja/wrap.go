@@ -5,6 +5,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/brine-fleet/brine/internal/lang/data"
 	"github.com/brine-fleet/brine/internal/lang/jinja/py"
 )
 
@@ -17,7 +18,7 @@ type wrapper struct {
 // wrap returns at least one line.
 func (w wrapper) wrap(paragraph string) (lines []Value) {
 	isBlank := func(chunk []rune) bool {
-		return !slices.ContainsFunc(chunk, func(r rune) bool { return !py.IsSpace(r) })
+		return !slices.ContainsFunc(chunk, func(r rune) bool { return !data.IsSpace(r) })
 	}
 	for chunks := w.chunks([]rune(paragraph)); len(chunks) > 0; {
 		if len(lines) > 0 && isBlank(chunks[0]) {

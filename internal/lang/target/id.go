@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/brine-fleet/brine/internal/lang/data"
 	"github.com/brine-fleet/brine/internal/lang/glob"
 )
 
@@ -18,7 +19,7 @@ func newIDList(ids []string) idList {
 // splitIDs reads a list target. As in Salt, spaces separate ids only if there is no comma.
 func splitIDs(text string) idList {
 	if !strings.Contains(text, ",") {
-		return newIDList(strings.FieldsFunc(text, isSpace))
+		return newIDList(strings.FieldsFunc(text, data.IsSpace))
 	}
 	return newIDList(splitCommas(strings.ReplaceAll(text, " ", "")))
 }
@@ -26,7 +27,7 @@ func splitIDs(text string) idList {
 func splitCommas(text string) []string {
 	ids := strings.Split(text, ",")
 	for i, id := range ids {
-		ids[i] = strings.TrimFunc(id, isSpace)
+		ids[i] = strings.TrimFunc(id, data.IsSpace)
 	}
 	return ids
 }

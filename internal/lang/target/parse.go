@@ -63,7 +63,7 @@ func (p *parser) spec(spec Spec) (*node, *SyntaxError) {
 	switch {
 	case len(w.text) > maxLength:
 		return nil, w.fault("split it into several targets", "the target is longer than %d MiB", maxLength>>20)
-	case strings.TrimFunc(w.text, isSpace) == "":
+	case strings.TrimFunc(w.text, data.IsSpace) == "":
 		return nil, w.fault("write '*' for every minion", "the target is empty")
 	case spec.Type == "compound" || p.pillarExact:
 		return p.compound(splitWords(w))

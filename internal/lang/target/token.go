@@ -5,6 +5,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
 // A token is a term, an operator or a parenthesis of a compound target.
@@ -25,13 +27,10 @@ const (
 	closeToken
 )
 
-// isSpace is Python's, which counts four separator controls that Go's does not.
-func isSpace(r rune) bool { return unicode.IsSpace(r) || 0x1c <= r && r <= 0x1f }
-
 func splitWords(all word) iter.Seq[word] {
 	return func(yield func(word) bool) {
 		rest := all
-		for text := range strings.FieldsFuncSeq(all.text, isSpace) {
+		for text := range strings.FieldsFuncSeq(all.text, data.IsSpace) {
 			rest = rest.from(strings.Index(rest.text, text))
 			if !yield(word{text, rest.offset}) {
 				return

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/ianaindex"
@@ -119,7 +118,5 @@ func (o rstripArg) decode(output []byte, charset encoding.Encoding) string {
 	if !o.Rstrip {
 		return string(decoded)
 	}
-	return strings.TrimRightFunc(string(decoded), func(r rune) bool {
-		return unicode.IsSpace(r) || ('\x1c' <= r && r <= '\x1f') // Python counts the separators too.
-	})
+	return strings.TrimRightFunc(string(decoded), data.IsSpace)
 }

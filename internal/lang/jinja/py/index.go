@@ -3,7 +3,6 @@ package py
 import (
 	"math"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
@@ -66,15 +65,6 @@ func IsSequence(v Value) bool {
 		return !v.Strict
 	}
 	return false
-}
-
-func isASCII(text string) bool {
-	for i := range len(text) {
-		if text[i] >= utf8.RuneSelf {
-			return false
-		}
-	}
-	return true
 }
 
 // offsetOf returns the position in bytes of the character with index n, or the length of text.

@@ -4,6 +4,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
 // Upper is str.upper. Of the letters that become several, it knows only ß.
@@ -70,7 +72,7 @@ func defineClassMethods(m methodTable) {
 		})
 	}
 	for name, is := range map[string]func(rune) bool{
-		"isalpha": unicode.IsLetter, "isalnum": isAlphanumeric, "isspace": IsSpace,
+		"isalpha": unicode.IsLetter, "isalnum": isAlphanumeric, "isspace": data.IsSpace,
 		"isdecimal": unicode.IsDigit, "isdigit": unicode.IsDigit, "isnumeric": unicode.IsNumber,
 	} {
 		test(name, func(s string) bool { return s != "" && all(s, is) })
@@ -81,7 +83,7 @@ func defineClassMethods(m methodTable) {
 		})
 	}
 	test("istitle", func(s string) bool { return strings.ContainsFunc(s, isCased) && title(s) == s })
-	test("isascii", isASCII)
+	test("isascii", data.IsASCII)
 	test("isprintable", func(s string) bool { return utf8.ValidString(s) && all(s, unicode.IsPrint) })
 	test("isidentifier", func(s string) bool {
 		first, _ := utf8.DecodeRuneInString(s)

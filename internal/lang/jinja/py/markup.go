@@ -3,6 +3,8 @@ package py
 import (
 	"html"
 	"strings"
+
+	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
 func defineMarkupMethods(m methodTable) {
@@ -27,7 +29,7 @@ func defineMarkupMethods(m methodTable) {
 	define(m, ofMarkup, "unescape()", func(_ *Thread, s Markup, _ []Value) Value { return html.UnescapeString(string(s)) })
 	define(m, ofMarkup, "striptags()", func(_ *Thread, s Markup, _ []Value) Value {
 		text := removeSpans(removeSpans(string(s), "<!--", "-->"), "<", ">")
-		return html.UnescapeString(strings.Join(strings.FieldsFunc(text, IsSpace), " "))
+		return html.UnescapeString(strings.Join(strings.FieldsFunc(text, data.IsSpace), " "))
 	})
 	for name, methods := range m {
 		if methods[ofString] != nil && methods[ofMarkup] == nil {

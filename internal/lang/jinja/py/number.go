@@ -121,7 +121,7 @@ func baseOf(letter byte) int {
 
 // ParseInt is Python's int for a string. It reports whether the string is valid.
 func ParseInt(text string, base int) (Value, bool) {
-	sign, digits := cutSign(strings.ToLower(strings.TrimFunc(text, IsSpace)))
+	sign, digits := cutSign(strings.ToLower(strings.TrimFunc(text, data.IsSpace)))
 	if len(digits) > 1 && digits[0] == '0' {
 		if named := baseOf(digits[1]); named != 10 && (base == 0 || base == named) {
 			digits, base = strings.TrimPrefix(digits[2:], "_"), named
@@ -146,7 +146,7 @@ func ParseInt(text string, base int) (Value, bool) {
 
 // ParseFloat is Python's float for a string. It reports whether the string is valid.
 func ParseFloat(text string) (float64, bool) {
-	text, ok := withoutUnderscores(strings.TrimFunc(text, IsSpace), isDigit)
+	text, ok := withoutUnderscores(strings.TrimFunc(text, data.IsSpace), isDigit)
 	if !ok || strings.ContainsAny(text, "xX") {
 		return 0, false
 	}

@@ -96,7 +96,7 @@ func (p *prettyPrinter) text(text string, indent, allowance int) {
 	for i, line := range lines {
 		chunk := ""
 		for line != "" {
-			rest := strings.TrimLeftFunc(strings.TrimLeftFunc(line, isNotSpace), IsSpace)
+			rest := strings.TrimLeftFunc(strings.TrimLeftFunc(line, isNotSpace), data.IsSpace)
 			word, room := line[:len(line)-len(rest)], prettyWidth-indent
 			if line = rest; line == "" && i == len(lines)-1 {
 				room -= allowance

@@ -33,10 +33,7 @@ func defineStringMethods(m methodTable) {
 	}
 }
 
-// IsSpace reports whether Python counts r as white space.
-func IsSpace(r rune) bool { return unicode.IsSpace(r) || (r >= 0x1c && r <= 0x1f) }
-
-func isNotSpace(r rune) bool { return !IsSpace(r) }
+func isNotSpace(r rune) bool { return !data.IsSpace(r) }
 
 // Replace is str.replace.
 func (t *Thread) Replace(s, old, with string, count int) string {
@@ -114,7 +111,7 @@ func defineSplitMethods(m methodTable) {
 	} {
 		define(m, ofString, name+"(chars=None)", func(t *Thread, s string, v []Value) Value {
 			if v[0] == nil {
-				return trim(s, IsSpace)
+				return trim(s, data.IsSpace)
 			}
 			chars := MustText(v[0])
 			return trim(s, func(r rune) bool {
@@ -164,13 +161,13 @@ func cutFirst(s, sep string) (part, rest string, found bool) {
 		return strings.Cut(s, sep)
 	}
 	rest = strings.TrimLeftFunc(s, isNotSpace)
-	return s[:len(s)-len(rest)], strings.TrimLeftFunc(rest, IsSpace), rest != ""
+	return s[:len(s)-len(rest)], strings.TrimLeftFunc(rest, data.IsSpace), rest != ""
 }
 
 func cutLast(s, sep string) (part, rest string, found bool) {
 	if sep == "" {
 		rest = strings.TrimRightFunc(s, isNotSpace)
-		return s[len(rest):], strings.TrimRightFunc(rest, IsSpace), rest != ""
+		return s[len(rest):], strings.TrimRightFunc(rest, data.IsSpace), rest != ""
 	}
 	if i := strings.LastIndex(s, sep); i >= 0 {
 		return s[i+len(sep):], s[:i], true

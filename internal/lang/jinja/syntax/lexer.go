@@ -4,7 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-	"unicode"
+
+	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
 type tokenKind int
@@ -112,10 +113,8 @@ func (l *lexer) has(pos int, text string) bool { return strings.HasPrefix(l.src[
 
 func (l *lexer) startsLine(pos int) bool { return pos == 0 || l.src[pos-1] == '\n' }
 
-func isSpace(r rune) bool { return unicode.IsSpace(r) || (r >= 0x1c && r <= 0x1f) }
-
 func (l *lexer) afterSpace(pos int) int {
-	return len(l.src) - len(strings.TrimLeftFunc(l.src[pos:], isSpace))
+	return len(l.src) - len(strings.TrimLeftFunc(l.src[pos:], data.IsSpace))
 }
 
 // sign reads the - or + that may follow an opener.
@@ -181,7 +180,7 @@ func (l *lexer) indented(kind construct, pos int) (start int, ok bool) {
 		start = l.pos + len(strings.TrimRight(l.src[l.pos:pos], " \t\v"))
 		return start, l.startsLine(start)
 	case lineComment:
-		start = len(strings.TrimRightFunc(l.src[:pos], func(r rune) bool { return r != '\n' && isSpace(r) }))
+		start = len(strings.TrimRightFunc(l.src[:pos], func(r rune) bool { return r != '\n' && data.IsSpace(r) }))
 		return start, start >= l.pos
 	}
 	return pos, true
@@ -191,10 +190,10 @@ func (l *lexer) indented(kind construct, pos int) (start int, ok bool) {
 func (l *lexer) text(end int, sign byte) {
 	text := l.src[l.pos:end]
 	if sign == '-' {
-		text = strings.TrimRightFunc(text, isSpace)
+		text = strings.TrimRightFunc(text, data.IsSpace)
 	} else if sign != '+' && l.LstripBlocks {
 		lastLine := strings.LastIndexByte(text, '\n') + 1
-		if l.startsLine(l.pos+lastLine) && strings.TrimFunc(text[lastLine:], isSpace) == "" {
+		if l.startsLine(l.pos+lastLine) && strings.TrimFunc(text[lastLine:], data.IsSpace) == "" {
 			text = text[:lastLine]
 		}
 	}

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
 // tag reads a tag from its name to just before the end of its last part.
@@ -208,7 +210,7 @@ func (p *parser) blockTag(t token) Node {
 	}
 	n.Body = p.closedBody(t)
 	for _, node := range n.Body {
-		if text, ok := node.(*Text); n.Required && (!ok || strings.TrimFunc(text.Text, isSpace) != "") {
+		if text, ok := node.(*Text); n.Required && (!ok || strings.TrimFunc(text.Text, data.IsSpace) != "") {
 			fail(node.Line(), "a required block can hold only comments and white space")
 		}
 	}
