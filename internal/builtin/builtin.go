@@ -36,8 +36,10 @@ import (
 	"github.com/brine-fleet/brine/internal/builtin/modules/temp"
 	"github.com/brine-fleet/brine/internal/builtin/modules/testmod"
 	"github.com/brine-fleet/brine/internal/builtin/runners"
+	"github.com/brine-fleet/brine/internal/builtin/states/teststate"
 	"github.com/brine-fleet/brine/internal/engine/config"
 	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/engine/state"
 	"github.com/brine-fleet/brine/internal/fleet/master"
 	"github.com/brine-fleet/brine/internal/fleet/minion"
 )
@@ -79,6 +81,17 @@ func Modules() *fn.Registry {
 		sysmod.Register,
 		temp.Register,
 		testmod.Register,
+	} {
+		register(r)
+	}
+	return r
+}
+
+// States returns the state functions.
+func States() *state.Registry {
+	r := &state.Registry{}
+	for _, register := range []func(*state.Registry){
+		teststate.Register,
 	} {
 		register(r)
 	}

@@ -3,6 +3,7 @@
 package hosttool
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -41,22 +42,57 @@ type Output struct {
 	Code           int
 }
 
-// Run runs a program in the C locale. An exit status other than 0 is not an error.
-func Run(ctx context.Context, name string, args ...string) (Output, error) {
-	path, err := Find(name)
-	if err != nil {
-		return Output{}, err
+// A Command is a program to run in the C locale.
+type Command struct {
+	Name    string // looked for as in Find, unless it is an absolute path
+	Args    []string
+	Dir     string
+	Env     []string // as NAME=value, on top of the minion's own
+	Stdin   []byte
+	User    string        // by default a state's runas, or else the minion's own
+	Timeout time.Duration // by default five minutes; negative for none
+}
+
+// Run runs the program. An exit status other than 0 is not an error.
+func (c Command) Run(ctx context.Context) (_ Output, err error) {
+	path := c.Name
+	if !filepath.IsAbs(path) {
+		if path, err = Find(c.Name); err != nil {
+			return Output{}, err
+		}
 	}
-	result, err := process.Run(ctx, process.Command{
-		Args:    append([]string{path}, args...),
-		Env:     append(os.Environ(), "LC_ALL=C"),
-		Timeout: maxRunTime,
-	})
+	command := process.Command{
+		Args: append([]string{path}, c.Args...), Dir: c.Dir, Env: append(os.Environ(), "LC_ALL=C"),
+		Stdin: c.Stdin, Timeout: cmp.Or(c.Timeout, maxRunTime),
+	}
+	if user := cmp.Or(c.User, process.UserOf(ctx)); user != "" {
+		if command.Account, err = process.LookupAccount(user, ""); err != nil {
+			return Output{}, err
+		}
+		command.Env = append(command.Env, "HOME="+command.Account.Home, "USER="+user, "LOGNAME="+user)
+		command.Dir = cmp.Or(c.Dir, "/") // The user may not enter the minion's own.
+	}
+	command.Env = append(command.Env, c.Env...)
+	result, err := process.Run(ctx, command)
 	if err != nil {
-		return Output{}, fmt.Errorf("%s: %w", name, err)
+		return Output{}, fmt.Errorf("%s: %w", c.Name, err)
 	}
 	trim := func(text []byte) string { return strings.TrimRight(string(text), " \t\r\n") }
 	return Output{Stdout: trim(result.Stdout), Stderr: trim(result.Stderr), Code: result.ExitCode}, nil
+}
+
+// Do is Run for a program that must succeed. The error quotes what it printed, but not its arguments.
+func (c Command) Do(ctx context.Context) (Output, error) {
+	out, err := c.Run(ctx)
+	if err == nil && out.Code != 0 {
+		err = fmt.Errorf("%s exited with status %d: %s", c.Name, out.Code, cmp.Or(out.Stderr, out.Stdout))
+	}
+	return out, err
+}
+
+// Run is Command.Run for a name and arguments alone.
+func Run(ctx context.Context, name string, args ...string) (Output, error) {
+	return Command{Name: name, Args: args}.Run(ctx)
 }
 
 // Read returns a program's standard output. It fails only if the program failed and printed

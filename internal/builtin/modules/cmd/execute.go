@@ -1,6 +1,7 @@
 package cmd
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,6 +36,7 @@ func (r request) execute(ctx context.Context, env fn.Env) (outcome, error) {
 	if err := r.checkStray(env); err != nil {
 		return outcome{}, err
 	}
+	r.Runas = cmp.Or(r.Runas, process.UserOf(ctx))
 	successCodes, err := r.successRetcodes()
 	if err != nil {
 		return outcome{}, err
