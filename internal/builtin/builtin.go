@@ -36,6 +36,7 @@ import (
 	"github.com/brine-fleet/brine/internal/builtin/modules/temp"
 	"github.com/brine-fleet/brine/internal/builtin/modules/testmod"
 	"github.com/brine-fleet/brine/internal/builtin/runners"
+	"github.com/brine-fleet/brine/internal/builtin/states/cmdstate"
 	"github.com/brine-fleet/brine/internal/builtin/states/teststate"
 	"github.com/brine-fleet/brine/internal/engine/config"
 	"github.com/brine-fleet/brine/internal/engine/fn"
@@ -91,6 +92,7 @@ func Modules() *fn.Registry {
 func States() *state.Registry {
 	r := &state.Registry{}
 	for _, register := range []func(*state.Registry){
+		cmdstate.Register,
 		teststate.Register,
 	} {
 		register(r)

@@ -23,6 +23,10 @@ type Plan struct {
 	// Apply makes the change. It may add what only running reveals, such as a command's output.
 	// After an error, only the changes that it has put in the Result are reported.
 	Apply func(context.Context, *Result) error
+
+	// Preview is for the rare state whose SLS says what a test should report, such as a command with
+	// a test_name. Test mode and prereq call it, and report the plan or error that it returns instead.
+	Preview func(context.Context) (Plan, error)
 }
 
 // A Result is what Apply has to say. It starts empty.
@@ -43,6 +47,8 @@ type Call struct {
 	ID, SLS, Saltenv string
 	// Low holds all that the state was given. Its requisites include those that other states gave it with _in.
 	Low *data.Map
+	// Triggers holds "module: id" for each watched state that changed. It is set only for a reaction.
+	Triggers []string
 
 	shared *sync.Map
 }

@@ -57,12 +57,15 @@ func (r request) environment(ctx context.Context, account *process.Account) ([]s
 		// A trailing colon would put the working directory on the path.
 		all["PATH"] = strings.TrimSuffix(r.PrependPath+":"+all["PATH"], ":")
 	}
+	return all.assignments(), nil
+}
 
-	assignments := make([]string, 0, len(all))
-	for _, name := range slices.Sorted(maps.Keys(all)) {
-		assignments = append(assignments, name+"="+all[name])
+func (v variables) assignments() []string {
+	assignments := make([]string, 0, len(v))
+	for _, name := range slices.Sorted(maps.Keys(v)) {
+		assignments = append(assignments, name+"="+v[name])
 	}
-	return assignments, nil
+	return assignments
 }
 
 func givenVariables(env data.Value) (variables, error) {

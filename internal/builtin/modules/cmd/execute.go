@@ -23,12 +23,18 @@ type outcome struct {
 	stdout, stderr string
 	retcode        data.Value // as shown to the caller; nil for a command in the background
 	status         int        // of the call itself
+	timedOut       bool
+	scriptMissing  bool
 }
 
 func (o outcome) result(v data.Value) fn.Result { return fn.Result{Value: v, Retcode: o.status} }
 
 func (o outcome) all() *data.Map {
-	return data.MapOf("pid", o.pid, "retcode", o.retcode, "stdout", o.stdout, "stderr", o.stderr)
+	all := data.MapOf("pid", o.pid, "retcode", o.retcode, "stdout", o.stdout, "stderr", o.stderr)
+	if o.scriptMissing {
+		all.Set("cache_error", true)
+	}
+	return all
 }
 
 // execute checks every argument before it starts the command.
@@ -82,7 +88,7 @@ func (r request) execute(ctx context.Context, env fn.Env) (outcome, error) {
 			o.stdout += "\n"
 		}
 		o.stdout += r.timeoutMessage(command.Args)
-		o.retcode, o.status = 1, 1
+		o.retcode, o.status, o.timedOut = 1, 1, true
 	}
 	if r.HideOutput {
 		o.stdout, o.stderr = "", ""

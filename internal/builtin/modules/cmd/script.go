@@ -48,7 +48,8 @@ type scriptRetcodeArgs struct {
 }
 
 func script(ctx context.Context, env fn.Env, a scriptArgs) (data.Value, error) {
-	return a.run(ctx, env)
+	o, err := a.run(ctx, env)
+	return o.result(o.all()), err
 }
 
 func scriptRetcode(ctx context.Context, env fn.Env, a scriptRetcodeArgs) (data.Value, error) {
@@ -56,39 +57,34 @@ func scriptRetcode(ctx context.Context, env fn.Env, a scriptRetcodeArgs) (data.V
 	if a.Template != nil {
 		full.Template = *a.Template
 	}
-	result, err := full.run(ctx, env)
-	if all, ok := result.Value.(*data.Map); ok {
-		result.Value = all.Value("retcode")
-	}
-	return result, err
+	o, err := full.run(ctx, env)
+	return o.result(o.retcode), err
 }
 
-func (a scriptArgs) run(ctx context.Context, env fn.Env) (fn.Result, error) {
+func (a scriptArgs) run(ctx context.Context, env fn.Env) (outcome, error) {
 	content, err := cp.Download{URL: a.Source, Saltenv: a.saltenv(env)}.Read(ctx, env)
 	if errors.Is(err, fs.ErrNotExist) {
 		env.Notify("cmd.script: " + err.Error())
-		missing := outcome{retcode: 1}.all()
-		missing.Set("cache_error", true)
-		return fn.Result{Value: missing, Retcode: 1}, nil
+		return outcome{retcode: 1, status: 1, scriptMissing: true}, nil
 	}
 	if err == nil && a.Template != "" {
 		content, err = a.render(ctx, env, content)
 		a.Stray = nil // They were the template's variables.
 	}
 	if err != nil {
-		return fn.Result{}, err
+		return outcome{}, err
 	}
 
 	dir, err := os.MkdirTemp("", "brine-script-*")
 	if err != nil {
-		return fn.Result{}, err
+		return outcome{}, err
 	}
 	a.scratchDir = dir
 	o, err := a.runIn(ctx, env, dir, content)
 	if err != nil || !a.Background {
 		_ = os.RemoveAll(dir) // The script has run, whatever it left there.
 	}
-	return o.result(o.all()), err
+	return o, err
 }
 
 func (a scriptArgs) render(ctx context.Context, env fn.Env, content []byte) ([]byte, error) {
