@@ -36,7 +36,7 @@ func runTests(m *testing.M) error {
 	bin = filepath.Join(dir, "bin")
 	// Some scripts run the program as another user.
 	err = errors.Join(os.Chmod(dir, 0o755), os.Mkdir(races, 0o700), os.Chmod(races, 0o777|fs.ModeSticky),
-		build(program), sandbox.Link(program, bin),
+		build(program, raceDetector()), sandbox.Link(program, bin),
 		os.Setenv("GORACE", "atexit_sleep_ms=0 log_path="+filepath.Join(races, "report")))
 	if err != nil {
 		return err
@@ -45,10 +45,16 @@ func runTests(m *testing.M) error {
 	return raceReports(races)
 }
 
-// build compiles the program as it ships, or with the race detector if the tests have it.
-func build(program string) error {
+// raceDetector reports whether the tests were built with it.
+func raceDetector() bool {
+	info, _ := debug.ReadBuildInfo()
+	return slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+}
+
+// build compiles the program as it ships, or with the race detector.
+func build(program string, race bool) error {
 	command := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-w", "-o", program)
-	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+	if race {
 		command.Args = append(command.Args, "-race")
 	} else {
 		command.Env = append(os.Environ(), "CGO_ENABLED=0")

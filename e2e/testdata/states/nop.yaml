@@ -1,0 +1,5 @@
+cases:
+  - name: nop does nothing
+    sls: |
+      idle: test.nop
+    unchanged: true
