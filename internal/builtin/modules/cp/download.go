@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"hash"
@@ -52,7 +51,7 @@ func (d Download) Fetch(ctx context.Context, env fn.Env) (f *os.File, name strin
 func (d Download) Read(ctx context.Context, env fn.Env) ([]byte, error) {
 	var content io.ReadCloser
 	var err error
-	if isHTTP(d.URL) { // It may be a secret, and need not touch the disk.
+	if IsHTTP(d.URL) { // It may be a secret, and need not touch the disk.
 		content, err = d.request(ctx, env)
 	} else {
 		content, _, err = d.Fetch(ctx, env)
@@ -118,16 +117,12 @@ func (d Download) checked(content io.ReadCloser) (io.ReadCloser, error) {
 	if d.Hash == "" {
 		return content, nil
 	}
-	kind, digits, named := strings.Cut(strings.ToLower(strings.TrimSpace(d.Hash)), "=")
-	if !named {
-		kind, digits = map[int]string{32: "md5", 40: "sha1", 56: "sha224", 64: "sha256", 96: "sha384", 128: "sha512"}[len(kind)], kind
+	kind, want, err := digest.Parse(d.Hash)
+	if err != nil {
+		return nil, fmt.Errorf("source_hash: %w", err)
 	}
 	h, err := digest.New(kind)
-	want, notHex := hex.DecodeString(digits)
-	if err != nil || notHex != nil || len(want) != h.Size() {
-		return nil, errors.New("source_hash: want a hash in hexadecimal, alone or after its type and an equals sign")
-	}
-	return &hashChecker{content, h, want}, nil
+	return &hashChecker{content, h, want}, err
 }
 
 type hashChecker struct {
@@ -143,6 +138,12 @@ func (c *hashChecker) Read(p []byte) (int, error) {
 		err = fmt.Errorf("the download has the hash %x, and source_hash is %x", c.hash.Sum(nil), c.want)
 	}
 	return n, err
+}
+
+// CachePath returns where Fetch keeps a file that is not local.
+func (d Download) CachePath(env fn.Env) (string, error) {
+	dest, err := d.cached(env)
+	return dest.Path, err
 }
 
 // cached returns the place in the cache of a URL that is not local.
@@ -173,7 +174,8 @@ func (d Download) baseName() string {
 	return cmp.Or(name, "index.html")
 }
 
-func isHTTP(address string) bool {
+// IsHTTP reports whether address is an HTTP or HTTPS URL.
+func IsHTTP(address string) bool {
 	scheme, _, _ := strings.Cut(address, "://")
 	return strings.EqualFold(scheme, "http") || strings.EqualFold(scheme, "https")
 }
@@ -187,7 +189,7 @@ func localPath(address string) (name string, local bool, err error) {
 		return name, true, nil
 	case isFile || !hasScheme:
 		return "", true, fmt.Errorf("Path '%s' is not absolute", name) //nolint:staticcheck // Salt's words.
-	case scheme == "salt" || isHTTP(address):
+	case scheme == "salt" || IsHTTP(address):
 		return "", false, nil
 	}
 	return "", false, fmt.Errorf("cannot fetch %s: want a salt, http, https or file URL", fetch.Redact(address))

@@ -166,7 +166,7 @@ func getURL(ctx context.Context, env fn.Env, a getURLArgs) (data.Value, error) {
 	}
 	dest, ready, err := destination(env, d, *a.Dest, a.Makedirs)
 	if err != nil || !ready {
-		if isHTTP(a.Path) {
+		if IsHTTP(a.Path) {
 			return "", err
 		}
 		return false, err

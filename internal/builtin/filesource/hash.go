@@ -1,0 +1,118 @@
+package filesource
+
+import (
+	"context"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/url"
+	"path"
+	"strings"
+	"unicode"
+
+	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/lang/digest"
+)
+
+// A Sum is a hash with its type, both in lower case.
+type Sum struct{ Type, Hex string }
+
+// IsZero reports whether there is no hash.
+func (s Sum) IsZero() bool { return s == Sum{} }
+
+// String returns TYPE=HEX, or nothing for the zero Sum.
+func (s Sum) String() string {
+	if s.IsZero() {
+		return ""
+	}
+	return s.Type + "=" + s.Hex
+}
+
+// SumOf hashes all of r.
+func SumOf(kind string, r io.Reader) (Sum, error) {
+	h, err := digest.New(kind)
+	if err != nil {
+		return Sum{}, err
+	}
+	_, err = io.Copy(h, r)
+	return Sum{kind, hex.EncodeToString(h.Sum(nil))}, err
+}
+
+// ParseSum reads a hash in hexadecimal, alone or as TYPE=HEX.
+func ParseSum(text string) (Sum, error) {
+	kind, sum, err := digest.Parse(text)
+	return Sum{kind, hex.EncodeToString(sum)}, err
+}
+
+func (s Source) resolveHash(ctx context.Context, env fn.Env) (Sum, error) {
+	list := Source{URL: strings.TrimSpace(s.Hash), Saltenv: s.Saltenv, Unverified: s.Unverified}
+	if !path.IsAbs(list.URL) && !strings.Contains(list.URL, "://") {
+		sum, err := ParseSum(s.Hash)
+		if err != nil {
+			return Sum{}, fmt.Errorf("Source hash %s format is invalid: %w, or the URL of a file of hashes", s.Hash, err) //nolint:staticcheck // Salt's words.
+		}
+		return sum, nil
+	}
+	text, err := list.download(ctx).Read(ctx, env)
+	if errors.Is(err, fs.ErrNotExist) {
+		return Sum{}, fmt.Errorf("Source hash file %s not found", list) //nolint:staticcheck // Salt's words.
+	} else if err != nil {
+		return Sum{}, err
+	}
+	sum := s.findSum(string(text))
+	if sum.IsZero() {
+		return sum, fmt.Errorf("source_hash: %s holds no hash", list)
+	}
+	return sum, nil
+}
+
+// findSum picks from a file of hashes the entry for HashName, or else for the target, or else for
+// the source, or else the first.
+func (s Source) findSum(text string) Sum {
+	published := s.URL
+	if u, err := url.Parse(s.URL); err == nil {
+		published = u.Host + u.Path
+	}
+	wanted := []struct{ whole, tail string }{
+		{s.HashName, s.HashName}, {s.Target, path.Base(s.Target)}, {s.URL, path.Base(published)},
+	}
+	var best Sum
+	bestRank := len(wanted) + 1
+	for line := range strings.Lines(text) {
+		line = strings.TrimSpace(line)
+		sum := firstSum(line)
+		if sum.IsZero() {
+			continue
+		}
+		rank := 0
+		for rank < len(wanted) && !mentions(line, wanted[rank].whole, wanted[rank].tail) {
+			rank++
+		}
+		if rank < bestRank {
+			best, bestRank = sum, rank
+		}
+	}
+	return best
+}
+
+// mentions knows "HASH  dir/name", "HASH *name", "name HASH" and BSD's "SHA256 (name) = HASH".
+func mentions(line, whole, tail string) bool {
+	if whole == "" {
+		return false
+	}
+	if before, ok := strings.CutSuffix(line, tail); ok && before != "" {
+		return strings.ContainsAny(before[len(before)-1:], " \t\\/*")
+	}
+	return strings.HasPrefix(line, whole+" ") || strings.HasPrefix(line, whole+"\t") || strings.Contains(line, "("+tail+")")
+}
+
+func firstSum(line string) Sum {
+	for word := range strings.FieldsFuncSeq(line, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
+		if sum, err := ParseSum(word); err == nil {
+			return sum
+		}
+	}
+	return Sum{}
+}

@@ -1,0 +1,71 @@
+package filesource
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/brine-fleet/brine/internal/engine/files"
+	"github.com/brine-fleet/brine/internal/engine/fn"
+)
+
+// Sum returns the hash that the content must have. It is the zero Sum with SkipVerify, or without a
+// Hash; one from the web must have one or the other.
+func (s Source) Sum(ctx context.Context, env fn.Env) (Sum, error) {
+	switch {
+	case s.SkipVerify || (s.Hash == "" && !s.IsWeb()):
+		return Sum{}, nil
+	case s.Hash == "":
+		//nolint:staticcheck // Salt's words.
+		return Sum{}, fmt.Errorf("Unable to verify upstream hash of source file %s, please set source_hash or set skip_verify to True", s)
+	}
+	return s.resolveHash(ctx, env)
+}
+
+// Open returns the content, which has the hash want unless that is zero, and its path. That is in
+// the minion's cache, unless the source is local. A cached copy with the right hash is not fetched again.
+func (s Source) Open(ctx context.Context, env fn.Env, want Sum) (f *os.File, name string, err error) {
+	download := s.download(ctx)
+	download.Hash = want.String()
+	if f, name, err = download.Fetch(ctx, env); err != nil || want.IsZero() || s.IsWeb() {
+		return f, name, s.explained(ctx, err)
+	}
+	got, err := SumOf(want.Type, io.NewSectionReader(f, 0, 1<<62))
+	if err == nil && got != want {
+		//nolint:staticcheck // Salt's words.
+		err = fmt.Errorf("Specified %s checksum for %s (%s) does not match actual checksum (%s)", want.Type, s, want.Hex, got.Hex)
+	}
+	if err != nil {
+		_ = f.Close()
+		return nil, "", err
+	}
+	return f, name, nil
+}
+
+// Read returns the whole content, which the caller must not change. As in Salt, Hash is not heeded
+// for a salt:// source, which the master vouches for.
+func (s Source) Read(ctx context.Context, env fn.Env) ([]byte, error) {
+	if saltenv, name, served := s.Served(ctx); served {
+		content, err := env.Files().ReadFile(ctx, saltenv, name)
+		return content, s.explained(ctx, err)
+	}
+	want, err := s.Sum(ctx, env)
+	if err != nil {
+		return nil, err
+	}
+	f, _, err := s.Open(ctx, env, want)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	return files.ReadAll(s.String(), f)
+}
+
+// CachePath returns where the minion keeps its copy. It is empty for a local source.
+func (s Source) CachePath(ctx context.Context, env fn.Env) (string, error) {
+	if _, local := s.Local(); local {
+		return "", nil
+	}
+	return s.download(ctx).CachePath(env)
+}
