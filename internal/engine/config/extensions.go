@@ -14,6 +14,7 @@ type Extensions struct {
 	GrainsDirs       []string `key:"grains_dirs" default:"[]"`
 	PillarDirs       []string `key:"pillar_dirs" default:"[]"`
 	RunnerDirs       []string `key:"runner_dirs" default:"[]"`
+	StatesDirs       []string `key:"states_dirs" default:"[]"`
 	UtilsDirs        []string `key:"utils_dirs" default:"[]"`
 
 	CleanDynamicModules bool      `key:"clean_dynamic_modules" default:"true"`

@@ -22,6 +22,7 @@ type bareEnv struct {
 func (e bareEnv) Opts() *data.Map                                               { return e.host.cfg.Opts }
 func (e bareEnv) Grains() *data.Map                                             { return e.grains.Copy() }
 func (e bareEnv) Functions() *fn.Registry                                       { return e.host.builtin.Load() }
+func (e bareEnv) Extensions() fn.Extensions                                     { return e.host }
 func (e bareEnv) Notify(notice string)                                          { e.host.log.Warn(notice) }
 func (bareEnv) Pillar(context.Context) (*data.Map, error)                       { return &data.Map{}, nil }
 func (bareEnv) EditGrains(context.Context, func() (fn.GrainsEdit, error)) error { return errNoJob }

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/brine-fleet/brine/internal/engine/config"
 )
@@ -22,15 +23,25 @@ const (
 	modules = "modules"
 	pillars = "pillar"
 	runners = "runners"
+	states  = "states"
 	utils   = "utils"
 )
 
-// A catalog lists the extensions on disk at one moment. What is learnt by loading them, and the
-// workers that have imported them, last as long as it does.
+// Files that were changed by hand, or by another process, count after this long.
+const rescanAfter = time.Second
+
+// A catalog lists the extensions on disk, each kind from when it is first asked for, until a file
+// changes. What is learnt by loading them, and the workers that have imported them, last as long.
 type catalog struct {
-	byKind    map[string][]*extension // in order of precedence, then of name
-	utilsDirs []string
-	stamp     uint64 // changes with any file
+	cfg     *config.Extensions
+	shelves map[string]*shelf // by kind; guarded by the Host
+}
+
+// A shelf holds the extensions of one kind.
+type shelf struct {
+	extensions []*extension // in order of precedence, then of name
+	stamp      uint64       // changes with any file
+	checked    time.Time
 }
 
 // An extension is one executable, Python file or Python package.
@@ -46,28 +57,52 @@ type extension struct {
 	exports atomic.Pointer[exports] // nil until it has been loaded
 }
 
-func scan(cfg *config.Extensions) *catalog {
-	c := &catalog{byKind: map[string][]*extension{}, utilsDirs: searchPath(cfg, utils)}
-	stamp := fnv.New64a()
-	for _, kind := range []string{grains, modules, pillars, runners, utils} {
-		for _, dir := range searchPath(cfg, kind) {
-			entries, _ := os.ReadDir(dir) // Most of these folders do not exist.
-			for _, entry := range entries {
-				e := identify(filepath.Join(dir, entry.Name()))
-				if e == nil {
-					continue
-				}
-				e.addTo(stamp)
-				if !slices.ContainsFunc(c.byKind[kind], func(other *extension) bool { return other.name == e.name }) {
-					e.catalog, e.kind, e.turns = c, kind, make(chan struct{}, cfg.ExtensionWorkers)
-					e.claims = sync.OnceValue(e.readClaims)
-					c.byKind[kind] = append(c.byKind[kind], e)
-				}
+func newCatalog(cfg *config.Extensions) *catalog {
+	return &catalog{cfg: cfg, shelves: map[string]*shelf{}}
+}
+
+// holds reports whether the catalog is still true of a kind, and of the _utils that it may import.
+func (c *catalog) holds(kind string) bool {
+	s := c.shelves[kind]
+	switch {
+	case s == nil:
+		s = c.scan(kind)
+		c.shelves[kind] = s
+	// Runners are edited and tried in quick turns, and are too rare for the scan to matter.
+	case kind == runners || time.Since(s.checked) > rescanAfter:
+		if c.scan(kind).stamp != s.stamp {
+			return false
+		}
+		s.checked = time.Now()
+	}
+	if kind == utils || len(s.extensions) == 0 {
+		return true
+	}
+	if helpers := c.shelves[utils]; helpers != nil && kind == runners {
+		helpers.checked = time.Time{}
+	}
+	return c.holds(utils)
+}
+
+func (c *catalog) scan(kind string) *shelf {
+	s, stamp := &shelf{checked: time.Now()}, fnv.New64a()
+	for _, dir := range searchPath(c.cfg, kind) {
+		entries, _ := os.ReadDir(dir) // Most of these folders do not exist.
+		for _, entry := range entries {
+			e := identify(filepath.Join(dir, entry.Name()))
+			if e == nil {
+				continue
+			}
+			e.addTo(stamp)
+			if !slices.ContainsFunc(s.extensions, func(other *extension) bool { return other.name == e.name }) {
+				e.catalog, e.kind, e.turns = c, kind, make(chan struct{}, c.cfg.ExtensionWorkers)
+				e.claims = sync.OnceValue(e.readClaims)
+				s.extensions = append(s.extensions, e)
 			}
 		}
 	}
-	c.stamp = stamp.Sum64()
-	return c
+	s.stamp = stamp.Sum64()
+	return s
 }
 
 // searchPath returns the folders of a kind. As in Salt, the first that has a name wins.
@@ -77,7 +112,8 @@ func searchPath(cfg *config.Extensions, kind string) []string {
 		dirs = append(dirs, filepath.Join(dir, kind), filepath.Join(dir, "_"+kind))
 	}
 	own := map[string][]string{
-		grains: cfg.GrainsDirs, modules: cfg.ModuleDirs, pillars: cfg.PillarDirs, runners: cfg.RunnerDirs, utils: cfg.UtilsDirs,
+		grains: cfg.GrainsDirs, modules: cfg.ModuleDirs, pillars: cfg.PillarDirs, runners: cfg.RunnerDirs,
+		states: cfg.StatesDirs, utils: cfg.UtilsDirs,
 	}
 	dirs = append(dirs, own[kind]...)
 	if cfg.ExtensionModules != "" {

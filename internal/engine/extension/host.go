@@ -1,4 +1,4 @@
-// Package extension runs a tree's own code: custom grains, modules, runners and external pillars.
+// Package extension runs a tree's own code: custom grains, modules, states, runners and external pillars.
 //
 // An extension is an executable that prints JSON, or one of Salt's Python files. Each call has a
 // process to itself, so a hang or a crash costs only that call. An executable is started for each
@@ -12,15 +12,11 @@ import (
 	"log/slog"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/brine-fleet/brine/internal/engine/config"
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
-
-// Files that were changed by hand, or by another process, count after this long.
-const rescanAfter = time.Second
 
 var errClosed = errors.New("stopped, since the daemon is stopping")
 
@@ -30,6 +26,7 @@ type Host struct {
 	log *slog.Logger
 
 	builtin atomic.Pointer[fn.Registry] // what salt.modules.* names
+	states  atomic.Pointer[fn.Registry] // what __states__ names
 	grains  atomic.Pointer[data.Map]    // as last collected, for callers with no Env
 
 	unsavedGrains atomic.Pointer[data.Map] // the last good ones, while their file cannot be written
@@ -39,8 +36,7 @@ type Host struct {
 	processes sync.WaitGroup // added to only under mu, while alive
 
 	mu      sync.Mutex
-	catalog *catalog // nil until needed
-	scanned time.Time
+	catalog *catalog  // nil until needed
 	idle    []*worker // all of the present catalog; the last was used last
 }
 
@@ -49,6 +45,7 @@ func NewHost(cfg *config.Common, log *slog.Logger) *Host {
 	h := &Host{cfg: cfg, log: log}
 	h.alive, h.end = context.WithCancel(context.Background())
 	h.builtin.Store(&fn.Registry{})
+	h.states.Store(&fn.Registry{})
 	return h
 }
 
@@ -80,18 +77,22 @@ func (h *Host) Runners(builtin *fn.Registry) *fn.Registry {
 	return builtin.With(overlay{h, runners})
 }
 
+// States returns builtin with the custom states laid over it.
+func (h *Host) States(builtin *fn.Registry) *fn.Registry {
+	all := builtin.With(overlay{h, states})
+	h.states.Store(all)
+	return all
+}
+
 // current returns the extensions of a kind as they are on disk.
 func (h *Host) current(kind string) []*extension {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	// Runners are edited and tried in quick turns, and are too rare for the scan to matter.
-	if h.catalog == nil || kind == runners || time.Since(h.scanned) > rescanAfter {
-		if fresh := scan(&h.cfg.Extensions); h.catalog == nil || fresh.stamp != h.catalog.stamp {
-			h.replace(fresh)
-		}
-		h.scanned = time.Now()
+	if h.catalog == nil || !h.catalog.holds(kind) {
+		h.replace(newCatalog(&h.cfg.Extensions))
+		h.catalog.holds(kind)
 	}
-	return h.catalog.byKind[kind]
+	return h.catalog.shelves[kind].extensions
 }
 
 func (h *Host) replace(next *catalog) {

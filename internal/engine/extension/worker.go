@@ -148,12 +148,14 @@ func (h *Host) setup(ctx context.Context, c *catalog) *data.Map {
 		return nil
 	})
 	helpers := &data.Map{}
-	for _, e := range c.byKind[utils] {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, e := range c.shelves[utils].extensions {
 		if e.python {
 			helpers.Set(e.name, e.path)
 		}
 	}
-	return data.MapOf("sources", sources, "utils", helpers, "utils_dirs", data.ListOf(c.utilsDirs...),
+	return data.MapOf("sources", sources, "utils", helpers, "utils_dirs", data.ListOf(searchPath(c.cfg, utils)...),
 		"serves_many", h.servesMany(), "log_level", h.pythonLogLevel(ctx))
 }
 

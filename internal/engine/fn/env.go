@@ -18,6 +18,7 @@ type Env interface {
 
 	// Functions returns every function that can be called here.
 	Functions() *Registry
+	Extensions() Extensions
 
 	// Files returns what salt:// names.
 	Files() files.Source
@@ -33,6 +34,12 @@ type Env interface {
 
 	// Notify sends the caller a remark that travels beside the value, for standard error.
 	Notify(notice string)
+}
+
+// Extensions runs a tree's own code.
+type Extensions interface {
+	// States returns the state functions of builtin, with the custom ones laid over them.
+	States(builtin *Registry) *Registry
 }
 
 // A GrainsEdit sets some top-level grains, and removes others.

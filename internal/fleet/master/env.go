@@ -79,6 +79,9 @@ func (*Env) Pillar(context.Context) (*data.Map, error) { return &data.Map{}, nil
 // Functions implements fn.Env.
 func (e *Env) Functions() *fn.Registry { return e.functions() }
 
+// Extensions implements fn.Env.
+func (e *Env) Extensions() fn.Extensions { return e.Master.extensions }
+
 // Files implements fn.Env.
 func (e *Env) Files() files.Source { return e.Master.Files }
 

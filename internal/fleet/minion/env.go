@@ -103,6 +103,8 @@ func (e *env) Functions() *fn.Registry { return e.functions() }
 func (e *env) Files() files.Source     { return e.master.files() }
 func (e *env) Fleet() fn.Fleet         { return e.master }
 
+func (e *env) Extensions() fn.Extensions { return e.extensions }
+
 func (e *env) Pillar(ctx context.Context) (*data.Map, error) {
 	values, stale, err := e.master.pillar(ctx)
 	if stale != "" {

@@ -20,6 +20,7 @@ type Env struct {
 	Registry                      *fn.Registry
 	Source                        files.Source
 	Master                        fn.Fleet
+	Custom                        fn.Extensions // nil for none
 
 	GrainsFile *data.Map // what EditGrains has saved
 	Notices    []string  // what Notify was given
@@ -57,6 +58,18 @@ type fleet struct {
 
 // Functions returns Registry.
 func (e *Env) Functions() *fn.Registry { return e.Registry }
+
+// Extensions returns Custom.
+func (e *Env) Extensions() fn.Extensions {
+	if e.Custom == nil {
+		return noExtensions{}
+	}
+	return e.Custom
+}
+
+type noExtensions struct{}
+
+func (noExtensions) States(builtin *fn.Registry) *fn.Registry { return builtin }
 
 // Grains returns GrainsMap under GrainsFile.
 func (e *Env) Grains() *data.Map {
