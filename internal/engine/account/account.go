@@ -1,5 +1,5 @@
-// Package account reads the users and groups of /etc/passwd and /etc/group.
-// A static binary cannot load NSS modules, so accounts that only LDAP or SSSD know are not seen.
+// Package account finds users and groups. It reads /etc/passwd and /etc/group, and since a static
+// binary cannot load NSS modules, asks getent about those that only LDAP or SSSD may know.
 package account
 
 import (
@@ -10,6 +10,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
+
+	"github.com/brine-fleet/brine/internal/engine/config"
 )
 
 // A User is one line of /etc/passwd.
@@ -27,16 +30,44 @@ type Group struct {
 }
 
 // A Database holds accounts in the order of their files. Of two with one name or id, the first counts.
+// It is shared, and must not be changed.
 type Database struct {
 	Users  []User
 	Groups []Group
+
+	directory *directory // nil for another system's accounts
+}
+
+// latest is the last Database that was read.
+var latest struct {
+	sync.Mutex
+	root     string
+	stamp    config.Stamp
+	database *Database
 }
 
 // Load reads the accounts of the system below root; "" is this one. A missing file holds none.
+// While the files stay as they are, a call costs only a stat of each.
 func Load(root string) (Database, error) {
-	passwd, passwdErr := read(filepath.Join(root, "/etc/passwd"))
-	group, groupErr := read(filepath.Join(root, "/etc/group"))
-	return parse(passwd, group), errors.Join(passwdErr, groupErr)
+	latest.Lock()
+	defer latest.Unlock()
+	if latest.database != nil && latest.root == root && !latest.stamp.Changed() {
+		return *latest.database, nil
+	}
+	passwdPath, groupPath := filepath.Join(root, "/etc/passwd"), filepath.Join(root, "/etc/group")
+	stamp := config.StampOf(passwdPath, groupPath, switchPath)
+	passwd, passwdErr := read(passwdPath)
+	group, groupErr := read(groupPath)
+	d := parse(passwd, group)
+	if root == "" {
+		sources, _ := read(switchPath) // The C library, too, falls back on the files.
+		d.directory = newDirectory(sources)
+	}
+	if err := errors.Join(passwdErr, groupErr); err != nil {
+		return d, err
+	}
+	latest.root, latest.stamp, latest.database = root, stamp, &d
+	return d, nil
 }
 
 func read(path string) (string, error) {
@@ -81,22 +112,34 @@ func records(text string, width int) [][]string {
 
 // User finds a user by name.
 func (d Database) User(name string) (User, bool) {
-	return first(d.Users, func(u User) bool { return u.Name == name })
+	if u, found := first(d.Users, func(u User) bool { return u.Name == name }); found {
+		return u, true
+	}
+	return only(parse(d.directory.byName("passwd", name), "").Users)
 }
 
 // UserByID finds a user by number.
 func (d Database) UserByID(uid uint32) (User, bool) {
-	return first(d.Users, func(u User) bool { return u.UID == uid })
+	if u, found := first(d.Users, func(u User) bool { return u.UID == uid }); found {
+		return u, true
+	}
+	return only(parse(d.directory.byID("passwd", uid), "").Users)
 }
 
 // Group finds a group by name.
 func (d Database) Group(name string) (Group, bool) {
-	return first(d.Groups, func(g Group) bool { return g.Name == name })
+	if g, found := first(d.Groups, func(g Group) bool { return g.Name == name }); found {
+		return g, true
+	}
+	return only(parse("", d.directory.byName("group", name)).Groups)
 }
 
 // GroupByID finds a group by number.
 func (d Database) GroupByID(gid uint32) (Group, bool) {
-	return first(d.Groups, func(g Group) bool { return g.GID == gid })
+	if g, found := first(d.Groups, func(g Group) bool { return g.GID == gid }); found {
+		return g, true
+	}
+	return only(parse("", d.directory.byID("group", gid)).Groups)
 }
 
 // GroupIDs returns the user's primary group, and then those that list the user.
@@ -107,8 +150,33 @@ func (d Database) GroupIDs(u User) []uint32 {
 			ids = append(ids, g.GID)
 		}
 	}
+	for _, gid := range d.directory.memberships(u.Name) {
+		if !slices.Contains(ids, gid) {
+			ids = append(ids, gid)
+		}
+	}
 	return ids
 }
+
+// AllUsers returns Users, and then any others that the directory is willing to list.
+func (d Database) AllUsers() []User {
+	return union(d.Users, parse(d.directory.all("passwd"), "").Users, func(u User) string { return u.Name })
+}
+
+// AllGroups is AllUsers for groups.
+func (d Database) AllGroups() []Group {
+	return union(d.Groups, parse("", d.directory.all("group")).Groups, func(g Group) string { return g.Name })
+}
+
+func union[T any](local, listed []T, name func(T) string) []T {
+	known := make(map[string]bool, len(local))
+	for _, item := range local {
+		known[name(item)] = true
+	}
+	return slices.Concat(local, slices.DeleteFunc(listed, func(item T) bool { return known[name(item)] }))
+}
+
+func only[T any](items []T) (T, bool) { return first(items, func(T) bool { return true }) }
 
 func first[T any](items []T, wanted func(T) bool) (item T, found bool) {
 	if i := slices.IndexFunc(items, wanted); i >= 0 {

@@ -16,7 +16,7 @@ func TestMalformedLinesAreSkipped(t *testing.T) {
 		Users:  []User{{"root", "x", 0, 0, "root", "/root", "/bin/sh"}, {"short", "x", 7, 8, "", "", ""}, {"toor", "x", 0, 0, "", "", ""}},
 		Groups: []Group{{"root", "x", 0, []string{}}, {"wheel", "x", 10, []string{"root", "short"}}, {"alias", "x", 10, []string{"root"}}},
 	}
-	if diff := cmp.Diff(want, parse(passwd, group)); diff != "" {
+	if diff := cmp.Diff(want, parse(passwd, group), cmp.AllowUnexported(Database{})); diff != "" {
 		t.Error(diff)
 	}
 }

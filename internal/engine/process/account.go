@@ -21,7 +21,7 @@ type Account struct {
 	Groups     []uint32 // supplementary
 }
 
-// LookupAccount finds a user in /etc/passwd, and their groups in /etc/group.
+// LookupAccount finds a user and their groups.
 // An empty name means the caller, and an empty group the user's primary one.
 func LookupAccount(name, group string) (*Account, error) {
 	accounts, err := account.Load("")
