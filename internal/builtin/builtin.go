@@ -37,6 +37,11 @@ import (
 	"github.com/brine-fleet/brine/internal/builtin/modules/testmod"
 	"github.com/brine-fleet/brine/internal/builtin/runners"
 	"github.com/brine-fleet/brine/internal/builtin/states/cmdstate"
+	"github.com/brine-fleet/brine/internal/builtin/states/environstate"
+	"github.com/brine-fleet/brine/internal/builtin/states/grainsstate"
+	"github.com/brine-fleet/brine/internal/builtin/states/httpstate"
+	"github.com/brine-fleet/brine/internal/builtin/states/modulestate"
+	"github.com/brine-fleet/brine/internal/builtin/states/saltutilstate"
 	"github.com/brine-fleet/brine/internal/builtin/states/teststate"
 	"github.com/brine-fleet/brine/internal/engine/config"
 	"github.com/brine-fleet/brine/internal/engine/fn"
@@ -93,6 +98,11 @@ func States() *state.Registry {
 	r := &state.Registry{}
 	for _, register := range []func(*state.Registry){
 		cmdstate.Register,
+		environstate.Register,
+		grainsstate.Register,
+		httpstate.Register,
+		modulestate.Register,
+		saltutilstate.Register,
 		teststate.Register,
 	} {
 		register(r)

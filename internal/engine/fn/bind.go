@@ -25,7 +25,7 @@ func (s *signature) bind(dest reflect.Value, args Args) error {
 	extra := &data.Map{}
 	for key, value := range args.Keyword.All() {
 		name := data.Str(key)
-		i := slices.IndexFunc(s.params, func(p Param) bool { return p.Name == name || (p.alias != "" && p.alias == name) })
+		i := slices.IndexFunc(s.params, func(p Param) bool { return p.Is(name) })
 		switch {
 		case i >= 0 && given[i]:
 			return fmt.Errorf("argument %q is given twice", s.params[i].Name)

@@ -22,6 +22,9 @@ type Param struct {
 	field []int
 }
 
+// Is reports whether name is the argument's name, or its alias.
+func (p Param) Is(name string) bool { return p.Name == name || (p.alias != "" && p.alias == name) }
+
 type signature struct {
 	params        []Param
 	rest, keyword *Param // *args and **kwargs; nil if the function takes none

@@ -23,6 +23,7 @@ const statusTimeout = 599
 // Register adds the module's functions to r.
 func Register(r *fn.Registry) {
 	fn.Add(r, "http.query", "Send an HTTP request. Return a map with its body, or with an error.", query)
+	fn.Add(r, "http.wait_for_successful_query", "Repeat an HTTP request until it gives no error. Return what http.query does.", waitForQuery)
 }
 
 type queryArgs struct {
