@@ -90,6 +90,7 @@ func Modules() *fn.Registry {
 	} {
 		register(r)
 	}
+	sysmod.RegisterStates(r, States)
 	return r
 }
 

@@ -17,14 +17,15 @@ const maxNesting = 8
 // maxRunning bounds the processes of one extension whose calls do not wait their turn.
 const maxRunning = 100
 
-// A call is one request to an extension: to run a function, or to describe all that it has.
+// A call is one request to an extension: to run a function or a script, or to describe all that it has.
 type call struct {
 	origin
 	host     *Host
 	env      fn.Env
 	describe bool
 	args     fn.Args
-	pillar   *data.Map // what it sees instead of the Env's; nil for that
+	script   *fn.Script // what to run instead of a function; nil for that
+	pillar   *data.Map  // what it sees instead of the Env's; nil for that
 
 	readEnv bool // set once it has asked for anything
 }
@@ -86,7 +87,7 @@ func (c *call) run(ctx context.Context, l limit) (fn.Result, error) {
 // admit bounds the calls of one extension. Those for pillar come in thousands, and wait their turn.
 // Any other starts at once or fails, since what it would wait for may have hung.
 func (c *call) admit(ctx context.Context, above chain) (leave func(), err error) {
-	if forPillar := c.kind == pillars || (c.kind == modules && c.host.servesMany()); !forPillar {
+	if forPillar := c.kind == pillars || ((c.kind == modules || c.script != nil) && c.host.servesMany()); !forPillar {
 		if most := max(maxRunning, c.host.cfg.ExtensionWorkers); c.running.Add(1) > int64(most) {
 			c.running.Add(-1)
 			return nil, fmt.Errorf("%d calls of it are still running; end those that hang, or raise extension_workers above that", most)

@@ -33,8 +33,9 @@ const rescanAfter = time.Second
 // A catalog lists the extensions on disk, each kind from when it is first asked for, until a file
 // changes. What is learnt by loading them, and the workers that have imported them, last as long.
 type catalog struct {
-	cfg     *config.Extensions
-	shelves map[string]*shelf // by kind; guarded by the Host
+	cfg      *config.Extensions
+	shelves  map[string]*shelf // by kind; guarded by the Host
+	renderer *extension        // stands for every script
 }
 
 // A shelf holds the extensions of one kind.
@@ -58,7 +59,9 @@ type extension struct {
 }
 
 func newCatalog(cfg *config.Extensions) *catalog {
-	return &catalog{cfg: cfg, shelves: map[string]*shelf{}}
+	c := &catalog{cfg: cfg, shelves: map[string]*shelf{}}
+	c.renderer = &extension{catalog: c, kind: "renderers", name: "py", python: true, turns: make(chan struct{}, cfg.ExtensionWorkers)}
+	return c
 }
 
 // holds reports whether the catalog is still true of a kind, and of the _utils that it may import.

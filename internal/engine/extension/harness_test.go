@@ -59,7 +59,7 @@ func newRig(t testing.TB, archive string) *rig {
 	t.Cleanup(r.host.Close)
 	r.Env = &fntest.Env{
 		OptsMap: cfg.Opts, GrainsMap: data.MapOf("os", "Debian"), PillarMap: data.MapOf("port", 80),
-		Registry: r.host.Modules(builtins()),
+		Registry: r.host.Modules(builtins()), Custom: r.host,
 	}
 	return r
 }

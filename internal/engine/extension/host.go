@@ -88,11 +88,16 @@ func (h *Host) States(builtin *fn.Registry) *fn.Registry {
 func (h *Host) current(kind string) []*extension {
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	h.refresh(kind)
+	return h.catalog.shelves[kind].extensions
+}
+
+// refresh leaves a catalog that is true of a kind. The caller holds mu.
+func (h *Host) refresh(kind string) {
 	if h.catalog == nil || !h.catalog.holds(kind) {
 		h.replace(newCatalog(&h.cfg.Extensions))
 		h.catalog.holds(kind)
 	}
-	return h.catalog.shelves[kind].extensions
 }
 
 func (h *Host) replace(next *catalog) {

@@ -44,15 +44,22 @@ type worker struct {
 	expiry  *time.Timer // runs while it is idle
 }
 
-func (c *call) runPython(ctx context.Context) (fn.Result, error) {
+func (c *call) request() *data.Map {
 	request := data.MapOf("kind", c.kind, "name", c.name, "path", c.path)
-	if !c.describe {
+	if c.script != nil {
+		request.Update(data.MapOf("path", c.script.Path, "source", c.script.Source, "globals", c.script.Globals.Copy()))
+	} else if !c.describe {
 		args := c.args.Positional
 		if c.kind == pillars {
 			args = slices.Concat([]data.Value{c.env.Opts().Value("id"), c.pillar}, args)
 		}
 		request.Update(data.MapOf("attribute", c.attribute, "args", &data.List{Items: args}, "kwargs", c.args.Keyword.Copy()))
 	}
+	return request
+}
+
+func (c *call) runPython(ctx context.Context) (fn.Result, error) {
+	request := c.request()
 	w, err := c.host.takeWorker(c.catalog)
 	if err != nil {
 		return fn.Result{}, err

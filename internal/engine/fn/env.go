@@ -2,6 +2,7 @@ package fn
 
 import (
 	"context"
+	"strings"
 
 	"github.com/brine-fleet/brine/internal/engine/files"
 	"github.com/brine-fleet/brine/internal/lang/data"
@@ -40,7 +41,24 @@ type Env interface {
 type Extensions interface {
 	// States returns the state functions of builtin, with the custom ones laid over them.
 	States(builtin *Registry) *Registry
+	// RunScript returns what the script's run() does. A fault in the script is a *ScriptError.
+	RunScript(ctx context.Context, env Env, script Script) (data.Value, error)
 }
+
+// A Script is a Python text to render. It sees __salt__, __grains__, __pillar__ and __opts__.
+type Script struct {
+	Path, Source string
+	Globals      *data.Map // further names
+}
+
+// A ScriptError reports a Script that failed.
+type ScriptError struct {
+	Line    int    // 0 if unknown
+	Problem string // holds no values
+	Detail  string // may
+}
+
+func (e *ScriptError) Error() string { return strings.TrimSuffix(e.Problem+": "+e.Detail, ": ") }
 
 // A GrainsEdit sets some top-level grains, and removes others.
 type GrainsEdit struct {

@@ -13,17 +13,17 @@ import (
 // A Param is one argument of a function.
 type Param struct {
 	Name        string
+	Alias       string // another name for it; empty if none
 	Doc         string
 	Default     data.Value
 	Required    bool
 	KeywordOnly bool
 
-	alias string
 	field []int
 }
 
 // Is reports whether name is the argument's name, or its alias.
-func (p Param) Is(name string) bool { return p.Name == name || (p.alias != "" && p.alias == name) }
+func (p Param) Is(name string) bool { return p.Name == name || (p.Alias != "" && p.Alias == name) }
 
 type signature struct {
 	params        []Param
@@ -64,7 +64,7 @@ func signatureOf(t reflect.Type) *signature {
 			Doc:         field.Tag.Get("doc"),
 			Required:    option == "required",
 			KeywordOnly: option == "keyword" || s.rest != nil,
-			alias:       field.Tag.Get("alias"),
+			Alias:       field.Tag.Get("alias"),
 			field:       field.Index,
 		}
 		if text, ok := field.Tag.Lookup("default"); ok {

@@ -18,6 +18,7 @@ const (
 	yamlStage  stage = "yaml"
 	jsonStage  stage = "json"
 	gpgStage   stage = "gpg"
+	pyStage    stage = "py"
 )
 
 // pipeline returns the renderers for a text, having checked them all, so that a template is not
@@ -47,13 +48,13 @@ func pipeline(text, fallback string, opts *data.Map) ([]stage, error) {
 type unknownRenderer string
 
 func (name unknownRenderer) Error() string {
-	return fmt.Sprintf("renderer %q is not available; Brine has jinja, yaml, json and gpg", string(name))
+	return fmt.Sprintf("renderer %q is not available; Brine has jinja, yaml, json, gpg and py", string(name))
 }
 
 // check refuses a forbidden renderer. Salt skips one, which would pass ciphertext on as a value.
 func (s stage) check(arguments string, opts *data.Map) error {
 	switch s {
-	case yamlStage, jsonStage, gpgStage: // As in Salt, these ignore their arguments.
+	case yamlStage, jsonStage, gpgStage, pyStage: // As in Salt, these ignore their arguments.
 	case jinjaStage:
 		if arguments != "" && arguments != "-s" {
 			return errors.New("the jinja renderer has no option but -s")
@@ -71,6 +72,9 @@ func (s stage) check(arguments string, opts *data.Map) error {
 }
 
 func (s stage) run(ctx context.Context, j *job, input data.Value) (data.Value, error) {
+	if s == pyStage {
+		return j.pythonStage(ctx)
+	}
 	if s == gpgStage {
 		plain, err := Decrypt(ctx, j.opts, input)
 		if err != nil {

@@ -73,8 +73,8 @@ func Render(ctx context.Context, r Request) (data.Value, error) {
 // Text runs one template engine and heeds no shebang, as file.managed and cp.get_template do.
 // As in Salt, a file that is not UTF-8 is taken to be binary, and is returned as it is.
 func Text(ctx context.Context, engine string, r Request) (string, error) {
-	if engine != "jinja" {
-		return "", &Error{Path: r.Path, Problem: fmt.Sprintf("template engine %q is not available; Brine has only jinja", engine)}
+	if engine != "jinja" && engine != "py" {
+		return "", &Error{Path: r.Path, Problem: fmt.Sprintf("template engine %q is not available; Brine has jinja and py", engine)}
 	}
 	ctx, j, err := begin(ctx, r)
 	if err != nil {
@@ -82,6 +82,9 @@ func Text(ctx context.Context, engine string, r Request) (string, error) {
 	}
 	if !utf8.Valid(j.Text) {
 		return string(j.Text), nil
+	}
+	if engine == "py" {
+		return j.pythonText(ctx)
 	}
 	return j.jinja(ctx, j.source)
 }

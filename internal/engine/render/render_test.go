@@ -73,7 +73,7 @@ func TestPipelines(t *testing.T) {
 
 func TestErrorsSayWhereAndBriefKeepsSecrets(t *testing.T) {
 	for _, c := range []struct{ opts, text, brief, full string }{
-		{"", "#!py\nx", "a/init.sls: unknown renderer", `renderer "py" is not available`},
+		{"", "#!mako\nx", "a/init.sls: unknown renderer", `renderer "mako" is not available`},
 		{"", "#!hunter2\nx", "unknown renderer", "hunter2"},
 		{"", "#!yaml_mako\nx", "unknown renderer", `renderer "mako" is not available`},
 		{"", "#!jinja -x\nx", "no option but -s", ""},

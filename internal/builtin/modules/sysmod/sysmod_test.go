@@ -6,6 +6,7 @@ import (
 
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/engine/fn/fntest"
+	"github.com/brine-fleet/brine/internal/engine/state"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
@@ -31,6 +32,19 @@ func TestDescribesTheRegistry(t *testing.T) {
 	got, err := env.Call(t, "sys.argspec", "sysctl.get")
 	want := "{'sysctl.get': {'args': ['key', 'count'], 'defaults': (2,), 'varargs': None, 'kwargs': True}}"
 	if err != nil || data.Repr(got.Value) != want {
+		t.Errorf("got %s, %v", data.Repr(got.Value), err)
+	}
+}
+
+func TestDescribesTheStates(t *testing.T) {
+	states, env := &state.Registry{}, fntest.New(Register)
+	state.Add(states, "file.absent", "Remove it.", func(context.Context, fn.Env, sampleArgs) (state.Plan, error) { return state.Plan{}, nil })
+	RegisterStates(env.Registry, func() *state.Registry { return states })
+	env.Expect(t, "sys.list_state_modules", "", "[file]")
+	env.Expect(t, "sys.list_state_functions", "'file.a*', sys", "[file.absent]")
+	env.Expect(t, "sys.state_doc", "file",
+		`{file.absent: "Remove it.\n\n    key (required): what\n    count=2: how many\n    quiet=False: hush"}`)
+	if got, err := env.Call(t, "sys.state_argspec", "file"); err != nil || !got.Value.(*data.Map).Has("file.absent") {
 		t.Errorf("got %s, %v", data.Repr(got.Value), err)
 	}
 }

@@ -71,6 +71,10 @@ type noExtensions struct{}
 
 func (noExtensions) States(builtin *fn.Registry) *fn.Registry { return builtin }
 
+func (noExtensions) RunScript(context.Context, fn.Env, fn.Script) (data.Value, error) {
+	return nil, &fn.ScriptError{Problem: "this Env runs no Python"}
+}
+
 // Grains returns GrainsMap under GrainsFile.
 func (e *Env) Grains() *data.Map {
 	e.mu.Lock()

@@ -10,7 +10,7 @@ import sys
 import traceback
 from typing import Any, BinaryIO, Dict, List
 
-from brine_bridge import codec, loader, state
+from brine_bridge import codec, loader, script, state
 from brine_bridge.link import link
 from salt.exceptions import CommandExecutionError, SaltInvocationError
 
@@ -69,6 +69,8 @@ def serve(requests: BinaryIO, setup: Dict[str, Any]) -> None:
 def respond(request: Dict[str, Any]) -> bytes:
     state.begin_call(request["same_job"])
     try:
+        if "source" in request:
+            return codec.encode({"value": script.run(request["path"], request["source"], request["globals"])})
         if "attribute" not in request:
             return codec.encode({"value": describe(loader.load(request, afresh=True))})
         value = run(request)
@@ -166,6 +168,6 @@ def explain(error: BaseException, path: str) -> Dict[str, Any]:
     for frame, line in traceback.walk_tb(error.__traceback__):
         if frame.f_code.co_filename.startswith(homes):
             about.update(file=frame.f_code.co_filename, line=line)
-    if isinstance(error, SyntaxError) and os.path.isfile(error.filename or ""):
+    if isinstance(error, SyntaxError) and (error.filename == path or os.path.isfile(error.filename or "")):
         about.update(file=error.filename, line=error.lineno, detail=error.msg)
     return about
