@@ -39,7 +39,7 @@ func Find(name string) (string, error) {
 // Output is what a program left behind, without trailing space.
 type Output struct {
 	Stdout, Stderr string
-	Code           int
+	Code, PID      int
 }
 
 // A Command is a program to run in the C locale.
@@ -78,7 +78,7 @@ func (c Command) Run(ctx context.Context) (_ Output, err error) {
 		return Output{}, fmt.Errorf("%s: %w", c.Name, err)
 	}
 	trim := func(text []byte) string { return strings.TrimRight(string(text), " \t\r\n") }
-	return Output{Stdout: trim(result.Stdout), Stderr: trim(result.Stderr), Code: result.ExitCode}, nil
+	return Output{Stdout: trim(result.Stdout), Stderr: trim(result.Stderr), Code: result.ExitCode, PID: result.PID}, nil
 }
 
 // Do is Run for a program that must succeed. The error quotes what it printed, but not its arguments.

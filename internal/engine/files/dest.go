@@ -22,6 +22,8 @@ type Dest struct {
 	Owner *Owner
 	// MakeDirs is the mode of missing folders above Path. If it is zero, they are an error.
 	MakeDirs fs.FileMode
+	// NoFollow uses Path as it stands, and replaces a link that is there.
+	NoFollow bool
 
 	cache string // the top of the cache that Path is in, if any
 }
@@ -87,6 +89,10 @@ const partPrefix = ".brine-part-"
 func (d *Dest) prepare() (old fs.FileInfo, err error) {
 	if d.cache != "" {
 		d.clearWay()
+	} else if d.NoFollow {
+		if info, err := os.Lstat(d.Path); err == nil && info.Mode().IsRegular() {
+			old = info
+		}
 	} else if target, err := filepath.EvalSymlinks(d.Path); err == nil { // As in Salt, a link is written through.
 		d.Path = target
 		if old, err = os.Stat(target); err != nil || !old.Mode().IsRegular() {
