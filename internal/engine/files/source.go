@@ -5,6 +5,8 @@ import (
 	"context"
 	"io"
 	"io/fs"
+	"slices"
+	"strings"
 )
 
 // A Source is a set of environments, each a tree of files. A path is relative and uses slashes.
@@ -34,4 +36,15 @@ type Info struct {
 type Listing struct {
 	Files, Dirs []string
 	Symlinks    map[string]string // the targets of those that are links
+}
+
+// SLSNames returns the dotted names of the SLS files, sorted.
+func (l Listing) SLSNames() (names []string) {
+	for _, path := range l.Files {
+		if stem, ok := strings.CutSuffix(path, ".sls"); ok {
+			names = append(names, strings.ReplaceAll(strings.TrimSuffix(stem, "/init"), "/", "."))
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }

@@ -95,7 +95,7 @@ func (t *tree) addMatches(ctx context.Context, pillar *data.Map, section top.Sec
 // top renders and merges the top files of the environments that count, and those that they include.
 func (t *tree) top(ctx context.Context) (*top.Top, error) {
 	var tops []*top.Top
-	path := strings.TrimPrefix(strings.TrimPrefix(t.cfg.StateTop, "salt://"), "/")
+	path := top.Path(t.cfg.StateTop)
 	for _, name := range t.envs {
 		if wanted := cmp.Or(t.only, t.topsOf); wanted != "" && name != wanted {
 			continue
@@ -174,13 +174,11 @@ func (e *environment) find(ctx context.Context, pattern string) (found []*source
 		}
 	}
 	for _, sls := range names {
-		stem := strings.ReplaceAll(sls, ".", "/")
-		if !fs.ValidPath(stem) {
-			continue
-		}
-		file, err := e.read(ctx, sls, stem+".sls")
-		if file == nil && err == nil {
-			file, err = e.read(ctx, sls, stem+"/init.sls")
+		var file *source
+		for _, path := range top.PathsOf(sls) {
+			if file, err = e.read(ctx, sls, path); file != nil || err != nil {
+				break
+			}
 		}
 		switch {
 		case err != nil:
@@ -200,13 +198,7 @@ func (e *environment) expand(ctx context.Context, pattern string) ([]string, err
 		if err != nil {
 			return nil, secretFailure(fmt.Sprintf("environment '%s' cannot be listed", e.name), err)
 		}
-		for _, path := range listing.Files {
-			if stem, ok := strings.CutSuffix(path, ".sls"); ok {
-				e.available = append(e.available, strings.ReplaceAll(strings.TrimSuffix(stem, "/init"), "/", "."))
-			}
-		}
-		slices.Sort(e.available)
-		e.available = slices.Compact(e.available)
+		e.available = listing.SLSNames()
 	}
 	compiled := glob.Compile(strings.ReplaceAll(pattern, "/", "."))
 	return slices.DeleteFunc(slices.Clone(e.available), func(name string) bool { return !compiled.Match(name) }), nil

@@ -7,6 +7,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"io/fs"
 	"slices"
 	"strconv"
 	"strings"
@@ -33,9 +34,29 @@ type Entry struct {
 	Names         []string // of SLS files; they may be globs
 	Order         int
 	IgnoreMissing bool
+	Others        []Item // in a top file of states, each names an SLS of another environment
 	File          *File
 
 	typed bool // whether the file gives the target's type
+}
+
+// An Item is a key and its value, in the list of an entry.
+type Item struct {
+	Key   string
+	Value data.Value
+}
+
+// Path returns the place of the top file in a tree, given the state_top option.
+func Path(option string) string {
+	return cmp.Or(strings.TrimPrefix(strings.TrimPrefix(option, "salt://"), "/"), "top.sls")
+}
+
+// PathsOf returns the files that an SLS name may stand for, of which the first that is there counts.
+func PathsOf(name string) []string {
+	if stem := strings.ReplaceAll(name, ".", "/"); fs.ValidPath(stem) {
+		return []string{stem + ".sls", stem + "/init.sls"}
+	}
+	return nil
 }
 
 // A File is a file as it was written, for placing errors.
@@ -137,6 +158,11 @@ func (e *Entry) read(body data.Value) error {
 				e.Order = int(n)
 			}
 			e.IgnoreMissing = e.IgnoreMissing || data.Truthy(item.Value("ignore_missing"))
+			for key, value := range item.All() {
+				if key != "match" && key != "order" && key != "ignore_missing" {
+					e.Others = append(e.Others, Item{data.Str(key), value})
+				}
+			}
 		case string, int:
 			if name := data.Str(item); !slices.Contains(e.Names, name) {
 				e.Names = append(e.Names, name)
@@ -152,21 +178,12 @@ func (e *Entry) fault(env string, cause error) error {
 	return fmt.Errorf("%s: target '%s': %w", e.File.Where(env, e.Target.Expr), e.Target.Expr, cause)
 }
 
-// Merge joins top files. A target that comes again in an environment replaces the earlier one, in
-// its place. The entries of each environment are then sorted by their order.
+// Merge joins pillar's top files. A target that comes again in an environment replaces the earlier
+// one. The entries of each environment are then sorted by their order.
 func Merge(tops ...*Top) *Top {
 	merged := &Top{}
 	for _, t := range tops {
-		for _, section := range t.Sections {
-			i := slices.IndexFunc(merged.Sections, func(s Section) bool { return s.Env == section.Env })
-			if i < 0 {
-				merged.Sections = append(merged.Sections, Section{section.Env, slices.Clone(section.Entries)})
-				continue
-			}
-			for _, entry := range section.Entries {
-				merged.Sections[i].put(entry)
-			}
-		}
+		merged.Add(t.Sections, Replace)
 	}
 	for _, section := range merged.Sections {
 		slices.SortStableFunc(section.Entries, func(a, b Entry) int { return cmp.Compare(a.Order, b.Order) })
@@ -174,12 +191,40 @@ func Merge(tops ...*Top) *Top {
 	return merged
 }
 
-func (s *Section) put(entry Entry) {
-	if i := slices.IndexFunc(s.Entries, func(e Entry) bool { return e.Target.Expr == entry.Target.Expr }); i >= 0 {
-		s.Entries[i] = entry
-	} else {
-		s.Entries = append(s.Entries, entry)
+// Add adds sections. For a target that comes again in an environment, settle gives the entry that takes the earlier one's place.
+func (t *Top) Add(sections []Section, settle func(earlier, later Entry) Entry) {
+	for _, section := range sections {
+		i := slices.IndexFunc(t.Sections, func(s Section) bool { return s.Env == section.Env })
+		if i < 0 {
+			t.Sections = append(t.Sections, Section{section.Env, slices.Clone(section.Entries)})
+			continue
+		}
+		s := &t.Sections[i]
+		for _, entry := range section.Entries {
+			if i := slices.IndexFunc(s.Entries, func(e Entry) bool { return e.Target.Expr == entry.Target.Expr }); i >= 0 {
+				s.Entries[i] = settle(s.Entries[i], entry)
+			} else {
+				s.Entries = append(s.Entries, entry)
+			}
+		}
 	}
+}
+
+// Replace settles on the later entry.
+func Replace(_, later Entry) Entry { return later }
+
+// Join settles on the names of both entries.
+func Join(earlier, later Entry) Entry {
+	if later.typed {
+		earlier.Target, earlier.typed = later.Target, true
+	}
+	earlier.Names = slices.Clip(earlier.Names)
+	for _, name := range later.Names {
+		if !slices.Contains(earlier.Names, name) {
+			earlier.Names = append(earlier.Names, name)
+		}
+	}
+	return earlier
 }
 
 // Data returns the top as Salt shows it: environments, their targets, and the type and names of each.

@@ -71,14 +71,7 @@ func listLinks(ctx context.Context, env fn.Env, a listArgs) (data.Value, error) 
 
 func listStates(ctx context.Context, env fn.Env, a envArg) (data.Value, error) {
 	listing, err := list(ctx, env, a.in(env), "")
-	var states []string
-	for _, name := range listing.Files {
-		if name, ok := strings.CutSuffix(name, ".sls"); ok {
-			states = append(states, strings.ReplaceAll(strings.TrimSuffix(name, "/init"), "/", "."))
-		}
-	}
-	slices.Sort(states)
-	return data.ListOf(slices.Compact(states)...), err
+	return data.ListOf(listing.SLSNames()...), err
 }
 
 type hashArgs struct {
