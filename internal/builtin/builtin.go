@@ -2,6 +2,8 @@
 package builtin
 
 import (
+	"sync"
+
 	"github.com/brine-fleet/brine/internal/builtin/grains"
 	"github.com/brine-fleet/brine/internal/builtin/modules/accounts"
 	"github.com/brine-fleet/brine/internal/builtin/modules/alternatives"
@@ -30,6 +32,7 @@ import (
 	"github.com/brine-fleet/brine/internal/builtin/modules/service"
 	"github.com/brine-fleet/brine/internal/builtin/modules/slsutil"
 	"github.com/brine-fleet/brine/internal/builtin/modules/ssh"
+	"github.com/brine-fleet/brine/internal/builtin/modules/statemod"
 	"github.com/brine-fleet/brine/internal/builtin/modules/status"
 	"github.com/brine-fleet/brine/internal/builtin/modules/sysctl"
 	"github.com/brine-fleet/brine/internal/builtin/modules/sysmod"
@@ -82,6 +85,7 @@ func Modules() *fn.Registry {
 		service.Register,
 		slsutil.Register,
 		ssh.Register,
+		statemod.Register(sync.OnceValue(States)),
 		status.Register,
 		sysctl.Register,
 		sysmod.Register,

@@ -46,6 +46,7 @@ type Common struct {
 	FileServer
 	Pillar
 	Extensions
+	StateOutput
 
 	// Opts holds every key, with defaults and resolved paths, as Salt's __opts__.
 	Opts     *data.Map
@@ -115,7 +116,7 @@ func (l *loader) load(common *Common, overrides *data.Map, declared ...any) erro
 	}
 	l.normalize()
 	common.Color, common.Nodegroups = true, &data.Map{}
-	for _, settings := range append(declared, &sharedOpts{}) {
+	for _, settings := range append(declared, &sharedOpts{}, &stateOpts{}) {
 		if err := l.decode(settings); err != nil {
 			return err
 		}

@@ -91,6 +91,12 @@ func ignoredEffect(key string, value data.Value) string {
 		return "the link is always TLS 1.3 with Ed25519 keys"
 	case "sudo_user":
 		return "functions run as the minion's own user"
+	case "master_tops":
+		return "only top files give states to minions"
+	case "disabled_requisites":
+		return "every requisite is heeded"
+	case "snapper_states":
+		return "no snapshots are taken around a state run"
 	case "module_executors":
 		return "functions are called directly"
 	case "source_interface_name":

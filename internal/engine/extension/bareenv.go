@@ -37,6 +37,7 @@ func (noMaster) Envs(context.Context) ([]string, error)                      { r
 func (noMaster) Open(context.Context, string, string) (io.ReadCloser, error) { return nil, errNoJob }
 func (noMaster) ReadFile(context.Context, string, string) ([]byte, error)    { return nil, errNoJob }
 func (noMaster) Nodegroups(context.Context) (*data.Map, error)               { return nil, errNoJob }
+func (noMaster) StateOptions(context.Context) (*data.Map, error)             { return nil, errNoJob }
 func (noMaster) RefreshPillar(context.Context) error                         { return errNoJob }
 func (noMaster) MineChange(context.Context, fn.MineChange) error             { return errNoJob }
 

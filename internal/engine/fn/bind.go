@@ -3,7 +3,6 @@ package fn
 import (
 	"fmt"
 	"reflect"
-	"slices"
 
 	"github.com/brine-fleet/brine/internal/lang/data"
 	"github.com/brine-fleet/brine/internal/lang/spelling"
@@ -25,7 +24,7 @@ func (s *signature) bind(dest reflect.Value, args Args) error {
 	extra := &data.Map{}
 	for key, value := range args.Keyword.All() {
 		name := data.Str(key)
-		i := slices.IndexFunc(s.params, func(p Param) bool { return p.Is(name) })
+		i := s.find(name)
 		switch {
 		case i >= 0 && given[i]:
 			return fmt.Errorf("argument %q is given twice", s.params[i].Name)
@@ -56,6 +55,16 @@ func (s *signature) bind(dest reflect.Value, args Args) error {
 		return s.rest.assign(dest, &data.List{Items: rest})
 	}
 	return nil
+}
+
+// find returns the place of the argument with a name or alias, or -1.
+func (s *signature) find(name string) int {
+	for i := range s.params {
+		if s.params[i].Is(name) {
+			return i
+		}
+	}
+	return -1
 }
 
 func (p *Param) assign(dest reflect.Value, v data.Value) error {

@@ -13,6 +13,8 @@ import (
 type Fleet interface {
 	// Nodegroups returns the definitions that targets use.
 	Nodegroups(ctx context.Context) (*data.Map, error)
+	// StateOptions returns the settings for state runs that the master lays over the minion's own.
+	StateOptions(ctx context.Context) (*data.Map, error)
 
 	// RenderPillar compiles the minion's pillar afresh. It changes neither Env.Pillar nor what is matched on.
 	RenderPillar(ctx context.Context, request PillarRequest) (*data.Map, error)

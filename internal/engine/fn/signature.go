@@ -99,6 +99,14 @@ func defaultValue(text string, t reflect.Type) data.Value {
 // Params returns the function's named arguments, in order.
 func (f *Function) Params() []Param { return f.signature().params }
 
+// Takes reports whether the function has an argument by that name or alias.
+func (f *Function) Takes(name string) bool { return f.signature().find(name) >= 0 }
+
+// Run binds args and calls the function. Unlike Registry.Call, it does not contain a panic.
+func (f *Function) Run(ctx context.Context, env Env, args Args) (data.Value, error) {
+	return f.run(ctx, env, args)
+}
+
 // Variadic returns the names of the function's *args and **kwargs; empty if it has none.
 func (f *Function) Variadic() (rest, keyword string) {
 	s := f.signature()

@@ -82,6 +82,9 @@ func (h *High) fault(where, format string, args ...any) {
 // Empty reports whether nothing is declared.
 func (h *High) Empty() bool { return len(h.blocks)+len(h.extends)+len(h.excludes) == 0 }
 
+// Declares reports whether there is a state with an ID.
+func (h *High) Declares(id string) bool { return h.byID[id] != nil }
+
 // Exclude leaves out more states: a name or {sls: name} for an SLS, and {id: name} for an id.
 func (h *High) Exclude(excludes ...data.Value) { h.excludes = append(h.excludes, excludes...) }
 

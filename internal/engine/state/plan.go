@@ -1,4 +1,4 @@
-// Package state compiles SLS files and runs the states in them.
+// Package state runs compiled states.
 //
 // A state function only looks, and returns a Plan. It never sees test=True: the runner reports the
 // plan and, in a real run, calls Apply. A prereq reads the same plan.
@@ -9,6 +9,7 @@ import (
 	"reflect"
 	"sync"
 
+	"github.com/brine-fleet/brine/internal/engine/sls"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
@@ -51,6 +52,23 @@ type Call struct {
 	Triggers []string
 
 	shared *sync.Map
+	run    *run
+	chunk  *sls.Chunk
+}
+
+// Required returns the low data of the states that this one requires or watches.
+func (c Call) Required() (lows []*data.Map) {
+	if c.chunk == nil {
+		return nil
+	}
+	for _, need := range c.chunk.Needs {
+		if need.Kind == sls.Require || need.Kind == sls.Watch {
+			for _, other := range need.Chunks {
+				lows = append(lows, other.Low)
+			}
+		}
+	}
+	return lows
 }
 
 type callKey struct{}

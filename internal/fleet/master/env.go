@@ -123,6 +123,10 @@ func (f ownFleet) Nodegroups(ctx context.Context) (*data.Map, error) {
 	return f.Master.Nodegroups(), nil
 }
 
+func (f ownFleet) StateOptions(context.Context) (*data.Map, error) {
+	return f.Master.Config.StateOptions(), nil
+}
+
 func (f ownFleet) MineGet(ctx context.Context, query fn.MineQuery) (fn.MineAnswer, error) {
 	answer, err := f.Master.mineGet(ctx, query.Target, query.Names)
 	if err != nil {

@@ -33,7 +33,7 @@ func roleFor(method string) role {
 	switch method {
 	case wire.Link_Enrol_FullMethodName:
 		return anyone
-	case wire.Link_Session_FullMethodName, wire.Link_Nodegroups_FullMethodName,
+	case wire.Link_Session_FullMethodName, wire.Link_Nodegroups_FullMethodName, wire.Link_StateOptions_FullMethodName,
 		wire.Link_ReportGrains_FullMethodName, wire.Link_RecordCall_FullMethodName,
 		wire.Link_RenderPillar_FullMethodName, wire.Link_MineGet_FullMethodName, wire.Link_ChangeMine_FullMethodName,
 		wire.Link_Publish_FullMethodName, wire.Link_CallRunner_FullMethodName, wire.Tree_Join_FullMethodName:

@@ -36,6 +36,13 @@ func (s *linkServer) Nodegroups(ctx context.Context, _ *wire.Empty) (*wire.Packe
 	})
 }
 
+func (s *linkServer) StateOptions(ctx context.Context, _ *wire.Empty) (*wire.Packed, error) {
+	return answer(ctx, s.master, func(context.Context, *roster.Minion) (*wire.Packed, error) {
+		packed, err := data.Pack(s.master.Config.StateOptions())
+		return &wire.Packed{Value: packed}, err
+	})
+}
+
 func (s *linkServer) RenderPillar(ctx context.Context, request *wire.PillarRequest) (*wire.Packed, error) {
 	m := s.master
 	return answer(ctx, m, func(ctx context.Context, minion *roster.Minion) (_ *wire.Packed, err error) {

@@ -147,7 +147,7 @@ func (s *session) followMineFunctions(ctx context.Context) {
 
 func (s *session) updateMine(ctx context.Context) {
 	e := s.newEnv(false)
-	if _, err := e.call(ctx, "mine.update", fn.Args{}); (err != nil || len(e.notices) > 0) && ctx.Err() == nil {
+	if _, err := e.call(ctx, "", "mine.update", fn.Args{}); (err != nil || len(e.notices) > 0) && ctx.Err() == nil {
 		// The causes are left out, since they may quote a command or its output.
 		s.log.Warn("the mine was not fully updated; run mine.update to see why")
 	}

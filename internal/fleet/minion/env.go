@@ -143,8 +143,8 @@ func (e *env) notifyAll(notices []string) {
 }
 
 // call runs a function. As in Salt, a map whose result or success is false is a failure.
-func (e *env) call(ctx context.Context, function string, args fn.Args) (fn.Result, error) {
-	result, err := e.functions().Call(ctx, e, function, args)
+func (e *env) call(ctx context.Context, jid, function string, args fn.Args) (fn.Result, error) {
+	result, err := e.functions().Call(fn.WithJob(ctx, fn.Job{JID: jid, Function: function}), e, function, args)
 	if m, ok := result.Value.(*data.Map); ok && result.Retcode == 0 {
 		for _, key := range []string{"result", "success"} {
 			if v, found := m.GetText(key); found && !data.Truthy(v) {

@@ -73,7 +73,7 @@ func (s *session) execute(ctx context.Context, job *wire.Job) *wire.Result {
 		var result fn.Result
 		args, err := call.Args()
 		if err == nil {
-			result, err = e.call(ctx, call.GetFunction(), args)
+			result, err = e.call(ctx, job.GetJid(), call.GetFunction(), args)
 		}
 		if err != nil {
 			result = failure(err)

@@ -104,6 +104,8 @@ func (m masterlessCall) Nodegroups(context.Context) (*data.Map, error) {
 	return m.env.cfg.Nodegroups, nil
 }
 
+func (masterlessCall) StateOptions(context.Context) (*data.Map, error) { return nil, nil }
+
 func (m masterlessCall) minePath() string { return filepath.Join(stateDir(m.env.cfg), "mine") }
 
 func (m masterlessCall) readMine() ([]*wire.MineEntry, error) {

@@ -65,6 +65,10 @@ func (r remote) Nodegroups(ctx context.Context) (*data.Map, error) {
 	return unpacked(insist(r, func(c *link.Conn) (*wire.Packed, error) { return c.Nodegroups(ctx, &wire.Empty{}) }))
 }
 
+func (r remote) StateOptions(ctx context.Context) (*data.Map, error) {
+	return unpacked(insist(r, func(c *link.Conn) (*wire.Packed, error) { return c.StateOptions(ctx, &wire.Empty{}) }))
+}
+
 // pillarRequest fills in what the minion's configuration says, where the caller said nothing.
 func (h *host) pillarRequest(request fn.PillarRequest) fn.PillarRequest {
 	saltenv, _ := h.cfg.Opts.Value("saltenv").(string)

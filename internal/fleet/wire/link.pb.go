@@ -1849,12 +1849,13 @@ const file_link_proto_rawDesc = "" +
 	"\fKEY_ACCEPTED\x10\x02\x12\x10\n" +
 	"\fKEY_REJECTED\x10\x03\x12\x0e\n" +
 	"\n" +
-	"KEY_DENIED\x10\x042\xef\x03\n" +
+	"KEY_DENIED\x10\x042\x9c\x04\n" +
 	"\x04Link\x12/\n" +
 	"\x05Enrol\x12\x13.brine.EnrolRequest\x1a\x11.brine.EnrolReply\x123\n" +
 	"\aSession\x12\x11.brine.FromMinion\x1a\x11.brine.FromMaster(\x010\x01\x12)\n" +
 	"\n" +
-	"Nodegroups\x12\f.brine.Empty\x1a\r.brine.Packed\x123\n" +
+	"Nodegroups\x12\f.brine.Empty\x1a\r.brine.Packed\x12+\n" +
+	"\fStateOptions\x12\f.brine.Empty\x1a\r.brine.Packed\x123\n" +
 	"\fRenderPillar\x12\x14.brine.PillarRequest\x1a\r.brine.Packed\x12.\n" +
 	"\aMineGet\x12\x10.brine.MineQuery\x1a\x11.brine.MineAnswer\x12-\n" +
 	"\n" +
@@ -1944,27 +1945,29 @@ var file_link_proto_depIdxs = []int32{
 	4,  // 23: brine.Link.Enrol:input_type -> brine.EnrolRequest
 	8,  // 24: brine.Link.Session:input_type -> brine.FromMinion
 	1,  // 25: brine.Link.Nodegroups:input_type -> brine.Empty
-	19, // 26: brine.Link.RenderPillar:input_type -> brine.PillarRequest
-	20, // 27: brine.Link.MineGet:input_type -> brine.MineQuery
-	24, // 28: brine.Link.ChangeMine:input_type -> brine.MineChange
-	25, // 29: brine.Link.Publish:input_type -> brine.PeerCall
-	25, // 30: brine.Link.CallRunner:input_type -> brine.PeerCall
-	19, // 31: brine.Link.ReportGrains:input_type -> brine.PillarRequest
-	6,  // 32: brine.Link.RecordCall:input_type -> brine.FinishedCall
-	7,  // 33: brine.Daemon.SyncGrains:input_type -> brine.SyncGrainsRequest
-	5,  // 34: brine.Link.Enrol:output_type -> brine.EnrolReply
-	12, // 35: brine.Link.Session:output_type -> brine.FromMaster
-	2,  // 36: brine.Link.Nodegroups:output_type -> brine.Packed
-	2,  // 37: brine.Link.RenderPillar:output_type -> brine.Packed
-	21, // 38: brine.Link.MineGet:output_type -> brine.MineAnswer
-	1,  // 39: brine.Link.ChangeMine:output_type -> brine.Empty
-	26, // 40: brine.Link.Publish:output_type -> brine.PeerAnswer
-	29, // 41: brine.Link.CallRunner:output_type -> brine.Result
-	3,  // 42: brine.Link.ReportGrains:output_type -> brine.Notices
-	1,  // 43: brine.Link.RecordCall:output_type -> brine.Empty
-	3,  // 44: brine.Daemon.SyncGrains:output_type -> brine.Notices
-	34, // [34:45] is the sub-list for method output_type
-	23, // [23:34] is the sub-list for method input_type
+	1,  // 26: brine.Link.StateOptions:input_type -> brine.Empty
+	19, // 27: brine.Link.RenderPillar:input_type -> brine.PillarRequest
+	20, // 28: brine.Link.MineGet:input_type -> brine.MineQuery
+	24, // 29: brine.Link.ChangeMine:input_type -> brine.MineChange
+	25, // 30: brine.Link.Publish:input_type -> brine.PeerCall
+	25, // 31: brine.Link.CallRunner:input_type -> brine.PeerCall
+	19, // 32: brine.Link.ReportGrains:input_type -> brine.PillarRequest
+	6,  // 33: brine.Link.RecordCall:input_type -> brine.FinishedCall
+	7,  // 34: brine.Daemon.SyncGrains:input_type -> brine.SyncGrainsRequest
+	5,  // 35: brine.Link.Enrol:output_type -> brine.EnrolReply
+	12, // 36: brine.Link.Session:output_type -> brine.FromMaster
+	2,  // 37: brine.Link.Nodegroups:output_type -> brine.Packed
+	2,  // 38: brine.Link.StateOptions:output_type -> brine.Packed
+	2,  // 39: brine.Link.RenderPillar:output_type -> brine.Packed
+	21, // 40: brine.Link.MineGet:output_type -> brine.MineAnswer
+	1,  // 41: brine.Link.ChangeMine:output_type -> brine.Empty
+	26, // 42: brine.Link.Publish:output_type -> brine.PeerAnswer
+	29, // 43: brine.Link.CallRunner:output_type -> brine.Result
+	3,  // 44: brine.Link.ReportGrains:output_type -> brine.Notices
+	1,  // 45: brine.Link.RecordCall:output_type -> brine.Empty
+	3,  // 46: brine.Daemon.SyncGrains:output_type -> brine.Notices
+	35, // [35:47] is the sub-list for method output_type
+	23, // [23:35] is the sub-list for method input_type
 	23, // [23:23] is the sub-list for extension type_name
 	23, // [23:23] is the sub-list for extension extendee
 	0,  // [0:23] is the sub-list for field type_name

@@ -22,6 +22,7 @@ const (
 	Link_Enrol_FullMethodName        = "/brine.Link/Enrol"
 	Link_Session_FullMethodName      = "/brine.Link/Session"
 	Link_Nodegroups_FullMethodName   = "/brine.Link/Nodegroups"
+	Link_StateOptions_FullMethodName = "/brine.Link/StateOptions"
 	Link_RenderPillar_FullMethodName = "/brine.Link/RenderPillar"
 	Link_MineGet_FullMethodName      = "/brine.Link/MineGet"
 	Link_ChangeMine_FullMethodName   = "/brine.Link/ChangeMine"
@@ -40,6 +41,7 @@ type LinkClient interface {
 	Enrol(ctx context.Context, in *EnrolRequest, opts ...grpc.CallOption) (*EnrolReply, error)
 	Session(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[FromMinion, FromMaster], error)
 	Nodegroups(ctx context.Context, in *Empty, opts ...grpc.CallOption) (*Packed, error)
+	StateOptions(ctx context.Context, in *Empty, opts ...grpc.CallOption) (*Packed, error)
 	RenderPillar(ctx context.Context, in *PillarRequest, opts ...grpc.CallOption) (*Packed, error)
 	MineGet(ctx context.Context, in *MineQuery, opts ...grpc.CallOption) (*MineAnswer, error)
 	ChangeMine(ctx context.Context, in *MineChange, opts ...grpc.CallOption) (*Empty, error)
@@ -85,6 +87,16 @@ func (c *linkClient) Nodegroups(ctx context.Context, in *Empty, opts ...grpc.Cal
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(Packed)
 	err := c.cc.Invoke(ctx, Link_Nodegroups_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *linkClient) StateOptions(ctx context.Context, in *Empty, opts ...grpc.CallOption) (*Packed, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Packed)
+	err := c.cc.Invoke(ctx, Link_StateOptions_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -170,6 +182,7 @@ type LinkServer interface {
 	Enrol(context.Context, *EnrolRequest) (*EnrolReply, error)
 	Session(grpc.BidiStreamingServer[FromMinion, FromMaster]) error
 	Nodegroups(context.Context, *Empty) (*Packed, error)
+	StateOptions(context.Context, *Empty) (*Packed, error)
 	RenderPillar(context.Context, *PillarRequest) (*Packed, error)
 	MineGet(context.Context, *MineQuery) (*MineAnswer, error)
 	ChangeMine(context.Context, *MineChange) (*Empty, error)
@@ -196,6 +209,9 @@ func (UnimplementedLinkServer) Session(grpc.BidiStreamingServer[FromMinion, From
 }
 func (UnimplementedLinkServer) Nodegroups(context.Context, *Empty) (*Packed, error) {
 	return nil, status.Error(codes.Unimplemented, "method Nodegroups not implemented")
+}
+func (UnimplementedLinkServer) StateOptions(context.Context, *Empty) (*Packed, error) {
+	return nil, status.Error(codes.Unimplemented, "method StateOptions not implemented")
 }
 func (UnimplementedLinkServer) RenderPillar(context.Context, *PillarRequest) (*Packed, error) {
 	return nil, status.Error(codes.Unimplemented, "method RenderPillar not implemented")
@@ -278,6 +294,24 @@ func _Link_Nodegroups_Handler(srv interface{}, ctx context.Context, dec func(int
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(LinkServer).Nodegroups(ctx, req.(*Empty))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Link_StateOptions_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(Empty)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(LinkServer).StateOptions(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Link_StateOptions_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(LinkServer).StateOptions(ctx, req.(*Empty))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -422,6 +456,10 @@ var Link_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Nodegroups",
 			Handler:    _Link_Nodegroups_Handler,
+		},
+		{
+			MethodName: "StateOptions",
+			Handler:    _Link_StateOptions_Handler,
 		},
 		{
 			MethodName: "RenderPillar",

@@ -117,7 +117,7 @@ func fullFlagName(name string, names []string) string {
 	if slices.Contains(names, name) {
 		return name
 	}
-	respelled := strings.NewReplacer("output", "out", "colour", "color", "documentation", "doc", "_", "-").Replace(name)
+	respelled := strings.NewReplacer("state_output", "state-output", "output", "out", "colour", "color", "documentation", "doc", "_", "-").Replace(name)
 	if slices.Contains(names, respelled) {
 		return respelled
 	}

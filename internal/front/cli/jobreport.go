@@ -108,6 +108,7 @@ func (r *jobReport) print(id string, result fn.Result) {
 	} else if r.flags.static {
 		r.together.Value.(*data.Map).Set(id, result.Value)
 		r.together.Outputter = cmp.Or(r.together.Outputter, result.Outputter)
+		r.together.Retcode = cmp.Or(r.together.Retcode, result.Retcode)
 	} else {
 		r.showUnder(id, result)
 	}

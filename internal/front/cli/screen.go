@@ -3,7 +3,10 @@ package cli
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"os"
+	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -22,15 +25,36 @@ type outputFlags struct {
 	file                string
 	appendFile          bool
 	noColor, forceColor bool
+
+	stateOutput, stateVerbose string
+	onlyChanges               bool
 }
 
 func (f *outputFlags) add(flags *pflag.FlagSet) {
-	flags.StringVar(&f.format, "out", "", "the `format`: nested, json, yaml, txt, raw, pprint, quiet or newline_values_only")
+	flags.StringVar(&f.format, "out", "", "the `format`: nested, highstate, json, yaml, txt, raw, pprint, quiet or newline_values_only")
 	flags.IntVar(&f.indent, "out-indent", 0, "indent by this many `spaces`; negative for none")
 	flags.StringVar(&f.file, "out-file", "", "write results to this `file`")
 	flags.BoolVar(&f.appendFile, "out-file-append", false, "add to the --out-file instead of replacing it")
 	flags.BoolVar(&f.noColor, "no-color", false, "print no colour")
 	flags.BoolVar(&f.forceColor, "force-color", false, "print colour, on a terminal or not")
+	flags.StringVar(&f.stateOutput, "state-output", "", "the `mode` for states: full, terse, mixed, changes or filter, perhaps with _id")
+	flags.StringVar(&f.stateVerbose, "state-verbose", "", "`False` leaves out the states that succeeded without changes")
+	flags.BoolVar(&f.onlyChanges, "output-diff", false, "the same as --state-verbose=False")
+}
+
+func (f *outputFlags) stateOptions(cfg config.StateOutput) (o output.StateOptions, err error) {
+	verbose := cfg.StateVerbose == nil || *cfg.StateVerbose
+	if f.stateVerbose != "" {
+		if verbose, err = strconv.ParseBool(f.stateVerbose); err != nil {
+			return o, fmt.Errorf("--state-verbose: got %q, want True or False", f.stateVerbose)
+		}
+	}
+	results := func(items []string) []string { return strings.Split(strings.Join(items, ","), ",") }
+	return output.StateOptions{
+		Mode: cmp.Or(strings.ToLower(f.stateOutput), cfg.StateOutputMode), Quiet: !verbose || f.onlyChanges || cfg.StateOutputDiff,
+		NoProfile: cfg.StateOutputProfile != nil && !*cfg.StateOutputProfile, Tabular: cfg.StateTabular, Percent: cfg.StateOutputPercent,
+		Exclude: results(cfg.StateOutputExclude), Terse: results(cfg.StateOutputTerse),
+	}, nil
 }
 
 // A screen gathers a command's results, and writes them out when it is flushed.
@@ -52,7 +76,10 @@ func (f *outputFlags) open(command *cobra.Command, cfg *config.Common) (*screen,
 	onTerminal := f.file == "" && term.IsTerminal(int(os.Stdout.Fd()))
 	s.options.Color = f.forceColor || (onTerminal && cfg.Color && !f.noColor && os.Getenv("NO_COLOR") == "")
 	var err error
-	if s.chosen, err = output.New(s.options); err != nil {
+	if s.options.States, err = f.stateOptions(cfg.StateOutput); err == nil {
+		s.chosen, err = output.New(s.options)
+	}
+	if err != nil {
 		return nil, usageError(command, "%v", err)
 	}
 	if f.file != "" {

@@ -21,6 +21,7 @@ type Options struct {
 	Format string // --out; empty means nested
 	Indent *int   // --out-indent; nil for the format's own, and negative for none
 	Color  bool
+	States StateOptions
 }
 
 // maxIndent keeps a slip of the hand from filling memory with spaces.
@@ -39,6 +40,7 @@ func New(o Options) (*Printer, error) {
 		format func(*page, data.Value) error
 	}{
 		{"nested", (*page).nested},
+		{"highstate", (*page).highstate},
 		{"json", (*page).json},
 		{"yaml", (*page).yaml},
 		{"txt", (*page).txt},
@@ -52,11 +54,11 @@ func New(o Options) (*Printer, error) {
 	if o.Indent != nil && *o.Indent > maxIndent {
 		return nil, fmt.Errorf("an indent of %d is too wide; the most is %d", *o.Indent, maxIndent)
 	}
-	switch o.Format {
-	case "text":
+	if err := o.States.Check(); err != nil {
+		return nil, err
+	}
+	if o.Format == "text" {
 		o.Format = "txt"
-	case "highstate": // Salt's prints all but the results of states this way.
-		o.Format = "nested"
 	}
 	var names []string
 	for _, f := range formats {

@@ -39,9 +39,12 @@ type Map struct {
 
 type entry struct{ key, value Value }
 
+// NewMap returns an empty map with room for some keys.
+func NewMap(room int) *Map { return &Map{entries: make([]entry, 0, room)} }
+
 // MapOf returns a map of alternating keys and values.
 func MapOf(pairs ...Value) *Map {
-	m := &Map{entries: make([]entry, 0, len(pairs)/2)}
+	m := NewMap(len(pairs) / 2)
 	for pair := range slices.Chunk(pairs, 2) {
 		m.Set(pair[0], pair[1])
 	}

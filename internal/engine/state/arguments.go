@@ -1,0 +1,69 @@
+package state
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/engine/sls"
+	"github.com/brine-fleet/brine/internal/lang/data"
+	"github.com/brine-fleet/brine/internal/lang/spelling"
+)
+
+// globals are the arguments, other than requisites, that any state may have.
+var globals = []string{
+	"state", "fun", "order", "onlyif", "unless", "creates", "check_cmd", "cmd_opts_exclude", "retry", "failhard", "onfail_stop",
+	"parallel", "runas", "runas_password", "umask", "saltenv", "reload_modules", "force_reload_modules", "reload_grains",
+	"reload_pillar", "fire_event", "aggregate",
+}
+
+// IsGlobal reports whether any state may have an argument.
+func IsGlobal(name string) bool {
+	return slices.Contains(globals, name) || sls.TiesStates(name) || strings.HasPrefix(name, "__")
+}
+
+// arguments picks from a chunk's low data what its function is given.
+func (r *run) arguments(f *fn.Function, v invocation) (args *data.Map, warnings []string, err error) {
+	c, name := v.chunk, v.chunk.Module+"."+v.chunk.Function
+	_, keyword := f.Variadic()
+	traits := r.Registry.Traits(name)
+	if f.Origin != nil {
+		traits = Traits{Strict: true}
+	}
+	args = data.NewMap(c.Low.Len())
+	for key, value := range c.Low.All() {
+		switch argument := data.Str(key); {
+		case argument == "state" || argument == "fun":
+		case f.Takes(argument):
+			args.Set(argument, value)
+		case IsGlobal(argument) || (f.Origin == nil && strings.HasPrefix(argument, "win_")):
+		case slices.Contains(traits.Lacks, argument) || (f.Origin == nil && (argument == "provider" || argument == "beacon")):
+			if value != nil {
+				return nil, nil, fmt.Errorf("%s: Brine does not have the argument '%s' of %s, which Salt acts on", c.Where(argument), argument, name)
+			}
+		case keyword != "":
+			args.Set(argument, value)
+		case v.reaction || (shapesConditions(argument) && hasConditions(c.Low) && !traits.Strict):
+		case traits.Strict:
+			return nil, nil, fmt.Errorf("'%s' is an invalid keyword argument for '%s'%s", argument, name, suggestion(f, argument))
+		default:
+			warnings = append(warnings, fmt.Sprintf("'%s' is not an argument of %s, and was ignored%s", argument, name, suggestion(f, argument)))
+		}
+	}
+	if v.reaction && f.Origin != nil && (keyword != "" || f.Takes("sfun")) {
+		args.Set("sfun", c.Function)
+	}
+	return args, warnings, nil
+}
+
+func suggestion(f *fn.Function, argument string) string {
+	known := slices.Concat(globals, []string{"require", "require_in", "watch", "watch_in", "onchanges", "onchanges_in", "onfail", "prereq", "listen", "listen_in"})
+	for _, p := range f.Params() {
+		known = append(known, p.Name)
+	}
+	if meant := spelling.Nearest(argument, known); meant != "" {
+		return fmt.Sprintf("; did you mean '%s'?", meant)
+	}
+	return ""
+}
