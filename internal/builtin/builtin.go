@@ -39,12 +39,14 @@ import (
 	"github.com/brine-fleet/brine/internal/builtin/modules/temp"
 	"github.com/brine-fleet/brine/internal/builtin/modules/testmod"
 	"github.com/brine-fleet/brine/internal/builtin/runners"
+	"github.com/brine-fleet/brine/internal/builtin/states/accountstate"
 	"github.com/brine-fleet/brine/internal/builtin/states/cmdstate"
 	"github.com/brine-fleet/brine/internal/builtin/states/environstate"
 	"github.com/brine-fleet/brine/internal/builtin/states/grainsstate"
 	"github.com/brine-fleet/brine/internal/builtin/states/httpstate"
 	"github.com/brine-fleet/brine/internal/builtin/states/modulestate"
 	"github.com/brine-fleet/brine/internal/builtin/states/saltutilstate"
+	"github.com/brine-fleet/brine/internal/builtin/states/servicestate"
 	"github.com/brine-fleet/brine/internal/builtin/states/teststate"
 	"github.com/brine-fleet/brine/internal/engine/config"
 	"github.com/brine-fleet/brine/internal/engine/fn"
@@ -102,12 +104,14 @@ func Modules() *fn.Registry {
 func States() *state.Registry {
 	r := &state.Registry{}
 	for _, register := range []func(*state.Registry){
+		accountstate.Register,
 		cmdstate.Register,
 		environstate.Register,
 		grainsstate.Register,
 		httpstate.Register,
 		modulestate.Register,
 		saltutilstate.Register,
+		servicestate.Register,
 		teststate.Register,
 	} {
 		register(r)

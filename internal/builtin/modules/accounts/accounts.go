@@ -1,102 +1,131 @@
-// Package accounts is Salt's user and group modules.
+// Package accounts is Salt's user, group and shadow modules. It reads the account files itself, and
+// leaves every change to the shadow suite's tools, which lock the files and tell nscd and SSSD.
 package accounts
 
 import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
+	"sync"
 
-	"github.com/brine-fleet/brine/internal/engine/account"
+	"github.com/brine-fleet/brine/internal/builtin/hosttool"
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
-// Register adds the functions of both modules to r.
+// Register adds the functions of the three modules to r.
 func Register(r *fn.Registry) {
-	fn.Add(r, "user.info", "Return a user's account, or an empty map.", userInfo)
-	fn.Add(r, "user.list_users", "List the names of all users.", listUsers)
-	fn.Add(r, "user.list_groups", "List the groups that a user is in.", listGroups)
-	fn.Add(r, "user.primary_group", "Return the name of a user's primary group.", primaryGroup)
-	fn.Add(r, "group.info", "Return a group, or an empty map.", groupInfo)
+	registerUser(r)
+	registerGroup(r)
+	registerShadow(r)
 }
 
-type rootArg struct {
+// A System is a set of accounts. The zero System is this host's.
+type System struct {
 	Root string `arg:"root" doc:"folder of another system, whose etc holds the accounts"`
 }
 
-type nameArgs struct {
+type nameArg struct {
 	Name string `arg:"name,required" doc:"the account's name"`
-	rootArg
 }
 
-func userInfo(_ context.Context, _ fn.Env, a nameArgs) (data.Value, error) {
-	db, err := account.Load(a.Root)
-	u, found := db.User(a.Name)
-	if err != nil || !found {
-		return &data.Map{}, err
+type nameArgs struct {
+	nameArg
+	System
+}
+
+type getentArgs struct {
+	Refresh bool `arg:"refresh" doc:"ignored: the answer is always current"`
+	System
+}
+
+// changing keeps parallel states from failing on each other's lock files.
+var changing sync.Mutex
+
+// run starts a tool on an account. Each option must hold its own value, as in --shell=/bin/sh,
+// since the tools take -R for an option wherever it stands alone.
+func (s System) run(ctx context.Context, tool, name string, options ...string) (hosttool.Output, error) {
+	if err := CheckNames(name); err != nil {
+		return hosttool.Output{}, err
 	}
-	var gecos [5]string
-	copy(gecos[:], strings.SplitN(u.Gecos, ",", len(gecos)))
-	return data.MapOf(
-		"gid", int(u.GID), "groups", groupNames(db, u), "home", u.Home, "name", u.Name, "passwd", u.Password,
-		"shell", u.Shell, "uid", int(u.UID),
-		"fullname", gecos[0], "roomnumber", gecos[1], "workphone", gecos[2], "homephone", gecos[3], "other", gecos[4],
-	), nil
-}
-
-func groupNames(db account.Database, u account.User) *data.List {
-	var names []string
-	ids := db.GroupIDs(u)
-	for _, g := range db.Groups {
-		if slices.Contains(ids, g.GID) {
-			names = append(names, g.Name)
+	for _, option := range options {
+		if key, value, _ := strings.Cut(option, "="); CheckField(key, value) != nil {
+			return hosttool.Output{}, CheckField(tool+" "+key, value)
 		}
 	}
-	slices.Sort(names)
-	return data.ListOf(slices.Compact(names)...)
+	return s.start(ctx, hosttool.Command{Name: tool, Args: append(slices.Clip(options), name)})
 }
 
-func listUsers(_ context.Context, _ fn.Env, a rootArg) (data.Value, error) {
-	db, err := account.Load(a.Root)
-	names := make([]string, len(db.Users))
-	for i, u := range db.Users {
-		names[i] = u.Name
-	}
-	slices.Sort(names)
-	return data.ListOf(names...), err
+func (s System) change(ctx context.Context, tool, name string, options ...string) error {
+	_, err := s.run(ctx, tool, name, options...)
+	return err
 }
 
-func listGroups(_ context.Context, _ fn.Env, a nameArgs) (data.Value, error) {
-	db, err := account.Load(a.Root)
-	u, found := db.User(a.Name)
-	if err != nil || !found {
-		return &data.List{}, err
+func (s System) start(ctx context.Context, c hosttool.Command) (hosttool.Output, error) {
+	if s.Root != "" {
+		c.Args = append([]string{"--root", s.Root}, c.Args...)
 	}
-	return groupNames(db, u), nil
+	c.Timeout = -1 // A home folder may take long to move or remove.
+	changing.Lock()
+	defer changing.Unlock()
+	return c.Do(ctx)
 }
 
-func primaryGroup(_ context.Context, _ fn.Env, a nameArgs) (data.Value, error) {
-	db, err := account.Load(a.Root)
-	if err != nil {
-		return nil, err
+// CheckField refuses a value that would add a field or a line to an account file. It does not quote it.
+func CheckField(what, value string) error {
+	if strings.ContainsAny(value, ":\n\r\x00") {
+		return fmt.Errorf("%s must not hold a colon or a line break", what)
 	}
-	u, found := db.User(a.Name)
-	if !found { // Salt returns the complaint of id, which a template would take for a group.
-		return nil, fmt.Errorf("user %q: no such user", a.Name)
-	}
-	if g, found := db.GroupByID(u.GID); found {
-		return g.Name, nil
-	}
-	return strconv.Itoa(int(u.GID)), nil
+	return nil
 }
 
-func groupInfo(_ context.Context, _ fn.Env, a nameArgs) (data.Value, error) {
-	db, err := account.Load(a.Root)
-	g, found := db.Group(a.Name)
-	if err != nil || !found {
-		return &data.Map{}, err
+// CheckNames refuses what cannot be the name of an account. The tools have rules of their own for new ones.
+func CheckNames(names ...string) error {
+	for _, name := range names {
+		if name == "" || name[0] == '-' || strings.Contains(name, ",") || CheckField("", name) != nil {
+			return fmt.Errorf("account name %q: want one with no leading dash, comma, colon or line break", name)
+		}
 	}
-	return data.MapOf("name", g.Name, "passwd", g.Password, "gid", int(g.GID), "members", data.ListOf(g.Members...)), nil
+	return nil
+}
+
+// SplitNames also takes items such as "a,b" apart. It keeps nil apart from an empty list.
+func SplitNames(items []string) []string {
+	if items == nil {
+		return nil
+	}
+	names := []string{}
+	for name := range strings.SplitSeq(strings.Join(items, ","), ",") {
+		if name = strings.TrimSpace(name); name != "" {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// Optional returns an argument as text, or "" for None and False, which SLS files use for no value.
+func Optional(v data.Value) string {
+	if v == nil || v == false {
+		return ""
+	}
+	return data.Str(v)
+}
+
+// options collects a tool's options.
+type options []string
+
+func (o *options) flag(name string, wanted bool) {
+	if wanted {
+		*o = append(*o, "--"+name)
+	}
+}
+
+func (o *options) value(name, value string) { o.flag(name+"="+value, value != "") }
+
+// verdict makes an execution function that returns True or False.
+func verdict[A any](do func(context.Context, A) error) func(context.Context, fn.Env, A) (data.Value, error) {
+	return func(ctx context.Context, env fn.Env, a A) (data.Value, error) {
+		return hosttool.Verdict(env, do(ctx, a))
+	}
 }

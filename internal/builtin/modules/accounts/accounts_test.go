@@ -1,6 +1,7 @@
 package accounts
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/brine-fleet/brine/internal/builtin/hosttool/tooltest"
@@ -25,4 +26,24 @@ func TestAccountsOfARoot(t *testing.T) {
 	env.Expect(t, "group.info", "wheel, "+root, "{name: wheel, passwd: x, gid: 10, members: [zoe, ann]}")
 	env.Expect(t, "group.info", "none, "+root, "{name: none, passwd: '!', gid: 5, members: []}")
 	env.Expect(t, "group.info", "zoe, "+root, "{}")
+}
+
+func TestShadow(t *testing.T) {
+	root := tooltest.Root(t, map[string]string{"etc/shadow": "zoe:$6$a$b:19000:0:99999:7:::\r\nann:!"})
+	env := fntest.New(Register)
+	env.Expect(t, "shadow.info", "zoe, "+root, "{name: zoe, passwd: $6$a$b, lstchg: 19000, min: 0, max: 99999, warn: 7, inact: -1, expire: -1}")
+	env.Expect(t, "shadow.info", "zo, "+root, "{name: '', passwd: '', lstchg: '', min: '', max: '', warn: '', inact: '', expire: ''}")
+	env.Expect(t, "shadow.list_users", root, "[ann, zoe]")
+}
+
+func TestAHashIsInNoArgumentOrError(t *testing.T) {
+	stub := tooltest.Install(t, "chpasswd", `echo "bad line $(cat)" >&2; exit 1`)
+	err := System{}.SetHash(t.Context(), "zoe", "$6$a$b")
+	if err == nil || !strings.HasSuffix(err.Error(), "bad line zoe:"+Redacted) {
+		t.Errorf("got %v", err)
+	}
+	stub.ExpectLast(t, "--encrypted")
+	if err := (System{}).SetHash(t.Context(), "zoe", "$6$a$b\nann:x"); err == nil || strings.Contains(err.Error(), "$6$") || len(stub.Calls(t)) != 1 {
+		t.Errorf("got %v for a hash of two lines", err)
+	}
 }

@@ -13,22 +13,26 @@ import (
 	"github.com/brine-fleet/brine/internal/builtin/hosttool"
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/lang/data"
-	"github.com/brine-fleet/brine/internal/lang/glob"
 )
 
-// Register adds the module's functions to r.
-func Register(r *fn.Registry) { module{root: "/"}.register(r) }
+// An Action is something done to a service's processes.
+type Action string
 
-// module reads files below root.
-type module struct{ root string }
+// The actions, as every manager spells them.
+const (
+	Start       Action = "start"
+	Stop        Action = "stop"
+	Restart     Action = "restart"
+	Reload      Action = "reload"
+	ForceReload Action = "force-reload"
+)
 
-func (m module) register(r *fn.Registry) {
-	fn.Add(r, "service.get_all", "List every service.", m.getAll)
-	fn.Add(r, "service.available", "Report whether a service exists.", m.ask(backend.available, true))
-	fn.Add(r, "service.missing", "Report whether a service does not exist.", m.ask(backend.available, false))
-	fn.Add(r, "service.enabled", "Report whether a service starts at boot.", m.enabled)
-	fn.Add(r, "service.disabled", "Report whether a service does not start at boot.", m.ask(backend.disabled, true))
-	fn.Add(r, "service.status", "Report whether a service is running; for a glob, give a map.", m.status)
+// Options adjust an action, or whether a service starts at boot. A manager ignores those that it has no use for.
+type Options struct {
+	NoBlock       bool
+	Unmask        bool
+	UnmaskRuntime bool
+	Runlevels     []string
 }
 
 // A backend is one service manager. The names that it is given have passed checkName.
@@ -37,20 +41,55 @@ type backend interface {
 	all(ctx context.Context) ([]string, error)
 	available(ctx context.Context, name string) (bool, error)
 	enabled(ctx context.Context, name string) (bool, error)
-	// disabled is not always the opposite of enabled: only for systemd is a missing service disabled.
-	disabled(ctx context.Context, name string) (bool, error)
 	running(ctx context.Context, name string) (bool, error)
+	act(ctx context.Context, name string, action Action, o Options) error
+	setEnabled(ctx context.Context, name string, enabled bool, o Options) error
 }
+
+// module reads files below root.
+type module struct{ root string }
 
 func (m module) backend(env fn.Env) backend {
 	grains := env.Grains()
 	switch family := grains.Value("os_family"); {
 	case grains.Value("init") == "systemd":
-		return systemd(m)
+		return &systemd{root: m.root}
 	case family == "Alpine" || family == "Gentoo":
 		return openRC{}
 	}
 	return sysV(m)
+}
+
+// Offline reports whether the host has systemd but was not booted, as a chroot or an image being built.
+func Offline(env fn.Env) bool {
+	if _, isSysV := (module{}).backend(env).(sysV); !isSysV || env.Grains().Value("init") == "sysvinit" {
+		return false
+	}
+	_, err := hosttool.Find("systemctl")
+	return err == nil
+}
+
+// A Service is a name, which need not exist, and its manager. It is for one goroutine, and for a
+// short time: it remembers what systemd said until it next acts.
+type Service struct {
+	Name    string
+	module  module
+	env     fn.Env
+	backend backend
+}
+
+// Find returns the service called name.
+func Find(env fn.Env, name string) (Service, error) { return module{root: "/"}.find(env, name) }
+
+func (m module) find(env fn.Env, name string) (Service, error) {
+	if err := checkName(name); err != nil {
+		return Service{}, err
+	}
+	s := Service{Name: name, module: m, env: env, backend: m.backend(env)}
+	if units := (&systemd{root: m.root, offline: true}); Offline(env) && !sysV(m).has(name) && units.hasFile(name) {
+		s.backend = units
+	}
+	return s, nil
 }
 
 // checkName keeps a name from being an option, or a path to some other program.
@@ -61,76 +100,108 @@ func checkName(name string) error {
 	return hosttool.CheckOperand("service", name)
 }
 
-func (m module) getAll(ctx context.Context, env fn.Env, _ struct{}) (data.Value, error) {
-	b := m.backend(env)
-	if rc, ok := b.(openRC); ok {
-		return rc.runlevelMap(ctx)
-	}
-	names, err := b.all(ctx)
-	return data.ListOf(names...), err
+// Available reports whether the service exists.
+func (s Service) Available(ctx context.Context) (bool, error) {
+	return s.backend.available(ctx, s.Name)
 }
 
-type nameArg struct {
-	Name string `arg:"name,required" doc:"the service"`
+// Runnable is false for a unit of a systemd that is not running.
+func (s Service) Runnable() bool {
+	units, isSystemd := s.backend.(*systemd)
+	return !isSystemd || !units.offline
 }
 
-// ask returns a function that reports whether the backend's answer to a question is the given one.
-func (m module) ask(question func(backend, context.Context, string) (bool, error), answer bool) func(context.Context, fn.Env, nameArg) (data.Value, error) {
-	return func(ctx context.Context, env fn.Env, a nameArg) (data.Value, error) {
-		if err := checkName(a.Name); err != nil {
-			return nil, err
-		}
-		got, err := question(m.backend(env), ctx, a.Name)
-		return got == answer, err
-	}
-}
-
-type enabledArgs struct {
-	nameArg
-	Runlevels []string  `arg:"runlevels,keyword" doc:"OpenRC: it must start in each of these"`
-	Others    *data.Map `arg:"**kwargs" doc:"ignored, since states pass theirs on; but root is refused"`
-}
-
-func (m module) enabled(ctx context.Context, env fn.Env, a enabledArgs) (data.Value, error) {
-	if a.Others.Value("root") != nil {
-		return nil, fmt.Errorf("the argument %q is not supported", "root")
-	}
-	if rc, ok := m.backend(env).(openRC); ok {
-		return rc.enabledIn(ctx, a.Name, a.Runlevels)
-	}
-	return m.ask(backend.enabled, true)(ctx, env, a.nameArg)
-}
-
-type statusArgs struct {
-	Name string `arg:"name,required" doc:"the service, or a glob"`
-	Sig  string `arg:"sig" doc:"without systemd: look for a process that matches this instead"`
-}
-
-func (m module) status(ctx context.Context, env fn.Env, a statusArgs) (data.Value, error) {
-	b := m.backend(env)
-	if _, tracksProcesses := b.(systemd); a.Sig != "" && !tracksProcesses {
-		pids, err := fn.Call(ctx, env, "status.pid", a.Sig)
+// Running asks the manager. Given sig, it looks for a matching process instead, unless the manager
+// is systemd, which knows.
+func (s Service) Running(ctx context.Context, sig string) (bool, error) {
+	if _, tracksProcesses := s.backend.(*systemd); sig != "" && !tracksProcesses {
+		pids, err := fn.Call(ctx, s.env, "status.pid", sig)
 		return data.Truthy(pids), err
 	}
-	pattern := glob.Compile(a.Name)
-	if !pattern.HasWildcard() {
-		return m.ask(backend.running, true)(ctx, env, nameArg{a.Name})
+	return s.backend.running(ctx, s.Name)
+}
+
+// Enabled reports whether the service starts at boot. For OpenRC, it must do so in each of runlevels.
+func (s Service) Enabled(ctx context.Context, runlevels []string) (bool, error) {
+	if rc, ok := s.backend.(openRC); ok {
+		return rc.enabledIn(ctx, s.Name, runlevels)
 	}
-	names, err := b.all(ctx)
-	if err != nil {
-		return nil, err
-	}
-	result := &data.Map{}
-	for _, name := range names {
-		if pattern.Match(name) && checkName(name) == nil {
-			running, err := b.running(ctx, name)
-			if err != nil {
-				return nil, err
-			}
-			result.Set(name, running)
+	return s.backend.enabled(ctx, s.Name)
+}
+
+// Disabled is not always the opposite of Enabled: only for systemd is a missing service disabled,
+// and for OpenRC the service must start in none of runlevels.
+func (s Service) Disabled(ctx context.Context, runlevels []string) (bool, error) {
+	switch b := s.backend.(type) {
+	case openRC:
+		return b.disabledIn(ctx, s.Name, runlevels)
+	case sysV:
+		if !b.has(s.Name) {
+			return false, nil
 		}
 	}
-	return result, nil
+	enabled, err := s.backend.enabled(ctx, s.Name)
+	return !enabled, err
+}
+
+// Do carries out an action.
+func (s Service) Do(ctx context.Context, action Action, o Options) error {
+	return s.backend.act(ctx, s.Name, action, o)
+}
+
+// Waits reports whether Do returns only once the action has ended.
+func (s Service) Waits(o Options) bool {
+	_, isSystemd := s.backend.(*systemd)
+	return !isSystemd || !o.NoBlock
+}
+
+// SetEnabled chooses whether the service starts at boot.
+func (s Service) SetEnabled(ctx context.Context, enabled bool, o Options) error {
+	return s.backend.setEnabled(ctx, s.Name, enabled, o)
+}
+
+// Stale reports whether systemd has yet to read a change to the unit's files.
+func (s Service) Stale(ctx context.Context) (bool, error) {
+	if units, ok := s.backend.(*systemd); ok {
+		return units.stale(ctx, s.Name)
+	}
+	return false, nil
+}
+
+// Refresh has systemd read its files if the unit is stale. Every change does this first.
+func (s Service) Refresh(ctx context.Context) error {
+	if units, ok := s.backend.(*systemd); ok {
+		return units.refresh(ctx, s.Name)
+	}
+	return nil
+}
+
+// ErrNoSystemd reports a request that only systemd could meet.
+var ErrNoSystemd = errors.New("this needs systemd, which does not manage this host's services")
+
+func (s Service) systemd() (*systemd, error) {
+	if units, ok := s.backend.(*systemd); ok {
+		return units, nil
+	}
+	if Offline(s.env) {
+		return &systemd{root: s.module.root, offline: true}, nil
+	}
+	return nil, ErrNoSystemd
+}
+
+// Masked reports whether the unit is masked: with runtime, until the next boot, and otherwise for good.
+func (s Service) Masked(runtime bool) (bool, error) {
+	units, err := s.systemd()
+	return err == nil && units.masked(s.Name, runtime), err
+}
+
+// SetMasked adds or removes one of the two kinds of mask.
+func (s Service) SetMasked(ctx context.Context, masked, runtime bool) error {
+	units, err := s.systemd()
+	if err != nil {
+		return err
+	}
+	return units.setMasked(ctx, s.Name, masked, runtime)
 }
 
 // namesIn lists a folder, which need not exist.
@@ -154,4 +225,10 @@ func sortedSet(names []string) []string {
 func succeeds(ctx context.Context, program string, args ...string) (bool, error) {
 	out, err := hosttool.Run(ctx, program, args...)
 	return err == nil && out.Code == 0, err
+}
+
+// change sets no time limit: a database may take long to stop, and must not be cut short.
+func change(ctx context.Context, program string, args ...string) error {
+	_, err := hosttool.Command{Name: program, Args: args, Timeout: -1}.Do(ctx)
+	return err
 }

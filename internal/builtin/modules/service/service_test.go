@@ -2,7 +2,9 @@ package service
 
 import (
 	"context"
+	"fmt"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/brine-fleet/brine/internal/builtin/hosttool/tooltest"
@@ -39,12 +41,15 @@ func expectTrio(t *testing.T, env *fntest.Env, ghostIsDisabled bool) {
 func TestSystemd(t *testing.T) {
 	stub := tooltest.Install(t, "systemctl", `
 case "$*" in
-*web.service) exit 0 ;;
 *nobus.service) echo 'Failed to connect to bus: Host is down' >&2; exit 1 ;;
+show*web.service) printf 'LoadState=loaded\nActiveState=reloading\nNeedDaemonReload=no\n' ;;
+show*db.service) printf 'LoadState=loaded\nActiveState=failed\nNeedDaemonReload=yes\n' ;;
+show*) printf 'LoadState=not-found\nActiveState=inactive\nNeedDaemonReload=no\n' ;;
+is-enabled*web.service) ;;
 is-enabled*) exit 1 ;;
-*db.service) exit 3 ;;
-esac
-exit 4`)
+list-units*) printf 'web.service loaded active running Web\ninit.scope loaded active running Init\ndb.service loaded failed failed Db\n' ;;
+list-unit-files*) printf 'web.service enabled enabled\ntidy.timer disabled enabled\n' ;;
+esac`)
 	env := newEnv(t, "{init: systemd, os_family: Gentoo}", map[string]string{
 		"usr/lib/systemd/system/web.service": "", "lib": "-> usr/lib", "etc/systemd/system/tidy.timer": "",
 		"etc/systemd/system/multi-user.target.wants/vpn@a.service": "-> /none",
@@ -56,9 +61,31 @@ exit 4`)
 	env.Expect(t, "service.enabled", "vpn@b", "false")
 	env.ExpectError(t, "service.available", "nobus", "Host is down")
 	env.Expect(t, "service.status", "tidy.timer, ignored", "false")
-	stub.ExpectLast(t, "is-active", "--", "tidy.timer")
+	env.Expect(t, "service.available", "tidy.timer", "true") // though systemd has not read it yet
+	env.Expect(t, "service.get_running", "", "[web]")
+	env.Expect(t, "service.get_disabled", "", "[tidy.timer]")
 	env.Expect(t, "service.available", strconv.Quote(tooltest.Hostile), "false")
-	stub.ExpectLast(t, "status", "--lines=0", "--", tooltest.Hostile+".service")
+	stub.ExpectLast(t, "show", "--property=LoadState,ActiveState,NeedDaemonReload", "--", tooltest.Hostile+".service")
+
+	reloads := func() int { return strings.Count(fmt.Sprint(stub.Calls(t)), "daemon-reload") }
+	env.Expect(t, "service.force_reload", "web", "true")
+	stub.ExpectLast(t, "force-reload", "--no-block", "--", "web.service")
+	if n := reloads(); n != 0 {
+		t.Errorf("%d reloads before any stale unit was changed", n)
+	}
+	env.Expect(t, "service.restart", "db", "true")
+	stub.ExpectLast(t, "restart", "--", "db.service")
+	if n := reloads(); n != 1 {
+		t.Errorf("%d reloads for a stale unit", n)
+	}
+}
+
+func TestProperties(t *testing.T) {
+	got := parseProperties("After=a.target b.target\nExecStart={ path=/bin/x ; argv[]=/bin/x --a=${B} ; pid=0 }\nEnvironment=A=1")
+	want := fntest.Map(t, `{After: [a.target, b.target], ExecStart: {path: /bin/x, "argv[]": "/bin/x --a=${B}", pid: '0'}, Environment: A=1}`)
+	if !data.Equal(got, want) {
+		t.Errorf("got %s", data.Repr(got))
+	}
 }
 
 func TestSysV(t *testing.T) {
