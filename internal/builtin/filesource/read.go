@@ -11,10 +11,10 @@ import (
 )
 
 // Sum returns the hash that the content must have. It is the zero Sum with SkipVerify, or without a
-// Hash; one from the web must have one or the other.
+// Hash; one from the web must have one or the other, or ETag.
 func (s Source) Sum(ctx context.Context, env fn.Env) (Sum, error) {
 	switch {
-	case s.SkipVerify || (s.Hash == "" && !s.IsWeb()):
+	case s.SkipVerify || (s.Hash == "" && (s.ETag || !s.IsWeb())):
 		return Sum{}, nil
 	case s.Hash == "":
 		//nolint:staticcheck // Salt's words.
@@ -26,6 +26,13 @@ func (s Source) Sum(ctx context.Context, env fn.Env) (Sum, error) {
 // Open returns the content, which has the hash want unless that is zero, and its path. That is in
 // the minion's cache, unless the source is local. A cached copy with the right hash is not fetched again.
 func (s Source) Open(ctx context.Context, env fn.Env, want Sum) (f *os.File, name string, err error) {
+	if s.IsWeb() && s.SkipVerify && !s.ETag { // As in Salt, any copy will do.
+		if name, err = s.CachePath(ctx, env); err == nil {
+			if f, err = files.OpenRegular(name); err == nil {
+				return f, name, nil
+			}
+		}
+	}
 	download := s.download(ctx)
 	download.Hash = want.String()
 	if f, name, err = download.Fetch(ctx, env); err != nil || want.IsZero() || s.IsWeb() {
@@ -68,4 +75,16 @@ func (s Source) CachePath(ctx context.Context, env fn.Env) (string, error) {
 		return "", nil
 	}
 	return s.download(ctx).CachePath(env)
+}
+
+// Forget removes the minion's copy, if it has one.
+func (s Source) Forget(ctx context.Context, env fn.Env) error {
+	name, err := s.CachePath(ctx, env)
+	if err == nil && name != "" {
+		err = os.Remove(name)
+	}
+	if files.Missing(err) {
+		return nil
+	}
+	return err
 }

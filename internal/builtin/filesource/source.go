@@ -30,6 +30,7 @@ type Source struct {
 
 	SkipVerify bool // do not ask for a hash, and heed none
 	Unverified bool // do not check the certificate of an HTTPS host
+	ETag       bool // without a hash, ask a web server whether the cached copy is current
 }
 
 // ErrNoneFound reports a list of sources of which none exists.
@@ -127,7 +128,7 @@ func (s Source) saltenv(ctx context.Context) string {
 }
 
 func (s Source) download(ctx context.Context) cp.Download {
-	return cp.Download{URL: s.URL, Saltenv: s.saltenv(ctx), Unverified: s.Unverified}
+	return cp.Download{URL: s.URL, Saltenv: s.saltenv(ctx), Unverified: s.Unverified, ETag: s.ETag}
 }
 
 // A MissingError is fs.ErrNotExist for a source.

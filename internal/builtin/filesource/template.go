@@ -22,13 +22,13 @@ func (s Source) Render(ctx context.Context, env fn.Env, t Template) (string, err
 	if err != nil {
 		return "", err
 	}
-	saltenv, name, served := s.Served(ctx)
+	_, name, served := s.Served(ctx)
 	if !served {
 		name = s.String()
 	} else {
 		name = path.Clean(name)
 	}
-	return t.render(ctx, render.Request{Env: env, Saltenv: saltenv, Path: name, Text: content})
+	return t.render(ctx, render.Request{Env: env, Saltenv: s.saltenv(ctx), Path: name, Text: content})
 }
 
 // Render renders a text that a state holds itself, such as its contents.

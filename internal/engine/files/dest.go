@@ -2,28 +2,30 @@ package files
 
 import (
 	"bytes"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
 	"syscall"
 )
 
 // A Dest is a local file that is replaced as a whole, or not at all.
 type Dest struct {
 	Path string
-	Mode fs.FileMode // for a new file, less the umask; one that exists keeps its mode and owner
+	Mode fs.FileMode // for a new file, less the umask; one that exists keeps its mode, owner and extended attributes
 	// ForceMode gives the file exactly Mode, even if it exists.
 	ForceMode bool
 	// Owner, if set, overrides the owner that the file would have.
 	Owner *Owner
 	// MakeDirs is the mode of missing folders above Path. If it is zero, they are an error.
 	MakeDirs fs.FileMode
-	// NoFollow uses Path as it stands, and replaces a link that is there.
+	// NoFollow replaces a link at Path. Otherwise it is written through, if Locate allows.
 	NoFollow bool
+	// Bulk does not wait for a new file to reach the disk. It is for one of many, that the next run checks.
+	Bulk bool
 
 	cache string // the top of the cache that Path is in, if any
 }
@@ -52,57 +54,96 @@ func (d Dest) Write(content io.Reader) (*os.File, error) {
 	return f, nil
 }
 
-func (d Dest) write(content io.Reader) (_ *os.File, err error) {
-	old, err := d.prepare()
+func (d Dest) write(content io.Reader) (*os.File, error) {
+	if d.cache != "" {
+		d.clearWay()
+	}
+	p, err := Locate(d.Path, d.cache == "" && !d.NoFollow)
+	if errors.Is(err, fs.ErrNotExist) && d.MakeDirs != 0 {
+		if err = os.MkdirAll(filepath.Dir(d.Path), d.MakeDirs); err == nil {
+			p, err = Locate(d.Path, false)
+		}
+	}
 	if err != nil {
 		return nil, err
 	}
-	initial := d.Mode.Perm()
-	if old != nil || d.ForceMode {
+	defer p.Close()
+	return d.WriteAt(p, content)
+}
+
+var buffers = sync.Pool{New: func() any { return new([64 << 10]byte) }}
+
+// WriteAt is Write for a Place that the caller has found. Its errors do not name the file.
+func (d Dest) WriteAt(p Place, content io.Reader) (_ *os.File, err error) {
+	old, _ := p.Stat() // Whatever keeps it from being seen also keeps it from being written.
+	switch {
+	case d.cache != "" || old.IsLink():
+		old = Stat{}
+	case old.Exists() && !old.IsRegular():
+		return nil, errors.New("it is there, and is not a regular file")
+	case old.Exists() && p.fixed():
+		return d.overwrite(p, content)
+	}
+	initial := uint32(d.Mode.Perm())
+	if old.Exists() || d.ForceMode {
 		initial = 0o600 // until it has its owner
 	}
-	f, err := os.OpenFile(filepath.Join(filepath.Dir(d.Path), partPrefix+rand.Text()), os.O_RDWR|os.O_CREATE|os.O_EXCL, initial)
+	f, err := newDraft(p, initial)
 	if err != nil {
-		return nil, errors.Unwrap(err) // The temporary name would only confuse.
+		return nil, err
 	}
 	defer func() {
 		if err != nil {
-			_, _ = f.Close(), os.Remove(f.Name())
+			f.discard()
 		}
 	}()
-	if _, err = io.CopyBuffer(struct{ io.Writer }{f}, content, make([]byte, 64<<10)); err != nil {
+	buffer := buffers.Get().(*[64 << 10]byte)
+	defer buffers.Put(buffer)
+	if _, err = io.CopyBuffer(struct{ io.Writer }{f}, content, buffer[:]); err != nil {
 		return nil, err
 	}
-	if err = d.finish(f, old); err != nil {
+	if err = d.finish(f, p, &old); err != nil {
 		return nil, err
 	}
 	if _, err = f.Seek(0, io.SeekStart); err != nil {
 		return nil, err
 	}
-	return f, os.Rename(f.Name(), d.Path)
+	if err = f.publish(p); errors.Is(err, syscall.EBUSY) { // a mount that an older kernel did not tell of
+		defer f.discard()
+		return d.overwrite(p, f)
+	}
+	return f.File, err
 }
 
-// partPrefix starts the name of a file that is still being written.
-const partPrefix = ".brine-part-"
-
-// prepare makes room for the file, and returns the one whose mode and owner it inherits, if any.
-func (d *Dest) prepare() (old fs.FileInfo, err error) {
-	if d.cache != "" {
-		d.clearWay()
-	} else if d.NoFollow {
-		if info, err := os.Lstat(d.Path); err == nil && info.Mode().IsRegular() {
-			old = info
-		}
-	} else if target, err := filepath.EvalSymlinks(d.Path); err == nil { // As in Salt, a link is written through.
-		d.Path = target
-		if old, err = os.Stat(target); err != nil || !old.Mode().IsRegular() {
-			return nil, errors.New("it is there, and is not a regular file")
-		}
+// overwrite is for a file that cannot be replaced, such as /etc/hosts in a container. It starts only
+// when all of the content, and the room for it, are at hand.
+func (d Dest) overwrite(p Place, content io.Reader) (*os.File, error) {
+	whole, err := ReadAll("the new content", content)
+	if err != nil {
+		return nil, err
 	}
-	if d.MakeDirs != 0 {
-		err = os.MkdirAll(filepath.Dir(d.Path), d.MakeDirs)
+	f, err := p.Open(os.O_RDWR, 0)
+	if err != nil {
+		return nil, errors.Unwrap(err)
 	}
-	return old, err
+	err = reserve(f, len(whole))
+	if err == nil && d.Owner != nil {
+		err = f.Chown(d.Owner.UID, d.Owner.GID)
+	}
+	if err == nil && d.ForceMode {
+		err = f.Chmod(d.Mode)
+	}
+	if err == nil {
+		_, err = f.WriteAt(whole, 0)
+	}
+	if err == nil {
+		err = f.Truncate(int64(len(whole)))
+	}
+	if err != nil {
+		return nil, errors.Join(err, f.Close())
+	}
+	_ = f.Sync() // The kernel's own files refuse.
+	return f, nil
 }
 
 // clearWay removes what is left from when a cached folder was a file, or the file a folder.
@@ -117,29 +158,35 @@ func (d *Dest) clearWay() {
 	}
 }
 
-func (d *Dest) finish(f *os.File, old fs.FileInfo) error {
-	mode := d.Mode
-	if old != nil {
-		owner := old.Sys().(*syscall.Stat_t)
-		if err := f.Chown(int(owner.Uid), int(owner.Gid)); err != nil {
-			return fmt.Errorf("keeping its owner: %w", errors.Unwrap(err))
-		}
-		if !d.ForceMode {
-			mode = old.Mode()
-		}
+func (d Dest) finish(f draft, p Place, old *Stat) error {
+	owner := Owner{-1, -1}
+	if old.Exists() {
+		owner = Owner{int(old.Uid), int(old.Gid)}
 	}
-	if d.Owner != nil {
-		if err := f.Chown(d.Owner.UID, d.Owner.GID); err != nil {
+	if d.Owner != nil && d.Owner.UID >= 0 {
+		owner.UID = d.Owner.UID
+	}
+	if d.Owner != nil && d.Owner.GID >= 0 {
+		owner.GID = d.Owner.GID
+	}
+	if owner != (Owner{-1, -1}) {
+		if err := f.Chown(owner.UID, owner.GID); err != nil {
 			return fmt.Errorf("setting its owner: %w", errors.Unwrap(err))
 		}
 	}
-	if old != nil || d.ForceMode {
-		if err := f.Chmod(mode); err != nil {
-			return err
+	var err error
+	if old.Exists() { // After the owner, since chown drops capabilities.
+		if err = f.inherit(p); err != nil {
+			return fmt.Errorf("keeping its extended attributes: %w", err)
 		}
 	}
-	if d.cache != "" { // What a crash tears is fetched again.
-		return nil
+	if d.ForceMode {
+		err = f.Chmod(d.Mode)
+	} else if old.Exists() {
+		err = syscall.Fchmod(int(f.Fd()), old.Mode&0o7777)
+	}
+	if err != nil || d.cache != "" || (d.Bulk && !old.Exists()) { // What a crash tears is fetched again.
+		return err
 	}
 	return f.Sync()
 }

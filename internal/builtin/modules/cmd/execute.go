@@ -9,11 +9,10 @@ import (
 	"strings"
 
 	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/ianaindex"
-	utf "golang.org/x/text/encoding/unicode"
 
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/engine/process"
+	"github.com/brine-fleet/brine/internal/lang/charset"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
@@ -109,15 +108,11 @@ func holdsAny(output string, wanted data.Value) bool {
 }
 
 func findCharset(name string) (encoding.Encoding, error) {
-	if name == "" {
-		return utf.UTF8, nil
+	found, err := charset.Find(name)
+	if err != nil {
+		return nil, fmt.Errorf("output_%w", err)
 	}
-	fromPython := strings.NewReplacer("latin-", "latin", "cp125", "windows-125", "utf8", "utf-8")
-	charset, err := ianaindex.IANA.Encoding(fromPython.Replace(strings.ToLower(name)))
-	if err != nil || charset == nil {
-		return nil, fmt.Errorf("output_encoding %q is not supported; use an IANA name such as iso-8859-1", name)
-	}
-	return charset, nil
+	return found, nil
 }
 
 // decode puts U+FFFD where output does not fit charset, just where Python does.

@@ -19,11 +19,11 @@ type cacheFileArgs struct {
 	pathArgs
 	SourceHash string `arg:"source_hash" doc:"the hash that an HTTP download must have; a copy that has it is not fetched again"`
 	VerifySSL  bool   `arg:"verify_ssl" default:"true" doc:"check the certificate of the URL's host"`
-	UseETag    bool   `arg:"use_etag" doc:"ignored: only source_hash saves a download"`
+	UseETag    bool   `arg:"use_etag" doc:"ask the server whether the cached copy is current"`
 }
 
 func cacheFile(ctx context.Context, env fn.Env, a cacheFileArgs) (data.Value, error) {
-	return cache(ctx, env, Download{URL: a.Path, Saltenv: a.Saltenv, Hash: a.SourceHash, Unverified: !a.VerifySSL})
+	return cache(ctx, env, Download{URL: a.Path, Saltenv: a.Saltenv, Hash: a.SourceHash, Unverified: !a.VerifySSL, ETag: a.UseETag})
 }
 
 func cache(ctx context.Context, env fn.Env, d Download) (data.Value, error) {
@@ -70,11 +70,9 @@ func cacheDir(ctx context.Context, env fn.Env, a cacheDirArgs) (data.Value, erro
 	}
 	var names, dirs []string
 	for _, name := range listing.Files {
-		included, includeErr := matchesAny(a.Include, name)
-		excluded, excludeErr := matchesAny(a.Exclude, name)
-		if err := errors.Join(includeErr, excludeErr); err != nil {
+		if selected, err := Selected(name, a.Include, a.Exclude); err != nil {
 			return nil, err
-		} else if (included || strings.Join(a.Include, "") == "") && !excluded {
+		} else if selected {
 			names = append(names, name)
 		}
 	}
@@ -85,6 +83,13 @@ func cacheDir(ctx context.Context, env fn.Env, a cacheDirArgs) (data.Value, erro
 		return cacheOf(env, "files").Dest(saltenv, name)
 	})
 	return data.ListOf(cached...), err
+}
+
+// Selected applies include_pat and exclude_pat, which are globs or, after E@, regular expressions.
+func Selected(name string, include, exclude []string) (bool, error) {
+	included, includeErr := matchesAny(include, name)
+	excluded, excludeErr := matchesAny(exclude, name)
+	return (included || strings.Join(include, "") == "") && !excluded, errors.Join(includeErr, excludeErr)
 }
 
 func matchesAny(patterns []string, name string) (bool, error) {

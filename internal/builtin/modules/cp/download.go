@@ -28,6 +28,7 @@ type Download struct {
 	Saltenv    string // "" for the minion's own
 	Hash       string // for HTTP: what the content must hash to, as HEX or TYPE=HEX
 	Unverified bool   // for HTTPS: do not check the certificate of the URL's host
+	ETag       bool   // for HTTP, with Fetch: ask the server whether the cached copy is current
 }
 
 // Fetch returns the file open, and its path: in the minion's cache, unless it is a local one.
@@ -43,7 +44,11 @@ func (d Download) Fetch(ctx context.Context, env fn.Env) (f *os.File, name strin
 	if err != nil {
 		return nil, "", err
 	}
-	f, err = d.To(ctx, env, dest)
+	if d.ETag && d.Hash == "" && IsHTTP(d.URL) {
+		f, err = d.revalidate(ctx, env, dest)
+	} else {
+		f, err = d.To(ctx, env, dest)
+	}
 	return f, dest.Path, err
 }
 
@@ -93,23 +98,57 @@ func (d Download) current(name string) *os.File {
 	return nil
 }
 
+// revalidate is To with the ETag that is kept beside the cached copy.
+func (d Download) revalidate(ctx context.Context, env fn.Env, dest files.Dest) (*os.File, error) {
+	note, header := dest, http.Header{}
+	note.Path += ".etag"
+	old, err := files.OpenRegular(dest.Path)
+	if etag, _ := os.ReadFile(note.Path); err == nil && len(etag) > 0 {
+		header.Set("If-None-Match", string(etag))
+	}
+	response, err := d.ask(ctx, env, header)
+	if err == nil && response.StatusCode == http.StatusNotModified {
+		return old, response.Body.Close()
+	}
+	if _ = old.Close(); err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	_ = os.Remove(note.Path) // It must never describe another copy.
+	f, err := dest.Write(response.Body)
+	if err == nil {
+		_ = note.Replace([]byte(response.Header.Get("ETag"))) // Without it, the file is only fetched again.
+	}
+	return f, err
+}
+
 func (d Download) request(ctx context.Context, env fn.Env) (io.ReadCloser, error) {
-	options, err := fetch.OptionsFrom(env.Opts())
+	response, err := d.ask(ctx, env, nil)
 	if err != nil {
 		return nil, err
 	}
-	response, err := fetch.Do(ctx, options, fetch.Request{URL: d.URL, Unverified: d.Unverified})
-	if err != nil {
-		return nil, errors.New(err.Error()) // A missing ca_bundle must not pass for a missing file.
-	}
 	content, err := d.checked(response.Body)
-	if response.StatusCode/100 != 2 {
-		err = fmt.Errorf("HTTP %d: %s reading %s", response.StatusCode, http.StatusText(response.StatusCode), fetch.Redact(d.URL))
-	}
 	if err != nil {
 		return nil, errors.Join(err, response.Body.Close())
 	}
 	return content, nil
+}
+
+// ask returns a response with the content or, if there are conditions, one that says it is unchanged.
+func (d Download) ask(ctx context.Context, env fn.Env, conditions http.Header) (*http.Response, error) {
+	options, err := fetch.OptionsFrom(env.Opts())
+	if err != nil {
+		return nil, err
+	}
+	response, err := fetch.Do(ctx, options, fetch.Request{URL: d.URL, Header: conditions, Unverified: d.Unverified})
+	if err != nil {
+		return nil, errors.New(err.Error()) // A missing ca_bundle must not pass for a missing file.
+	}
+	if code := response.StatusCode; code/100 != 2 && (code != http.StatusNotModified || len(conditions) == 0) {
+		_ = response.Body.Close()
+		return nil, fmt.Errorf("HTTP %d: %s reading %s", code, http.StatusText(code), fetch.Redact(d.URL))
+	}
+	return response, nil
 }
 
 // checked makes content end with an error unless it has the wanted hash.

@@ -51,7 +51,7 @@ func find(ctx context.Context, _ fn.Env, a findArgs) (data.Value, error) {
 	if slices.Contains(a.Actions, "delete") || a.Criteria.Has("delete") || a.Criteria.Has("exec") {
 		return nil, errors.New("file.find only looks: it has no delete or exec. Pass its result to a state or a command")
 	}
-	accounts, err := account.Current()
+	accounts, err := account.Load("")
 	if err != nil {
 		return nil, err
 	}

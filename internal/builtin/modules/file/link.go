@@ -27,7 +27,7 @@ type readlinkArgs struct {
 }
 
 func readlink(_ context.Context, _ fn.Env, a readlinkArgs) (data.Value, error) {
-	link := expandVariables(a.expanded())
+	link := ExpandVariables(a.expanded())
 	if !path.IsAbs(link) {
 		return nil, saltError("Path to link must be absolute: %s", link)
 	}
@@ -43,8 +43,8 @@ func readlink(_ context.Context, _ fn.Env, a readlinkArgs) (data.Value, error) {
 
 var variablePattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$(\w+|\{[^}]*\})`) })
 
-// expandVariables leaves a variable that is not set as it stands, which os.ExpandEnv does not.
-func expandVariables(text string) string {
+// ExpandVariables leaves a variable that is not set as it stands, which os.ExpandEnv does not.
+func ExpandVariables(text string) string {
 	return variablePattern().ReplaceAllStringFunc(text, func(variable string) string {
 		if value, set := os.LookupEnv(strings.Trim(variable, "${}")); set {
 			return value

@@ -116,7 +116,7 @@ func (a statsArgs) describe(ctx context.Context) (*data.Map, error) {
 	if err != nil {
 		return nil, saltError("Path not found: %s", p)
 	}
-	accounts, err := account.Current()
+	accounts, err := account.Load("")
 	if err != nil {
 		return nil, err
 	}

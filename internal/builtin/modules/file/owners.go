@@ -1,68 +1,35 @@
 package file
 
 import (
-	"context"
 	"math"
 	"strconv"
-	"strings"
-	"sync"
 
-	"github.com/brine-fleet/brine/internal/builtin/hosttool"
 	"github.com/brine-fleet/brine/internal/engine/account"
-	"github.com/brine-fleet/brine/internal/engine/state"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
-// A nameService is one of the databases of getent.
-type nameService string
+// A nameService finds the number of a user, or of a group.
+type nameService func(accounts account.Database, name string) (id uint32, found bool)
 
-const (
-	users  nameService = "passwd"
-	groups nameService = "group"
-)
+func users(accounts account.Database, name string) (uint32, bool) {
+	user, found := accounts.User(name)
+	return user.UID, found
+}
 
-// resolve sets id to the number of a name, or to -1.
-func (s nameService) resolve(ctx context.Context, v data.Value, id *int) (found bool) {
+func groups(accounts account.Database, name string) (uint32, bool) {
+	group, found := accounts.Group(name)
+	return group.GID, found
+}
+
+// idOf returns the number that a name or a number stands for, or -1.
+func idOf(service nameService, accounts account.Database, v data.Value) int {
 	if _, isNumber := v.(int); !isNumber {
-		if *id, found = s.local(data.Str(v)); found {
-			return true
+		if id, found := service(accounts, data.Str(v)); found {
+			return int(id)
 		}
 	}
-	if number, err := strconv.ParseUint(data.Str(v), 10, 32); err == nil && number < math.MaxUint32 {
-		*id = int(number)
-		return true
+	if id, err := strconv.ParseUint(data.Str(v), 10, 32); err == nil && id < math.MaxUint32 {
+		return int(id)
 	}
-	*id = s.remote(ctx, data.Str(v))
-	return *id >= 0
+	return -1
 }
-
-func (s nameService) local(name string) (id int, found bool) {
-	accounts, _ := account.Current() // If the files cannot be read, getent decides.
-	if s == users {
-		user, found := accounts.User(name)
-		return int(user.UID), found
-	}
-	group, found := accounts.Group(name)
-	return int(group.GID), found
-}
-
-// remote asks the C library, which also knows LDAP and SSSD. A name that is found is kept for the run.
-func (s nameService) remote(ctx context.Context, name string) int {
-	known, key := &state.Shared[remoteIDs](ctx).Map, string(s)+":"+name
-	if id, found := known.Load(key); found {
-		return id.(int)
-	}
-	out, err := hosttool.Run(ctx, "getent", "--", string(s), name)
-	fields := strings.Split(out.Stdout, ":")
-	if err != nil || out.Code != 0 || len(fields) < 3 {
-		return -1
-	}
-	id, err := strconv.Atoi(fields[2])
-	if err != nil {
-		return -1
-	}
-	known.Store(key, id)
-	return id
-}
-
-type remoteIDs struct{ sync.Map }

@@ -82,3 +82,12 @@ func (a pathArg) expanded() string {
 	}
 	return "/"
 }
+
+// absolute is expanded for a function that takes no relative path.
+func (a pathArg) absolute() (string, error) {
+	p := a.expanded()
+	if !path.IsAbs(p) {
+		return "", saltError("File path must be absolute: %s", p)
+	}
+	return p, nil
+}

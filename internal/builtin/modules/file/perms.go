@@ -1,12 +1,15 @@
 package file
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io/fs"
+	"os"
 	"strconv"
 	"strings"
 
+	"github.com/brine-fleet/brine/internal/engine/account"
 	"github.com/brine-fleet/brine/internal/engine/files"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
@@ -67,18 +70,24 @@ type Perms struct {
 
 // ParsePerms reads the user, group and mode of a state, each of which may be None.
 // With an *UnknownOwnerError the Perms are still good for comparing, and differ from every file's.
-func ParsePerms(ctx context.Context, user, group, mode data.Value) (p Perms, err error) {
+func ParsePerms(_ context.Context, user, group, mode data.Value) (p Perms, err error) {
 	if p.Mode, err = ParseMode(mode); err != nil {
 		return p, err
 	}
+	var accounts account.Database
+	if user != nil || group != nil {
+		if accounts, err = account.Load(""); err != nil {
+			return p, err
+		}
+	}
 	var unknown UnknownOwnerError
 	if user != nil && user != "" && user != false {
-		if p.User = user; !users.resolve(ctx, user, &p.uid) {
+		if p.User, p.uid = user, idOf(users, accounts, user); p.uid < 0 {
 			unknown.User = data.Str(user)
 		}
 	}
 	if group != nil && group != "" && group != false {
-		if p.Group = group; !groups.resolve(ctx, group, &p.gid) {
+		if p.Group, p.gid = group, idOf(groups, accounts, group); p.gid < 0 {
 			unknown.Group = data.Str(group)
 		}
 	}
@@ -130,4 +139,78 @@ func (p Perms) Dest(path string) files.Dest {
 		dest.Owner = new(p.Owner())
 	}
 	return dest
+}
+
+// Changes returns those of user, group and mode in which a file differs from p, or nil.
+func (p Perms) Changes(st *files.Stat) *data.Map {
+	var pairs []data.Value
+	if p.User != nil && p.uid != int(st.Uid) {
+		pairs = append(pairs, "user", p.User)
+	}
+	if p.Group != nil && p.gid != int(st.Gid) {
+		pairs = append(pairs, "group", p.Group)
+	}
+	if p.Mode.Set && p.Mode != ModeOf(st.Mode) && !st.IsLink() {
+		pairs = append(pairs, "mode", p.Mode.String())
+	}
+	if pairs == nil {
+		return nil
+	}
+	return data.MapOf(pairs...)
+}
+
+// Apply gives p to a file. As with chown(1), a new owner takes away setuid, unless p's mode has it.
+func (p Perms) Apply(at files.Place) error {
+	if p.User != nil || p.Group != nil {
+		st, err := at.Stat()
+		if err == nil && p.Mode.Set { // The new owner must not get, even briefly, what only the old mode allows.
+			err = at.Chmod(st.Mode & p.Mode.Bits)
+		}
+		if err == nil && p.WithMode(Mode{}).Changes(&st) != nil {
+			err = at.Chown(p.Owner())
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if p.Mode.Set {
+		return at.Chmod(p.Mode.Bits)
+	}
+	return nil
+}
+
+// PermsOf returns the owner and mode that a file has.
+func PermsOf(st *files.Stat) Perms {
+	m := metadata{st.Stat_t}
+	accounts, _ := account.Load("") // Without names, numbers do.
+	return Perms{User: m.user(accounts), Group: m.group(accounts), Mode: ModeOf(st.Mode), uid: int(st.Uid), gid: int(st.Gid)}
+}
+
+// OrOwner fills in the owner that p leaves open: the minion's user, and the user's primary group.
+func (p Perms) OrOwner() Perms {
+	var st files.Stat
+	if p.User == nil {
+		st.Uid = uint32(os.Geteuid())
+		p.User, p.uid = PermsOf(&st).User, os.Geteuid()
+	}
+	if p.Group == nil {
+		st.Gid = uint32(os.Getegid())
+		accounts, _ := account.Load("")
+		if user, found := accounts.UserByID(uint32(p.uid)); found {
+			st.Gid = user.GID
+		}
+		p.Group, p.gid = PermsOf(&st).Group, int(st.Gid)
+	}
+	return p
+}
+
+// or fills in from other what p leaves open. Only root can give a file away, so only root tries.
+func (p Perms) or(other Perms) Perms {
+	if p.User == nil && os.Geteuid() == 0 {
+		p.User, p.uid = other.User, other.uid
+	}
+	if p.Group == nil && os.Geteuid() == 0 {
+		p.Group, p.gid = other.Group, other.gid
+	}
+	return p.WithMode(cmp.Or(p.Mode, other.Mode))
 }

@@ -1,0 +1,151 @@
+package file
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/charmap"
+
+	"github.com/brine-fleet/brine/internal/builtin/filesource"
+	"github.com/brine-fleet/brine/internal/builtin/modules/cp"
+	"github.com/brine-fleet/brine/internal/engine/files"
+	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/lang/data"
+	"github.com/brine-fleet/brine/internal/lang/diff"
+)
+
+// Diff describes the change between two contents that differ: as a unified diff if both are text.
+func Diff(before, after io.Reader) (string, error) {
+	var lines [2][]string
+	var kinds [2]string
+	for i, content := range []io.Reader{before, after} {
+		var err error
+		if lines[i], kinds[i], err = readLines(content); err != nil {
+			return "", err
+		}
+	}
+	switch {
+	case kinds[0] != kinds[1]:
+		return "Replace " + kinds[0] + " file with " + kinds[1] + " file", nil
+	case kinds[0] != "text":
+		return "Replace " + kinds[0] + " file", nil
+	}
+	return diff.Lines(lines[0], lines[1]), nil
+}
+
+// readLines returns no lines for content whose kind is binary, or large.
+func readLines(r io.Reader) (lines []string, kind string, err error) {
+	var content bytes.Buffer
+	const sample = 512
+	if _, err := content.ReadFrom(io.LimitReader(r, sample)); err != nil || !isText(content.Bytes()) {
+		return nil, "binary", err
+	}
+	if _, err := content.ReadFrom(io.LimitReader(r, files.MaxRead)); err != nil || content.Len() > files.MaxRead {
+		return nil, "large", err
+	}
+	for line := range strings.Lines(content.String()) {
+		if !utf8.ValidString(line) {
+			line, _ = charmap.ISO8859_1.NewDecoder().String(line) // It reads any byte.
+		}
+		lines = append(lines, line)
+	}
+	return lines, "text", nil
+}
+
+// HiddenDiff returns what stands in for a diff that is not to be shown, or "".
+func HiddenDiff(ctx context.Context, env fn.Env, template, show bool) (string, error) {
+	if template {
+		if obfuscate, err := fn.Call(ctx, env, "config.option", "obfuscate_templates"); err != nil || data.Truthy(obfuscate) {
+			return "<Obfuscated Template>", err
+		}
+	}
+	if !show {
+		return "<show_changes=False>", nil
+	}
+	return "", nil
+}
+
+type getDiffArgs struct {
+	Before        string `arg:"file1,required" doc:"a path or a URL"`
+	After         string `arg:"file2,required" doc:"a path or a URL"`
+	Saltenv       string `arg:"saltenv" default:"base" doc:"the environment of a salt:// URL"`
+	ShowFilenames bool   `arg:"show_filenames" default:"true" doc:"name the files in the diff's header"`
+	ShowChanges   bool   `arg:"show_changes" default:"true" doc:"if False, only say that they differ"`
+	Template      bool   `arg:"template" doc:"heed the option obfuscate_templates"`
+	BeforeHash    string `arg:"source_hash_file1" doc:"the hash that file1 must have, if it is on the web"`
+	AfterHash     string `arg:"source_hash_file2" doc:"the hash that file2 must have, if it is on the web"`
+}
+
+func getDiff(ctx context.Context, env fn.Env, a getDiffArgs) (data.Value, error) {
+	var contents [2]io.Reader
+	var names [2]string
+	var sums [2]filesource.Sum
+	for i, d := range []cp.Download{{URL: a.Before, Hash: a.BeforeHash}, {URL: a.After, Hash: a.AfterHash}} {
+		d.Saltenv = a.Saltenv
+		f, name, err := d.Fetch(ctx, env)
+		if err != nil {
+			return nil, err
+		}
+		defer f.Close()
+		if sums[i], err = filesource.SumOf("sha256", io.NewSectionReader(f, 0, 1<<62)); err != nil {
+			return nil, err
+		}
+		contents[i], names[i] = f, name
+	}
+	if sums[0] == sums[1] {
+		return "", nil
+	}
+	if hidden, err := HiddenDiff(ctx, env, a.Template, a.ShowChanges); hidden != "" {
+		return hidden, err
+	}
+	text, err := Diff(contents[0], contents[1])
+	if hunks, isDiff := strings.CutPrefix(text, "--- \n+++ \n"); isDiff && a.ShowFilenames {
+		text = "--- " + names[0] + "\n+++ " + names[1] + "\n" + hunks
+	}
+	return text, err
+}
+
+type getSumArgs struct {
+	pathArg
+	Form string `arg:"form" default:"sha256" doc:"the kind of hash, such as md5 or sha512"`
+}
+
+func getSum(ctx context.Context, _ fn.Env, a getSumArgs) (data.Value, error) {
+	if m, err := metadataOf(a.expanded(), true); err == nil && m.isRegular() {
+		return hashFile(ctx, a.expanded(), a.Form)
+	}
+	return "File not found", nil
+}
+
+type checkHashArgs struct {
+	pathArg
+	Hash string `arg:"file_hash,required" doc:"a hash, alone or after its type and = or :"`
+}
+
+func checkHash(ctx context.Context, _ fn.Env, a checkHashArgs) (data.Value, error) {
+	want, err := filesource.ParseSum(strings.Replace(a.Hash, ":", "=", 1))
+	if err != nil {
+		return nil, fmt.Errorf("file_hash: %w", err)
+	}
+	got, err := hashFile(ctx, a.expanded(), want.Type)
+	return got == want.Hex, err
+}
+
+type sourceSumArgs struct {
+	FileName  string `arg:"file_name" doc:"the managed file, whose name is looked for in a file of hashes"`
+	Source    string `arg:"source" doc:"its source, whose name is looked for next"`
+	Hash      string `arg:"source_hash,required" doc:"a hash, TYPE=HASH, or the URL of a file of hashes"`
+	HashName  string `arg:"source_hash_name" doc:"the name to look for first"`
+	Saltenv   string `arg:"saltenv" default:"base" doc:"the environment of a salt:// URL"`
+	VerifySSL bool   `arg:"verify_ssl" default:"true" doc:"check the certificate of an HTTPS host"`
+}
+
+func getSourceSum(ctx context.Context, env fn.Env, a sourceSumArgs) (data.Value, error) {
+	source := filesource.Source{URL: a.Source, Saltenv: a.Saltenv, Hash: a.Hash, HashName: a.HashName, Target: a.FileName, Unverified: !a.VerifySSL}
+	sum, err := source.Sum(ctx, env)
+	return data.MapOf("hash_type", sum.Type, "hsum", sum.Hex), err
+}
