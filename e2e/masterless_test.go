@@ -46,8 +46,9 @@ func newMasterless(t *testing.T, lower, saltBin string, settings map[string]any,
 		shown = append(shown, installation+":"+installation)
 	}
 	m := masterless{newThrowaway(t, lower, shown...), filepath.Join(saltBin, "salt-call")}
+	m.path = strings.Replace(m.path, ":", ":"+saltBin+":", 1) // After the stubs, and before any Salt that is installed.
 	m.sh("clearing the root", "rm -rf /etc/salt /srv/salt /srv/pillar /var/cache/salt; mkdir -p /srv/salt /srv/pillar /etc/salt/minion.d")
-	config := map[string]any{"id": "minion", "file_client": "local"}
+	config := map[string]any{"id": "minion", "file_client": "local", "fileserver_list_cache_time": 0}
 	maps.Copy(config, settings)
 	text, err := json.Marshal(config)
 	must(t, err)

@@ -19,6 +19,7 @@ type throwaway struct {
 	t      *testing.T
 	lower  string // the root that it is a view of
 	dir    string // holds upper and merged, in its own mount namespace only
+	path   string // its PATH
 	holder int    // a process in its namespaces
 }
 
@@ -78,7 +79,7 @@ func newThrowaway(t *testing.T, lower string, shown ...string) *throwaway {
 	holder, discard, err := mountThrowaway(lower, dir, shown)
 	must(t, err)
 	t.Cleanup(discard)
-	return &throwaway{t: t, lower: lower, dir: dir, holder: holder}
+	return &throwaway{t: t, lower: lower, dir: dir, path: throwawayPath, holder: holder}
 }
 
 // layer returns the way from outside to upper or merged.
@@ -96,7 +97,7 @@ func (w *throwaway) run(input string, argv ...string) transcript {
 		"chroot", filepath.Join(w.dir, "merged"), "setpriv", "--bounding-set", kernelPowers, "--inh-caps", "-all")
 	command.Args = append(command.Args, argv...)
 	command.Env = []string{
-		"PATH=" + throwawayPath, "HOME=/root", "USER=root", "LANG=C.UTF-8", "PYTHONDONTWRITEBYTECODE=1",
+		"PATH=" + w.path, "HOME=/root", "USER=root", "LANG=C.UTF-8", "PYTHONDONTWRITEBYTECODE=1",
 		// So that a setup makes the same commits each time.
 		"GIT_AUTHOR_DATE=2020-01-01T00:00:00Z", "GIT_COMMITTER_DATE=2020-01-01T00:00:00Z",
 	}

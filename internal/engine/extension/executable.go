@@ -82,6 +82,8 @@ func (c *call) command(ctx context.Context) (process.Command, error) {
 		}
 	}
 	export("ID", id)
+	test := data.Truthy(c.env.Opts().Value("test"))
+	export("TEST", test)
 	for i, v := range c.args.Positional {
 		export(fmt.Sprint("ARG_", i+1), v)
 	}
@@ -95,7 +97,7 @@ func (c *call) command(ctx context.Context) (process.Command, error) {
 		pillar = cmp.Or(seen, &data.Map{})
 	}
 	request, err := data.JSON(data.MapOf(
-		"id", id, "args", &data.List{Items: c.args.Positional}, "kwargs", c.args.Keyword.Copy(),
+		"id", id, "test", test, "args", &data.List{Items: c.args.Positional}, "kwargs", c.args.Keyword.Copy(),
 		"grains", c.env.Grains().Copy(), "pillar", pillar), data.JSONOptions{})
 	command.Stdin = fmt.Appendln(request)
 	return command, err

@@ -54,7 +54,13 @@ func (c *call) answer(ctx context.Context, question *data.Map) (result fn.Result
 	case "names":
 		result.Value = data.ListOf(c.env.Functions().List(ctx, c.env)...)
 	case "find":
-		result.Value = c.locate(ctx, text(question, "name"))
+		result.Value = c.locate(ctx, c.env.Functions(), text(question, "name"))
+	case "state_names":
+		result.Value = data.ListOf(c.host.states.Load().List(ctx, c.env)...)
+	case "state_find":
+		result.Value = c.locate(ctx, c.host.states.Load(), text(question, "name"))
+	case "state_call":
+		result.Value, err = c.invokeState(ctx, question)
 	case "call":
 		return c.callBack(ctx, c.env.Functions(), question)
 	case "call_builtin":
@@ -74,8 +80,8 @@ func (c *call) answer(ctx context.Context, question *data.Map) (result fn.Result
 
 // locate tells whether a function exists. For one in Python it tells where, and the worker calls it
 // directly: objects and exceptions then pass between custom modules, as they do in Salt.
-func (c *call) locate(ctx context.Context, name string) data.Value {
-	f, _ := c.env.Functions().Lookup(ctx, c.env, name)
+func (c *call) locate(ctx context.Context, functions *fn.Registry, name string) data.Value {
+	f, _ := functions.Lookup(ctx, c.env, name)
 	if f == nil {
 		return false
 	}

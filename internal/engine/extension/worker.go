@@ -16,6 +16,7 @@ import (
 
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/engine/process"
+	"github.com/brine-fleet/brine/internal/engine/state"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
@@ -40,11 +41,11 @@ type worker struct {
 	lines   *bufio.Scanner
 	catalog *catalog
 	greeted bool
-	lastEnv fn.Env      // __context__ lasts while this stays the same
+	lastJob any         // __context__ lasts while this stays the same
 	expiry  *time.Timer // runs while it is idle
 }
 
-func (c *call) request() *data.Map {
+func (c *call) request(ctx context.Context) *data.Map {
 	request := data.MapOf("kind", c.kind, "name", c.name, "path", c.path)
 	if c.script != nil {
 		request.Update(data.MapOf("path", c.script.Path, "source", c.script.Source, "globals", c.script.Globals.Copy()))
@@ -55,17 +56,24 @@ func (c *call) request() *data.Map {
 		}
 		request.Update(data.MapOf("attribute", c.attribute, "args", &data.List{Items: args}, "kwargs", c.args.Keyword.Copy()))
 	}
+	if inStateRun(ctx) {
+		request.Set("umask", umaskOf("thread-self"))
+	}
+	if c.kind == states {
+		current := state.Current(ctx)
+		request.Set("state", data.MapOf("__env__", current.Saltenv, "__low__", current.Low.Copy(), "__user__", c.env.Opts().Value("user")))
+	}
 	return request
 }
 
 func (c *call) runPython(ctx context.Context) (fn.Result, error) {
-	request := c.request()
+	request, job := c.request(ctx), c.job(ctx)
 	w, err := c.host.takeWorker(c.catalog)
 	if err != nil {
 		return fn.Result{}, err
 	}
-	request.Set("same_job", reflect.ValueOf(c.env).Comparable() && w.lastEnv == c.env)
-	w.lastEnv = c.env
+	request.Set("same_job", reflect.ValueOf(job).Comparable() && w.lastJob == job)
+	w.lastJob = job
 
 	spare := context.AfterFunc(ctx, func() { w.Stop() })
 	answer, err := c.converse(ctx, w, request)
@@ -163,7 +171,7 @@ func (h *Host) setup(ctx context.Context, c *catalog) *data.Map {
 		}
 	}
 	return data.MapOf("sources", sources, "utils", helpers, "utils_dirs", data.ListOf(searchPath(c.cfg, utils)...),
-		"serves_many", h.servesMany(), "log_level", h.pythonLogLevel(ctx))
+		"umask", umaskOf("self"), "serves_many", h.servesMany(), "log_level", h.pythonLogLevel(ctx))
 }
 
 // takeWorker returns an idle worker that has the code of c, or starts one.

@@ -119,6 +119,12 @@ func (f *Function) Variadic() (rest, keyword string) {
 	return rest, keyword
 }
 
+// VariadicParams returns the function's *args and **kwargs; nil if it has none.
+func (f *Function) VariadicParams() (rest, keyword *Param) {
+	s := f.signature()
+	return s.rest, s.keyword
+}
+
 // Doc returns the function's summary, and a line for each argument.
 func (f *Function) Doc() string {
 	if f.Origin != nil {

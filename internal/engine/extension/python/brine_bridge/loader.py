@@ -56,6 +56,8 @@ class Extension:
             __context__=state.context,
             __utils__=utils,
         )
+        if self.kind == "states":
+            names["__states__"] = states
         if self.kind == "runners":
             names["__jid_event__"] = SimpleNamespace(fire_event=_report_progress)
 
@@ -119,6 +121,8 @@ def load(place: Dict[str, Any], afresh: bool = False) -> Extension:
     if path not in imported:
         imported[path] = Extension(place["kind"], place["name"], path)
     extension = imported[path]
+    if extension.kind == "states":
+        vars(extension.module).update(state.fetched["state"])
     if afresh or not extension.names or (setup["serves_many"] and path not in state.prepared):
         extension.prepare()
     return extension
@@ -141,6 +145,19 @@ def remote(name: str, topic: str = "call") -> Function:
     return call
 
 
+def remote_state(name: str) -> Function:
+    """Return a state function that Brine runs."""
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        opts = state.fetched.get("opts")
+        test = None if opts is None else bool(opts.get("test"))
+        result = link.ask("state_call", name=name, args=list(args), kwargs=kwargs, test=test)
+        state.fetched.pop("grains", None)
+        return result
+
+    return call
+
+
 class Members:
     """The functions of one module, as attributes."""
 
@@ -155,15 +172,18 @@ class Members:
 
 
 class Functions(Mapping[str, Function]):
-    """__salt__"""
+    """__salt__ or __states__, whose questions start with prefix."""
+
+    def __init__(self, prefix: str, proxy: Callable[[str], Function]) -> None:
+        self._find, self._names, self._proxy = prefix + "find", prefix + "names", proxy
 
     def __getitem__(self, name: str) -> Function:
-        place = state.fetched.get(("find", name)) or link.ask("find", name=str(name))
+        place = state.fetched.get((self._find, name)) or link.ask(self._find, name=str(name))
         if not place:
             raise KeyError(name)
-        state.fetched["find", name] = place
+        state.fetched[self._find, name] = place
         if place is True:
-            return remote(name)
+            return self._proxy(name)
         function: Function = getattr(load(place).module, place["attribute"])
         return function
 
@@ -173,10 +193,10 @@ class Functions(Mapping[str, Function]):
         return Members(self, module)
 
     def __iter__(self) -> Iterator[str]:
-        return iter(link.ask("names"))
+        return iter(link.ask(self._names))
 
     def __len__(self) -> int:
-        return len(link.ask("names"))
+        return len(link.ask(self._names))
 
     def __bool__(self) -> bool:
         return True  # Counting would load every module.
@@ -212,4 +232,4 @@ class Utils:
                     raise
 
 
-functions, utils = Functions(), Utils()
+functions, states, utils = Functions("", remote), Functions("state_", remote_state), Utils()

@@ -55,12 +55,15 @@ def serve(requests: BinaryIO, setup: Dict[str, Any]) -> None:
     sys.stdout = sys.stderr = open(1, "w", encoding="utf-8", errors="replace", closefd=False)
 
     pid, umask = os.getpid(), os.umask(0o077)
+    if setup["umask"] is not None:
+        umask = setup["umask"]  # It may have been started under a state's own.
     folder = os.open(".", getattr(os, "O_PATH", os.O_RDONLY)) if os.access(".", os.X_OK) else None
     while True:
-        os.umask(umask)
         if folder is not None:
             os.fchdir(folder)
-        answer = respond(link.begin())
+        request = link.begin()
+        os.umask(umask if request.get("umask") is None else request["umask"])
+        answer = respond(request)
         if os.getpid() != pid:
             os._exit(0)  # The extension forked, and this is its child.
         link.end(answer)
@@ -68,6 +71,7 @@ def serve(requests: BinaryIO, setup: Dict[str, Any]) -> None:
 
 def respond(request: Dict[str, Any]) -> bytes:
     state.begin_call(request["same_job"])
+    state.fetched["state"] = request.get("state", {})
     try:
         if "source" in request:
             return codec.encode({"value": script.run(request["path"], request["source"], request["globals"])})
