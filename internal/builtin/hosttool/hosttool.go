@@ -51,6 +51,8 @@ type Command struct {
 	Stdin   []byte
 	User    string        // by default a state's runas, or else the minion's own
 	Timeout time.Duration // by default five minutes; negative for none
+
+	Detached bool // never end it: see process.RunDetached
 }
 
 // Run runs the program. An exit status other than 0 is not an error.
@@ -73,7 +75,11 @@ func (c Command) Run(ctx context.Context) (_ Output, err error) {
 		command.Dir = cmp.Or(c.Dir, "/") // The user may not enter the minion's own.
 	}
 	command.Env = append(command.Env, c.Env...)
-	result, err := process.Run(ctx, command)
+	run := process.Run
+	if c.Detached {
+		run = process.RunDetached
+	}
+	result, err := run(ctx, command)
 	if err != nil {
 		return Output{}, fmt.Errorf("%s: %w", c.Name, err)
 	}

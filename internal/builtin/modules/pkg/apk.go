@@ -24,7 +24,7 @@ func (a apk) list(context.Context) (inventory, error) {
 
 // parseAPK reads paragraphs of lines such as "P:musl" and "V:1.2.4-r2".
 func parseAPK(database string) inventory {
-	installed := versions{}
+	installed, providers := versions{}, map[string]string{}
 	for paragraph := range strings.SplitSeq(database, "\n\n") {
 		var name, version string
 		for line := range strings.SplitSeq(paragraph, "\n") {
@@ -33,13 +33,18 @@ func parseAPK(database string) inventory {
 				name = value
 			case "V":
 				version = value
+			case "p":
+				for provided := range strings.FieldsSeq(value) {
+					virtual, _, _ := strings.Cut(provided, "=")
+					providers[virtual] = name
+				}
 			}
 		}
 		if name != "" {
 			installed.add(name, version)
 		}
 	}
-	return inventory{installed: installed}
+	return inventory{installed: installed, providers: providers}
 }
 
 func (apk) compare(ctx context.Context, a, b string) (int, error) {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/brine-fleet/brine/internal/builtin/deb822"
 	"github.com/brine-fleet/brine/internal/builtin/hosttool"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
@@ -25,32 +26,49 @@ func (d dpkg) database(context.Context) ([]string, error) {
 	return []string{filepath.Join(d.adminDir(), "status"), filepath.Join(d.adminDir(), "updates")}, nil
 }
 
+// list reads the status file itself, unless a journal has to be applied to it.
 func (d dpkg) list(ctx context.Context) (inventory, error) {
-	output, err := query(ctx, "dpkg-query", "--admindir", d.adminDir(), "--show",
-		"--showformat", `${Status} ${Package} ${Version} ${Architecture}\n`)
-	return d.parseList(output), err
+	if journal, _ := os.ReadDir(filepath.Join(d.adminDir(), "updates")); len(journal) > 0 {
+		output, err := query(ctx, "dpkg-query", "--admindir", d.adminDir(), "--show", "--showformat",
+			`Package: ${Package}\nStatus: ${Status}\nVersion: ${Version}\nArchitecture: ${Architecture}\nProvides: ${Provides}\n\n`)
+		return d.parseList(output), err
+	}
+	status, err := os.ReadFile(filepath.Join(d.adminDir(), "status"))
+	return d.parseList(string(status)), err
 }
 
-func (d dpkg) parseList(output string) inventory {
-	all := inventory{versions{}, versions{}, versions{}}
-	for line := range strings.Lines(output) {
-		f := strings.Fields(line)
-		if len(f) != 6 {
+func (d dpkg) parseList(database string) inventory {
+	all := inventory{installed: versions{}, removed: versions{}, purgeDesired: versions{}, selections: map[string]string{}, providers: map[string]string{}}
+	for p := range deb822.Paragraphs(database) {
+		field := func(name string) string { return strings.Clone(p.Get(name)) } // Or the cache would hold the whole file.
+		name, version, arch, f := field("Package"), field("Version"), p.Get("Architecture"), strings.Fields(field("Status"))
+		if name == "" || len(f) != 3 {
 			continue
 		}
-		wanted, status, name, version, arch := f[0], f[2], f[3], f[4], f[5]
-		if d.arch == "amd64" && arch != d.arch && arch != "all" { // Salt names the architecture only there.
+		if arch != "" && d.arch != "" && arch != d.arch && arch != "all" {
 			name += ":" + arch
 		}
+		wanted, status := f[0], f[2]
+		all.selections[name] = wanted
 		switch {
+		case version == "" || status == "not-installed":
+			continue
 		case wanted == "purge" && status == "installed":
 			all.purgeDesired.add(name, version)
-			all.installed.add(name, version)
 		case wanted == "purge" || wanted == "unknown":
+			continue
 		case status == "installed" || status == "half-installed":
-			all.installed.add(name, version)
 		case wanted == "deinstall":
 			all.removed.add(name, version)
+			continue
+		default:
+			continue
+		}
+		all.installed.add(name, version)
+		for provided := range strings.SplitSeq(field("Provides"), ",") {
+			if virtual, _, _ := strings.Cut(strings.TrimSpace(provided), " "); virtual != "" {
+				all.providers[virtual] = name
+			}
 		}
 	}
 	return all

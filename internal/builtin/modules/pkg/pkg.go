@@ -15,7 +15,10 @@ import (
 )
 
 // Register adds the module's functions to r.
-func Register(r *fn.Registry) { (&module{root: "/"}).register(r) }
+func Register(r *fn.Registry) { system.register(r) }
+
+// system is shared by templates and states, so that a run reads the host's one database once.
+var system = &module{root: "/"}
 
 type module struct {
 	root  string // of the files that are read directly
@@ -27,9 +30,11 @@ func (m *module) register(r *fn.Registry) {
 	fn.Add(r, "pkg.version", "Return a package's version, or '' if it is not installed; for several, a map.", m.version)
 	fn.Add(r, "pkg.version_cmp", "Compare two versions as the package manager does, giving -1, 0 or 1.", m.versionCompare)
 	fn.Add(r, "pkg.info_installed", "Describe installed packages.", m.infoInstalled)
+	m.registerChanges(r)
+	m.registerQueries(r)
 }
 
-// A backend is one package manager.
+// A backend is one database of installed packages.
 type backend interface {
 	// database returns paths of which one changes whenever the result of list does.
 	database(ctx context.Context) ([]string, error)
@@ -44,7 +49,12 @@ type describer interface {
 }
 
 // An inventory holds the versions of packages, by name. Only dpkg has any but installed ones.
-type inventory struct{ installed, removed, purgeDesired versions }
+type inventory struct {
+	installed, removed, purgeDesired versions
+
+	selections map[string]string // dpkg: install, hold, deinstall or purge
+	providers  map[string]string // dpkg and apk: for a virtual name, an installed package that provides it
+}
 
 type versions map[string][]string
 

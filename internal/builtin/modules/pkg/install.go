@@ -1,0 +1,270 @@
+package pkg
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/brine-fleet/brine/internal/builtin/modules/cp"
+	"github.com/brine-fleet/brine/internal/engine/files"
+	"github.com/brine-fleet/brine/internal/lang/data"
+)
+
+// A request is a Target with all choices made.
+type request struct {
+	name      string
+	version   string // exact, or "" to let the package manager choose
+	latest    bool   // version is the package manager's own choice, and need not be pinned
+	path      string // of a package file
+	downgrade bool
+	reinstall bool // of the version that is installed
+}
+
+// Install installs packages, and returns what changed even if it fails. saltenv is for their sources.
+func (h *Host) Install(ctx context.Context, targets []Target, saltenv string) (*data.Map, error) {
+	var requests []request
+	changes, err := h.track(ctx, func() error {
+		return h.withoutHolds(ctx, targets, func() (err error) {
+			if requests, err = h.resolve(ctx, targets, saltenv); err != nil {
+				return err
+			}
+			// Asked to reinstall, some package managers refuse whatever is not installed.
+			for _, reinstall := range []bool{false, true} {
+				batch := slices.DeleteFunc(slices.Clone(requests), func(r request) bool { return r.reinstall != reinstall })
+				if len(batch) > 0 && err == nil {
+					err = h.manager.install(ctx, batch)
+				}
+			}
+			return err
+		})
+	})
+	for _, r := range requests {
+		if err == nil && r.reinstall && !changes.Has(r.name) && !h.Options.DownloadOnly {
+			changes.Set(r.name, Change(r.version, r.version))
+		}
+	}
+	return changes, err
+}
+
+func (h *Host) resolve(ctx context.Context, targets []Target, saltenv string) ([]request, error) {
+	var latest, pinned []string
+	for _, t := range targets {
+		if t.Version == Latest {
+			latest = append(latest, t.Name)
+		} else if t.Version != "" {
+			pinned = append(pinned, t.Name)
+		}
+	}
+	installed, err := h.Installed(ctx)
+	if err != nil {
+		return nil, err
+	}
+	candidates, err := h.Candidates(ctx, latest)
+	var offered versions
+	if err == nil && len(pinned) > 0 {
+		offered, err = h.manager.available(ctx, pinned)
+	}
+	if err != nil {
+		return nil, err
+	}
+	requests := make([]request, len(targets))
+	for i, t := range targets {
+		r, current := request{name: t.Name}, installed[t.Name]
+		switch {
+		case t.Source != "":
+			r.path, r.version, err = h.Fetch(ctx, t, saltenv)
+		case t.Version == Latest:
+			r.version, r.latest = candidates[t.Name], true
+		case t.Version != "":
+			choices := offered[h.normalize(t.Name)]
+			if r.version, err = h.newest(ctx, choices, t.Version); err == nil && r.version == "" {
+				err = fmt.Errorf("No version matching '%s' could be found (available: %s)", t, cmp.Or(strings.Join(choices, ", "), "None")) //nolint:staticcheck // Salt's words.
+			}
+		case t.Reinstall:
+			r.version, err = h.newest(ctx, current, "")
+			r.latest = true
+		}
+		r.reinstall = t.Reinstall && slices.Contains(current, r.version)
+		if err == nil && r.version != "" {
+			r.downgrade, err = h.Satisfies(ctx, current, ">"+r.version, false)
+		}
+		if err != nil {
+			return nil, err
+		}
+		requests[i] = r
+	}
+	return requests, nil
+}
+
+// Fetch brings the file of a target with a Source to this machine, and reads its version.
+func (h *Host) Fetch(ctx context.Context, t Target, saltenv string) (path, version string, err error) {
+	f, path, err := cp.Download{URL: t.Source, Saltenv: saltenv, Unverified: !h.Options.VerifySSL}.Fetch(ctx, h.env)
+	if err != nil {
+		return "", "", fmt.Errorf("cannot fetch the file of %s: %w", t.Name, err)
+	}
+	defer f.Close()
+	// Package managers tell a file from a name by its ending.
+	if ending := map[string]string{"Debian": ".deb", "RedHat": ".rpm", "Suse": ".rpm", "Alpine": ".apk"}[h.Family()]; !strings.HasSuffix(path, ending) {
+		dir, err := h.scratch()
+		if err != nil {
+			return "", "", err
+		}
+		path = filepath.Join(dir, filepath.Base(t.Name)+ending)
+		renamed, err := files.Dest{Path: path, Mode: 0o600}.Write(f)
+		if err != nil {
+			return "", "", err
+		}
+		defer renamed.Close()
+	}
+	version, err = h.manager.inspect(ctx, path)
+	return path, version, err
+}
+
+// Remove removes those targets that are installed at the wanted version. Its result is that of pkg.remove or pkg.purge.
+func (h *Host) Remove(ctx context.Context, targets []Target, purge bool) (*data.Map, error) {
+	before, err := h.inventory(ctx)
+	if err != nil {
+		return nil, err
+	}
+	present, err := h.Present(ctx, targets, purge)
+	if err != nil || len(present) == 0 {
+		return &data.Map{}, err
+	}
+	changes, err := h.track(ctx, func() error { return h.manager.remove(ctx, present, purge) })
+	if !purge || h.Family() != "Debian" || changes == nil || err != nil && changes.Len() == 0 {
+		return changes, err
+	}
+	leftovers, readErr := h.Leftovers(ctx)
+	return data.MapOf("removed", difference(before.removed, leftovers), "installed", changes), errors.Join(err, readErr)
+}
+
+// Present returns the targets that Remove would act on. One with a version comes back once for
+// each installed version that matches.
+func (h *Host) Present(ctx context.Context, targets []Target, purge bool) ([]Target, error) {
+	all, err := h.inventory(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var present []Target
+	for _, t := range targets {
+		name := t.Name
+		if purge && all.removed[name] != nil || t.Version == "" && all.installed[name] != nil {
+			present = append(present, Target{Name: t.Name})
+			continue
+		}
+		for _, version := range all.installed[name] {
+			if matches, err := h.Satisfies(ctx, []string{version}, t.Version, false); err != nil {
+				return nil, err
+			} else if matches {
+				present = append(present, Target{Name: t.Name, Version: version})
+			}
+		}
+	}
+	return present, nil
+}
+
+// Upgrade upgrades the named packages, or all, and returns what changed even if it fails.
+func (h *Host) Upgrade(ctx context.Context, names []string) (*data.Map, error) {
+	return h.track(ctx, func() error { return h.manager.upgrade(ctx, names) })
+}
+
+// A holder is a manager that can keep a package at its version.
+type holder interface {
+	// holds returns the held names. Only zypper's can have a version.
+	holds(ctx context.Context) (map[string]string, error)
+	setHold(ctx context.Context, t Target, hold bool) error
+}
+
+// CanHold reports whether the package manager has holds.
+func (h *Host) CanHold() bool {
+	_, ok := h.manager.(holder)
+	return ok
+}
+
+// Holds returns the held packages. With zypper, a hold may name a version.
+func (h *Host) Holds(ctx context.Context) (map[string]string, error) {
+	if !h.CanHold() {
+		return nil, fmt.Errorf("packages cannot be held on %s", h.Family())
+	}
+	return h.manager.(holder).holds(ctx)
+}
+
+// SetHold holds or releases a package, and returns Salt's account of it: name, changes, result and comment.
+func (h *Host) SetHold(ctx context.Context, t Target, hold bool) (*data.Map, error) {
+	holds, err := h.Holds(ctx)
+	if err != nil {
+		return nil, err
+	}
+	changes := &data.Map{}
+	version, held := holds[t.Name]
+	if held != hold {
+		free := ""
+		if h.Family() == "Debian" {
+			all, err := h.inventory(ctx)
+			if free = all.selections[t.Name]; err != nil {
+				return nil, err
+			}
+		}
+		if changes = Change(free, "hold"); !hold {
+			t.Version, changes = version, Change("hold", strings.Replace(free, "hold", "install", 1))
+		}
+		if err := h.manager.(holder).setHold(ctx, t, hold); err != nil {
+			return nil, err
+		}
+		if holds, err = h.Holds(ctx); err != nil {
+			return nil, err
+		} else if _, now := holds[t.Name]; now == held {
+			return nil, fmt.Errorf("the package manager left the hold on %s as it was; is that a package it knows?", t.Name)
+		}
+	}
+	return data.MapOf("name", t.Name, "changes", changes, "result", true, "comment", h.HoldComment(t.Name, hold, held != hold)), nil
+}
+
+// HoldComment says that a package is held or not, and whether that is new.
+func (h *Host) HoldComment(name string, hold, changed bool) string {
+	fact := map[string]string{"Debian": "is already set not to be held", "RedHat": "is not being held", "Suse": "was already unheld"}[h.Family()]
+	switch {
+	case hold && changed:
+		fact = "is now being held"
+	case hold:
+		fact = "is already set to be held"
+	case changed && h.Family() == "Debian":
+		fact = "is no longer being held"
+	case changed:
+		fact = "is no longer held"
+	}
+	return fmt.Sprintf("Package %s %s.", name, fact)
+}
+
+// withoutHolds lifts the holds on targets while install runs, if update_holds allows.
+func (h *Host) withoutHolds(ctx context.Context, targets []Target, install func() error) (err error) {
+	manager, ok := h.manager.(holder)
+	if !ok {
+		return install()
+	}
+	holds, err := manager.holds(ctx)
+	if err != nil {
+		return err
+	}
+	names := Names(targets)
+	maps.DeleteFunc(holds, func(name, _ string) bool { return !slices.Contains(names, name) })
+	if !valueOr(h.Options.UpdateHolds, h.Family() == "Debian") {
+		if err = install(); err != nil && len(holds) > 0 {
+			err = fmt.Errorf("%w\nHeld, and update_holds is not set: %s", err, strings.Join(slices.Sorted(maps.Keys(holds)), ", "))
+		}
+		return err
+	}
+	for name, version := range holds {
+		t := Target{Name: name, Version: version}
+		if err := manager.setHold(ctx, t, false); err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, manager.setHold(context.WithoutCancel(ctx), t, true)) }()
+	}
+	return install()
+}
