@@ -10,6 +10,7 @@ import (
 	"github.com/brine-fleet/brine/internal/builtin/modules/cmd"
 	"github.com/brine-fleet/brine/internal/builtin/modules/configmod"
 	"github.com/brine-fleet/brine/internal/builtin/modules/cp"
+	"github.com/brine-fleet/brine/internal/builtin/modules/debconf"
 	"github.com/brine-fleet/brine/internal/builtin/modules/defaults"
 	"github.com/brine-fleet/brine/internal/builtin/modules/disk"
 	"github.com/brine-fleet/brine/internal/builtin/modules/dns"
@@ -25,6 +26,7 @@ import (
 	"github.com/brine-fleet/brine/internal/builtin/modules/network"
 	"github.com/brine-fleet/brine/internal/builtin/modules/pillarmod"
 	"github.com/brine-fleet/brine/internal/builtin/modules/pkg"
+	"github.com/brine-fleet/brine/internal/builtin/modules/pkgrepo"
 	"github.com/brine-fleet/brine/internal/builtin/modules/publish"
 	"github.com/brine-fleet/brine/internal/builtin/modules/random"
 	"github.com/brine-fleet/brine/internal/builtin/modules/saltutil"
@@ -41,10 +43,12 @@ import (
 	"github.com/brine-fleet/brine/internal/builtin/runners"
 	"github.com/brine-fleet/brine/internal/builtin/states/accountstate"
 	"github.com/brine-fleet/brine/internal/builtin/states/cmdstate"
+	"github.com/brine-fleet/brine/internal/builtin/states/debconfstate"
 	"github.com/brine-fleet/brine/internal/builtin/states/environstate"
 	"github.com/brine-fleet/brine/internal/builtin/states/grainsstate"
 	"github.com/brine-fleet/brine/internal/builtin/states/httpstate"
 	"github.com/brine-fleet/brine/internal/builtin/states/modulestate"
+	"github.com/brine-fleet/brine/internal/builtin/states/pkgstate"
 	"github.com/brine-fleet/brine/internal/builtin/states/saltutilstate"
 	"github.com/brine-fleet/brine/internal/builtin/states/servicestate"
 	"github.com/brine-fleet/brine/internal/builtin/states/teststate"
@@ -64,6 +68,7 @@ func Modules() *fn.Registry {
 		cmd.Register,
 		configmod.Register,
 		cp.Register,
+		debconf.Register,
 		defaults.Register,
 		disk.Register,
 		dns.Register,
@@ -79,6 +84,7 @@ func Modules() *fn.Registry {
 		network.Register,
 		pillarmod.Register,
 		pkg.Register,
+		pkgrepo.Register,
 		publish.Register,
 		random.Register,
 		saltutil.Register,
@@ -112,6 +118,8 @@ func States() *state.Registry {
 		modulestate.Register,
 		saltutilstate.Register,
 		servicestate.Register,
+		debconfstate.Register,
+		pkgstate.Register,
 		teststate.Register,
 	} {
 		register(r)
