@@ -274,7 +274,7 @@ exit 1
 #!/bin/sh
 `)
 	r.Expect(t, "tool.greet", "'$(id); -x', '**': {word: hi}", "hi $(id); -x from web1")
-	r.Expect(t, "tool.request", "1, '**': {a: [b]}", "{id: web1, args: [1], kwargs: {a: [b]}, grains: {os: Debian}, pillar: {port: 80}}")
+	r.Expect(t, "tool.request", "1, '**': {a: [b]}", "{id: web1, test: false, args: [1], kwargs: {a: [b]}, grains: {os: Debian}, pillar: {port: 80}}")
 	if got, err := r.Call(t, "tool.partly", ""); err != nil || got.Value != 1 || got.Retcode != 3 {
 		t.Errorf("got %+v, %v", got, err)
 	}
