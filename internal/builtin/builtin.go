@@ -16,6 +16,7 @@ import (
 	"github.com/brine-fleet/brine/internal/builtin/modules/dns"
 	"github.com/brine-fleet/brine/internal/builtin/modules/environmod"
 	"github.com/brine-fleet/brine/internal/builtin/modules/file"
+	"github.com/brine-fleet/brine/internal/builtin/modules/git"
 	"github.com/brine-fleet/brine/internal/builtin/modules/grainsmod"
 	"github.com/brine-fleet/brine/internal/builtin/modules/hashutil"
 	"github.com/brine-fleet/brine/internal/builtin/modules/httpmod"
@@ -45,6 +46,7 @@ import (
 	"github.com/brine-fleet/brine/internal/builtin/states/cmdstate"
 	"github.com/brine-fleet/brine/internal/builtin/states/debconfstate"
 	"github.com/brine-fleet/brine/internal/builtin/states/environstate"
+	"github.com/brine-fleet/brine/internal/builtin/states/gitstate"
 	"github.com/brine-fleet/brine/internal/builtin/states/grainsstate"
 	"github.com/brine-fleet/brine/internal/builtin/states/httpstate"
 	"github.com/brine-fleet/brine/internal/builtin/states/modulestate"
@@ -74,6 +76,7 @@ func Modules() *fn.Registry {
 		dns.Register,
 		environmod.Register,
 		file.Register,
+		git.Register,
 		grainsmod.Register,
 		hashutil.Register,
 		httpmod.Register,
@@ -113,6 +116,7 @@ func States() *state.Registry {
 		accountstate.Register,
 		cmdstate.Register,
 		environstate.Register,
+		gitstate.Register,
 		grainsstate.Register,
 		httpstate.Register,
 		modulestate.Register,

@@ -126,10 +126,10 @@ func (a scriptArgs) runIn(ctx context.Context, env fn.Env, dir string, content [
 		}
 	}
 
-	words := []string{quote(file)}
+	words := []string{Quote(file)}
 	if items, isList := data.Items(a.Args); isList {
 		for _, item := range items {
-			words = append(words, quote(text(item)))
+			words = append(words, Quote(text(item)))
 		}
 	} else if a.Args != nil {
 		words = append(words, text(a.Args))
@@ -146,5 +146,3 @@ func writeProgram(file string, content []byte) error {
 	defer syscall.ForkLock.RUnlock()
 	return os.WriteFile(file, content, 0o500)
 }
-
-func quote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }

@@ -1,7 +1,10 @@
 package cmd
 
 import (
+	"cmp"
 	"context"
+	"os"
+	"strings"
 
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/lang/data"
@@ -65,3 +68,12 @@ func Variables(env data.Value) ([]string, error) {
 	given, err := givenVariables(env)
 	return given.assignments(), err
 }
+
+// LoginVariables returns what a user gets on logging in, as NAME=value.
+func LoginVariables(ctx context.Context, user string) ([]string, error) {
+	login, err := request{userArgs: userArgs{Runas: user, Shell: cmp.Or(os.Getenv("SHELL"), "/bin/sh")}}.loginVariables(ctx)
+	return login.assignments(), err
+}
+
+// Quote returns word as the shell must be given it.
+func Quote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
