@@ -2,6 +2,14 @@
 package builtin
 
 import (
+	"github.com/brine-fleet/brine/internal/builtin/modules/gem"
+	"github.com/brine-fleet/brine/internal/builtin/modules/npm"
+	"github.com/brine-fleet/brine/internal/builtin/modules/pip"
+	"github.com/brine-fleet/brine/internal/builtin/modules/virtualenv"
+	"github.com/brine-fleet/brine/internal/builtin/states/gemstate"
+	"github.com/brine-fleet/brine/internal/builtin/states/npmstate"
+	"github.com/brine-fleet/brine/internal/builtin/states/pipstate"
+	"github.com/brine-fleet/brine/internal/builtin/states/virtualenvstate"
 	"sync"
 
 	"github.com/brine-fleet/brine/internal/builtin/grains"
@@ -76,6 +84,7 @@ func Modules() *fn.Registry {
 		dns.Register,
 		environmod.Register,
 		file.Register,
+		gem.Register,
 		git.Register,
 		grainsmod.Register,
 		hashutil.Register,
@@ -85,7 +94,9 @@ func Modules() *fn.Registry {
 		matchmod.Register,
 		mine.Register,
 		network.Register,
+		npm.Register,
 		pillarmod.Register,
+		pip.Register,
 		pkg.Register,
 		pkgrepo.Register,
 		publish.Register,
@@ -102,6 +113,7 @@ func Modules() *fn.Registry {
 		sysmod.Register,
 		temp.Register,
 		testmod.Register,
+		virtualenv.Register,
 	} {
 		register(r)
 	}
@@ -116,15 +128,19 @@ func States() *state.Registry {
 		accountstate.Register,
 		cmdstate.Register,
 		environstate.Register,
+		gemstate.Register,
 		gitstate.Register,
 		grainsstate.Register,
 		httpstate.Register,
 		modulestate.Register,
+		npmstate.Register,
+		pipstate.Register,
 		saltutilstate.Register,
 		servicestate.Register,
 		debconfstate.Register,
 		pkgstate.Register,
 		teststate.Register,
+		virtualenvstate.Register,
 	} {
 		register(r)
 	}

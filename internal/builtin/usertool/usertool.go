@@ -49,6 +49,9 @@ func For(ctx context.Context, user string) (t Tool, err error) {
 	return t, err
 }
 
+// AsUser reports whether a user was named.
+func (t Tool) AsUser() bool { return t.user != "" }
+
 // Home returns the user's home.
 func (t Tool) Home() string {
 	if t.user == "" {
@@ -131,6 +134,9 @@ var credentials = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompi
 // Redact hides the user and password of each HTTP URL in text.
 func Redact(text string) string { return credentials().ReplaceAllString(text, "${1}<redacted>@") }
 
+// IsSecret reports whether text holds a URL with credentials, which must stay out of an argument list.
+func IsSecret(text string) bool { return credentials().MatchString(text) }
+
 // Scratch writes files, by relative path, into a new folder that only the user can enter.
 // The caller removes it.
 func (t Tool) Scratch(files map[string][]byte) (dir string, err error) {
@@ -164,49 +170,4 @@ func Unready(comment string, cause error) (state.Plan, error) {
 		return state.Blocked(nil, fmt.Sprintf("%s, if an earlier state mends this: %v", comment, cause), cause), nil
 	}
 	return state.Plan{}, cause
-}
-
-// Split reads a list, or text whose items are separated by commas.
-func Split(v data.Value) (list []string) {
-	if items, isList := data.Items(v); isList {
-		for _, item := range items {
-			list = append(list, data.Str(item))
-		}
-	} else if v != nil && v != false {
-		for part := range strings.SplitSeq(data.Str(v), ",") {
-			list = append(list, strings.TrimSpace(part))
-		}
-	}
-	return slices.DeleteFunc(list, func(item string) bool { return item == "" })
-}
-
-// Flag returns name as a list of one if on, to be joined into arguments.
-func Flag(on bool, name string) []string {
-	if !on {
-		return nil
-	}
-	return []string{name}
-}
-
-// Option returns name=value for each value that is not empty.
-func Option(name string, values ...string) (words []string) {
-	for _, value := range values {
-		if value != "" {
-			words = append(words, name+"="+value)
-		}
-	}
-	return words
-}
-
-// Operands returns the values that are not empty. It refuses one that a program would take for an option.
-func Operands(argument string, values ...string) (words []string, err error) {
-	for _, value := range values {
-		if err := hosttool.CheckOperand(argument, Redact(value)); err != nil {
-			return nil, err
-		}
-		if value != "" {
-			words = append(words, value)
-		}
-	}
-	return words, nil
 }
