@@ -39,21 +39,11 @@ type observation struct {
 	Files  map[string]entry
 }
 
-// supported selects the cases that need only what Brine has: no state engine.
-func supported(c recordedCase) bool {
-	group, _, _ := strings.Cut(c.Name, "/")
-	runsStates := slices.ContainsFunc(c.Steps, func(step recordedStep) bool {
-		return slices.ContainsFunc(step.Args, func(arg string) bool { return strings.HasPrefix(arg, "state.") })
-	})
-	return slices.Contains([]string{"exec", "pillar", "jinja", "yaml"}, group) && !runsStates
-}
-
 func TestRecordedCalls(t *testing.T) {
 	t.Parallel()
 	dependOnSources(t)
-	cases := slices.Concat(readCases[recordedCase](t, "testdata/local/cases.jsonl"), readCases[recordedCase](t, "testdata/local/more.jsonl"))
-	for _, c := range cases {
-		if supported(c) {
+	for _, file := range []string{"cases", "more", "states"} {
+		for _, c := range readCases[recordedCase](t, "testdata/local/"+file+".jsonl") {
 			t.Run(c.Name, func(t *testing.T) {
 				t.Parallel()
 				root := c.prepare(t)

@@ -8,10 +8,13 @@ import (
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
+// NoFunction is Salt's name for the function of a state that declares none.
+const NoFunction = "__call__"
+
 // A Chunk is one call of a state function.
 type Chunk struct {
 	Origin
-	Module, Function string // Function is empty if none was declared
+	Module, Function string
 	ID, Name         string
 	Low              *data.Map // Salt's low data: the arguments, and all of the above
 
@@ -94,7 +97,7 @@ func (h *High) chunks() (chunks []*Chunk) {
 }
 
 func (d *declaration) appendChunks(chunks []*Chunk, b *block) []*Chunk {
-	function, args := "", &data.Map{}
+	function, args := NoFunction, &data.Map{}
 	var names []data.Value
 	for _, item := range d.items {
 		switch item := item.(type) {

@@ -58,6 +58,7 @@ type block struct {
 	Origin
 	id     string
 	states []*declaration
+	short  bool // written as "id: module.function", which Salt prints in another order
 }
 
 // A declaration is one module's part of a block. Its items are the function's name, and maps of arguments.
@@ -142,7 +143,7 @@ func (h *High) declareExtends(body data.Value, origin Origin) {
 func (h *High) readBlock(id string, body data.Value, origin Origin) *block {
 	b := &block{Origin: origin, id: id}
 	if short, _ := body.(string); strings.Contains(short, ".") {
-		body = data.MapOf(short, &data.List{})
+		body, b.short = data.MapOf(short, &data.List{}), true
 	}
 	declarations, isMap := body.(*data.Map)
 	if !isMap {
@@ -221,7 +222,7 @@ func (h *High) Data() *data.Map {
 }
 
 func (b *block) data() *data.Map {
-	m := &data.Map{Ordered: true}
+	m := &data.Map{Ordered: !b.short}
 	for _, d := range b.states {
 		m.Set(d.module, &data.List{Items: d.items})
 	}

@@ -135,7 +135,7 @@ func (e testEnv) Opts() *data.Map {
 
 func (r *run) function(ctx context.Context, v invocation) (*fn.Function, error) {
 	c := v.chunk
-	if c.Function == "" {
+	if c.Function == sls.NoFunction {
 		return nil, fmt.Errorf("%s: no function declared in state '%s' of ID '%s'; write it as %[2]s.FUNCTION", c.Where(c.Module), c.Module, c.ID)
 	}
 	name := c.Module + "." + c.Function

@@ -53,10 +53,10 @@ func (r *run) tallies(c *sls.Chunk, guardsRan bool) map[string]tally {
 }
 
 // judge returns the outcome of a chunk that its requisites keep from running. For one that is to
-// run, it returns the watched states that changed.
-func (r *run) judge(c *sls.Chunk, guardsRan bool) (skipped *Outcome, triggers []string) {
+// run, it reports whether a watched state changed.
+func (r *run) judge(c *sls.Chunk, guardsRan bool) (skipped *Outcome, triggered bool) {
 	if len(c.Needs) == 0 {
-		return nil, nil
+		return nil, false
 	}
 	of := r.tallies(c, guardsRan)
 	failed := slices.Concat(of[sls.Require].failed, of[sls.Watch].failed, of[sls.Prereq].failed, of[sls.Onchanges].failed, of[sls.Prerequired].failed)
@@ -73,18 +73,21 @@ func (r *run) judge(c *sls.Chunk, guardsRan bool) (skipped *Outcome, triggers []
 
 	switch {
 	case len(failed) > 0:
-		return failure("One or more requisite failed: %s", strings.Join(labels(failed, func(c *sls.Chunk) string { return c.SLS + "." + c.ID }), ", ")), nil
+		return failure("One or more requisite failed: %s", strings.Join(labels(failed, func(c *sls.Chunk) string { return c.SLS + "." + c.ID }), ", ")), false
 	case of[sls.Prereq].total > 0 && of[sls.Prereq].pending == 0:
-		return &Outcome{Verdict: Succeeded, Comment: "No changes detected"}, nil
+		return &Outcome{Verdict: Succeeded, Comment: "No changes detected"}, false
 	case noneFailed(sls.Onfail) || noneFailed(sls.OnfailAny) || of[sls.OnfailAll].succeeded > 0:
-		return &Outcome{Verdict: Succeeded, untouched: true, Comment: "State was not run because onfail req did not change"}, nil
+		return &Outcome{Verdict: Succeeded, untouched: true, Comment: "State was not run because onfail req did not change"}, false
 	case onchanges.total+anyOnchanges.total > 0 && len(onchanges.changed)+len(anyOnchanges.changed) == 0:
-		return &Outcome{Verdict: Succeeded, untouched: true, Comment: "State was not run because none of the onchanges reqs changed"}, nil
+		return &Outcome{Verdict: Succeeded, untouched: true, Comment: "State was not run because none of the onchanges reqs changed"}, false
 	}
-	return nil, labels(slices.Concat(of[sls.Watch].changed, of[sls.WatchAny].changed), trigger)
+	return nil, len(of[sls.Watch].changed)+len(of[sls.WatchAny].changed) > 0
 }
 
-func trigger(c *sls.Chunk) string { return c.Module + ": " + c.ID }
+// triggers names the states under a chunk's watch that changed.
+func (r *run) triggers(c *sls.Chunk) []string {
+	return labels(r.tallies(c, true)[sls.Watch].changed, func(c *sls.Chunk) string { return c.Module + ": " + c.ID })
+}
 
 // labels names chunks, without repeats.
 func labels(chunks []*sls.Chunk, label func(*sls.Chunk) string) (all []string) {

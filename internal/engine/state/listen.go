@@ -12,13 +12,10 @@ import (
 func (r *run) listen(ctx context.Context, chunks []*sls.Chunk) {
 	var listeners []*sls.Chunk
 	var lost []sls.Reference
-	heard := map[*sls.Chunk][]*sls.Chunk{}
+	heard := map[*sls.Chunk]bool{}
 	tell := func(listener, speaker *sls.Chunk) {
-		if r.hasChanged(speaker) {
-			if heard[listener] == nil {
-				listeners = append(listeners, listener)
-			}
-			heard[listener] = append(heard[listener], speaker)
+		if !heard[listener] && r.hasChanged(speaker) {
+			heard[listener], listeners = true, append(listeners, listener)
 		}
 	}
 	for _, c := range chunks {
@@ -44,7 +41,7 @@ func (r *run) listen(ctx context.Context, chunks []*sls.Chunk) {
 		}
 		shown := *c
 		shown.ID, shown.Function = "listener_"+c.ID, "mod_watch"
-		r.start(ctx, &shown, nil, func() *Outcome { return r.retrying(ctx, c, true, labels(heard[c], trigger)) })
+		r.start(ctx, &shown, nil, func() *Outcome { return r.retrying(ctx, c, true, nil) })
 	}
 	for _, missing := range lost {
 		c := sls.NewChunk(sls.Origin{}, "listen_"+missing.Name, "Listen_Error.Listen_Error", data.MapOf("name", "listen_"+missing.Type))

@@ -48,7 +48,7 @@ type Call struct {
 	ID, SLS, Saltenv string
 	// Low holds all that the state was given. Its requisites include those that other states gave it with _in.
 	Low *data.Map
-	// Triggers holds "module: id" for each watched state that changed. It is set only for a reaction.
+	// Triggers holds "module: id" for each state under watch that changed. It is set only for a reaction.
 	Triggers []string
 
 	shared *sync.Map

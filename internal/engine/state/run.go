@@ -29,7 +29,7 @@ type Runner struct {
 // A Report holds the outcomes of a run, in the order in which the states started.
 type Report struct {
 	Outcomes []*Outcome
-	Failed   bool
+	Failed   bool // as in Salt, also if there was nothing to run
 }
 
 // Data returns the report as Salt does: the outcomes by tag.
@@ -89,7 +89,7 @@ func (runner Runner) Run(ctx context.Context, chunks []*sls.Chunk, wanted func(*
 		t.wait().number = i
 		report.Outcomes = append(report.Outcomes, t.outcome)
 	}
-	report.Failed = r.anyUnhandledFailure(chunks, report.Outcomes)
+	report.Failed = len(report.Outcomes) == 0 || r.anyUnhandledFailure(chunks, report.Outcomes)
 	return report
 }
 
@@ -113,12 +113,12 @@ func (r *run) visit(ctx context.Context, c *sls.Chunk) {
 		r.tasks[c.Index] = r.start(ctx, c, &Outcome{Comment: plan.Comment, Warnings: plan.Warnings}, nil)
 		return
 	}
-	skipped, triggers := r.judge(c, true)
+	skipped, triggered := r.judge(c, true)
 	r.tasks[c.Index] = r.start(ctx, c, skipped, func() *Outcome {
 		o := r.retrying(ctx, c, false, nil)
-		if len(triggers) > 0 && !o.changed() && !o.guarded && o.Verdict != Failed && r.reacts(ctx, c) {
+		if triggered && !o.changed() && !o.guarded && o.Verdict != Failed && r.reacts(ctx, c) {
 			warnings := o.Warnings
-			o = r.retrying(ctx, c, true, triggers)
+			o = r.retrying(ctx, c, true, r.triggers(c))
 			o.Warnings = slices.Compact(append(warnings, o.Warnings...))
 		}
 		return o
@@ -146,12 +146,12 @@ func (r *run) plan(ctx context.Context, c *sls.Chunk) *Outcome {
 	if r.prepare(ctx, c); r.stopped(ctx) {
 		return nil
 	}
-	skipped, triggers := r.judge(c, false)
+	skipped, triggered := r.judge(c, false)
 	if skipped != nil {
 		return skipped
 	}
 	o := r.call(ctx, invocation{chunk: c, test: true, planning: true})
-	if len(triggers) > 0 && o.Verdict == Succeeded && !o.guarded && r.reacts(ctx, c) {
+	if triggered && o.Verdict == Succeeded && !o.guarded && r.reacts(ctx, c) {
 		o.Verdict = Pending
 	}
 	return o

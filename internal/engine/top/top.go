@@ -72,6 +72,9 @@ func (f *File) Where(words ...string) string {
 	lines, at := bytes.Split(f.Text, []byte("\n")), -1
 	for _, word := range words {
 		from := max(at, 0)
+		if at < 0 { // The first word is a top-level key, which earlier lines may refer to.
+			from = max(0, slices.IndexFunc(lines, func(line []byte) bool { return bytes.HasPrefix(line, []byte(word+":")) }))
+		}
 		if i := slices.IndexFunc(lines[from:], func(line []byte) bool { return spells(string(line), word) }); i >= 0 {
 			at = from + i
 		}

@@ -49,11 +49,10 @@ func (f *outputFlags) stateOptions(cfg config.StateOutput) (o output.StateOption
 			return o, fmt.Errorf("--state-verbose: got %q, want True or False", f.stateVerbose)
 		}
 	}
-	results := func(items []string) []string { return strings.Split(strings.Join(items, ","), ",") }
 	return output.StateOptions{
 		Mode: cmp.Or(strings.ToLower(f.stateOutput), cfg.StateOutputMode), Quiet: !verbose || f.onlyChanges || cfg.StateOutputDiff,
 		NoProfile: cfg.StateOutputProfile != nil && !*cfg.StateOutputProfile, Tabular: cfg.StateTabular, Percent: cfg.StateOutputPercent,
-		Exclude: results(cfg.StateOutputExclude), Terse: results(cfg.StateOutputTerse),
+		Exclude: strings.Join(cfg.StateOutputExclude, ","), Terse: strings.Join(cfg.StateOutputTerse, ","),
 	}, nil
 }
 

@@ -11,12 +11,12 @@ import (
 
 // StateOptions shape the highstate format. The zero value prints everything in full.
 type StateOptions struct {
-	Mode           string   // full, terse, mixed, changes or filter; with _id, a state goes by its ID instead of its name
-	Quiet          bool     // leave out the states that succeeded without changes
-	NoProfile      bool     // leave out times
-	Tabular        bool     // line terse states up in columns
-	Percent        bool     // add the shares that succeeded and failed
-	Exclude, Terse []string // in the filter mode, the results to leave out and to shorten
+	Mode           string // full, terse, mixed, changes or filter; with _id, a state goes by its ID instead of its name
+	Quiet          bool   // leave out the states that succeeded without changes
+	NoProfile      bool   // leave out times
+	Tabular        bool   // line terse states up in columns
+	Percent        bool   // add the shares that succeeded and failed
+	Exclude, Terse string // in the filter mode, the results to leave out and to shorten, such as "True,None"
 }
 
 // Check refuses a mode that does not exist.
@@ -139,9 +139,9 @@ func (p *page) state(s stateResult, depth int) (changed bool, err error) {
 	}
 	switch result := s.text("result"); {
 	case clean && p.States.Quiet && !s.Has("warnings"):
-	case mode == "terse", mode == "mixed" && !s.failed(), mode == "changes" && clean, mode == "filter" && slices.Contains(p.States.Terse, result):
+	case mode == "terse", mode == "mixed" && !s.failed(), mode == "changes" && clean, mode == "filter" && strings.Contains(p.States.Terse, result):
 		p.terseState(s, color)
-	case mode != "filter" || !slices.Contains(p.States.Exclude, result):
+	case mode != "filter" || !strings.Contains(p.States.Exclude, result):
 		p.fullState(s, color, strings.TrimSuffix(string(changes.buf), "\n"))
 	}
 	return changed, nil
