@@ -2,38 +2,36 @@
 package builtin
 
 import (
-	"github.com/brine-fleet/brine/internal/builtin/modules/gem"
-	"github.com/brine-fleet/brine/internal/builtin/modules/npm"
-	"github.com/brine-fleet/brine/internal/builtin/modules/pip"
-	"github.com/brine-fleet/brine/internal/builtin/modules/virtualenv"
-	"github.com/brine-fleet/brine/internal/builtin/states/gemstate"
-	"github.com/brine-fleet/brine/internal/builtin/states/npmstate"
-	"github.com/brine-fleet/brine/internal/builtin/states/pipstate"
-	"github.com/brine-fleet/brine/internal/builtin/states/virtualenvstate"
-	"sync"
-
 	"github.com/brine-fleet/brine/internal/builtin/grains"
 	"github.com/brine-fleet/brine/internal/builtin/modules/accounts"
+	"github.com/brine-fleet/brine/internal/builtin/modules/aliases"
 	"github.com/brine-fleet/brine/internal/builtin/modules/alternatives"
 	"github.com/brine-fleet/brine/internal/builtin/modules/cmd"
 	"github.com/brine-fleet/brine/internal/builtin/modules/configmod"
 	"github.com/brine-fleet/brine/internal/builtin/modules/cp"
+	"github.com/brine-fleet/brine/internal/builtin/modules/cron"
 	"github.com/brine-fleet/brine/internal/builtin/modules/debconf"
 	"github.com/brine-fleet/brine/internal/builtin/modules/defaults"
 	"github.com/brine-fleet/brine/internal/builtin/modules/disk"
 	"github.com/brine-fleet/brine/internal/builtin/modules/dns"
 	"github.com/brine-fleet/brine/internal/builtin/modules/environmod"
 	"github.com/brine-fleet/brine/internal/builtin/modules/file"
+	"github.com/brine-fleet/brine/internal/builtin/modules/fileedit"
+	"github.com/brine-fleet/brine/internal/builtin/modules/gem"
 	"github.com/brine-fleet/brine/internal/builtin/modules/git"
 	"github.com/brine-fleet/brine/internal/builtin/modules/grainsmod"
 	"github.com/brine-fleet/brine/internal/builtin/modules/hashutil"
+	"github.com/brine-fleet/brine/internal/builtin/modules/hosts"
 	"github.com/brine-fleet/brine/internal/builtin/modules/httpmod"
+	"github.com/brine-fleet/brine/internal/builtin/modules/ini"
 	"github.com/brine-fleet/brine/internal/builtin/modules/keymod"
 	"github.com/brine-fleet/brine/internal/builtin/modules/logmod"
 	"github.com/brine-fleet/brine/internal/builtin/modules/matchmod"
 	"github.com/brine-fleet/brine/internal/builtin/modules/mine"
 	"github.com/brine-fleet/brine/internal/builtin/modules/network"
+	"github.com/brine-fleet/brine/internal/builtin/modules/npm"
 	"github.com/brine-fleet/brine/internal/builtin/modules/pillarmod"
+	"github.com/brine-fleet/brine/internal/builtin/modules/pip"
 	"github.com/brine-fleet/brine/internal/builtin/modules/pkg"
 	"github.com/brine-fleet/brine/internal/builtin/modules/pkgrepo"
 	"github.com/brine-fleet/brine/internal/builtin/modules/publish"
@@ -49,24 +47,36 @@ import (
 	"github.com/brine-fleet/brine/internal/builtin/modules/sysmod"
 	"github.com/brine-fleet/brine/internal/builtin/modules/temp"
 	"github.com/brine-fleet/brine/internal/builtin/modules/testmod"
+	"github.com/brine-fleet/brine/internal/builtin/modules/virtualenv"
 	"github.com/brine-fleet/brine/internal/builtin/runners"
 	"github.com/brine-fleet/brine/internal/builtin/states/accountstate"
+	"github.com/brine-fleet/brine/internal/builtin/states/aliasstate"
 	"github.com/brine-fleet/brine/internal/builtin/states/cmdstate"
+	"github.com/brine-fleet/brine/internal/builtin/states/cronstate"
 	"github.com/brine-fleet/brine/internal/builtin/states/debconfstate"
+	"github.com/brine-fleet/brine/internal/builtin/states/editstate"
 	"github.com/brine-fleet/brine/internal/builtin/states/environstate"
+	"github.com/brine-fleet/brine/internal/builtin/states/gemstate"
 	"github.com/brine-fleet/brine/internal/builtin/states/gitstate"
 	"github.com/brine-fleet/brine/internal/builtin/states/grainsstate"
+	"github.com/brine-fleet/brine/internal/builtin/states/hoststate"
 	"github.com/brine-fleet/brine/internal/builtin/states/httpstate"
+	"github.com/brine-fleet/brine/internal/builtin/states/inistate"
 	"github.com/brine-fleet/brine/internal/builtin/states/modulestate"
+	"github.com/brine-fleet/brine/internal/builtin/states/npmstate"
+	"github.com/brine-fleet/brine/internal/builtin/states/pipstate"
 	"github.com/brine-fleet/brine/internal/builtin/states/pkgstate"
 	"github.com/brine-fleet/brine/internal/builtin/states/saltutilstate"
 	"github.com/brine-fleet/brine/internal/builtin/states/servicestate"
+	"github.com/brine-fleet/brine/internal/builtin/states/sshstate"
 	"github.com/brine-fleet/brine/internal/builtin/states/teststate"
+	"github.com/brine-fleet/brine/internal/builtin/states/virtualenvstate"
 	"github.com/brine-fleet/brine/internal/engine/config"
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/engine/state"
 	"github.com/brine-fleet/brine/internal/fleet/master"
 	"github.com/brine-fleet/brine/internal/fleet/minion"
+	"sync"
 )
 
 // Modules returns the execution functions.
@@ -74,21 +84,26 @@ func Modules() *fn.Registry {
 	r := &fn.Registry{}
 	for _, register := range []func(*fn.Registry){
 		accounts.Register,
+		aliases.Register,
 		alternatives.Register,
 		cmd.Register,
 		configmod.Register,
 		cp.Register,
+		cron.Register,
 		debconf.Register,
 		defaults.Register,
 		disk.Register,
 		dns.Register,
 		environmod.Register,
 		file.Register,
+		fileedit.Register,
 		gem.Register,
 		git.Register,
 		grainsmod.Register,
 		hashutil.Register,
+		hosts.Register,
 		httpmod.Register,
+		ini.Register,
 		keymod.Register,
 		logmod.Register,
 		matchmod.Register,
@@ -126,19 +141,25 @@ func States() *state.Registry {
 	r := &state.Registry{}
 	for _, register := range []func(*state.Registry){
 		accountstate.Register,
+		aliasstate.Register,
 		cmdstate.Register,
+		cronstate.Register,
+		debconfstate.Register,
+		editstate.Register,
 		environstate.Register,
 		gemstate.Register,
 		gitstate.Register,
 		grainsstate.Register,
+		hoststate.Register,
 		httpstate.Register,
+		inistate.Register,
 		modulestate.Register,
 		npmstate.Register,
 		pipstate.Register,
+		pkgstate.Register,
 		saltutilstate.Register,
 		servicestate.Register,
-		debconfstate.Register,
-		pkgstate.Register,
+		sshstate.Register,
 		teststate.Register,
 		virtualenvstate.Register,
 	} {
