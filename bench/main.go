@@ -45,6 +45,7 @@ var scenarios = []scenario{
 	{"syndic", (*bench).syndicFleet},
 	{"tree", (*bench).treeFleet},
 	{"templates", (*bench).formulaTemplates},
+	{"states", (*bench).stateRuns},
 }
 
 func main() {

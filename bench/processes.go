@@ -73,12 +73,12 @@ func (b *bench) newFleet(name, bin string, settings *data.Map) (*sandbox.Fleet, 
 	return sandbox.New(filepath.Join(b.dir, name), bin, all)
 }
 
-func (b *bench) startProcesses(ctx context.Context, fleet *sandbox.Fleet) error {
+func (b *bench) startProcesses(ctx context.Context, fleet *sandbox.Fleet, count int) error {
 	if err := fleet.StartMaster(ctx); err != nil {
 		return err
 	}
 	self, err := user.Current()
-	for n := 0; n < b.processes && err == nil; n++ {
+	for n := 0; n < count && err == nil; n++ {
 		var minion *sandbox.Daemon
 		// Salt cannot use a long path for its sockets.
 		settings := data.MapOf("user", self.Username, "sock_dir", "/s", "grains", data.MapOf("half", n%2))
@@ -89,7 +89,7 @@ func (b *bench) startProcesses(ctx context.Context, fleet *sandbox.Fleet) error 
 	if err != nil {
 		return err
 	}
-	return fleet.Await(ctx, func(out string) bool { return strings.Count(out, "True") == b.processes }, "salt", "*", "test.ping")
+	return fleet.Await(ctx, func(out string) bool { return strings.Count(out, "True") == count }, "salt", "*", "test.ping")
 }
 
 func (b *bench) measureProcesses(ctx context.Context, name, bin string, checks []check, runs int) (figures processFigures, err error) {
@@ -98,7 +98,7 @@ func (b *bench) measureProcesses(ctx context.Context, name, bin string, checks [
 		return figures, err
 	}
 	defer fleet.Close()
-	if err := b.startProcesses(ctx, fleet); err != nil {
+	if err := b.startProcesses(ctx, fleet, b.processes); err != nil {
 		return figures, err
 	}
 	for _, c := range checks {

@@ -77,7 +77,7 @@ func TestFormats(t *testing.T) {
 func TestBadOptionsSayWhatToDo(t *testing.T) {
 	for o, want := range map[Options]string{
 		{Format: "jsn"}:        `did you mean "json"?`,
-		{Format: "markdown"}:   "the formats are nested, json",
+		{Format: "markdown"}:   "the formats are nested, highstate, json",
 		{Indent: new(1 << 30)}: "too wide",
 	} {
 		if _, err := New(o); err == nil || !strings.Contains(err.Error(), want) {

@@ -1,0 +1,183 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/user"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/brine-fleet/brine/internal/lang/data"
+)
+
+const managedFiles = 200
+
+// stateTree writes the SLS files that both products apply, and returns its folder.
+func (b *bench) stateTree() (string, error) {
+	root := filepath.Join(b.dir, "states")
+	self, err := user.Current()
+	if err != nil {
+		return "", err
+	}
+	tree := map[string]string{"top.sls": "base: {'*': [managed, packages]}\n", "large": strings.Repeat("0123456789abcdef", 1<<20)}
+	var managed strings.Builder
+	for n := range managedFiles {
+		fmt.Fprintf(&managed, "{{ opts.root_dir }}/out/%d.conf:\n  file.managed:\n    - user: %s\n    - mode: 640\n    - makedirs: True\n", n, self.Username)
+		source := fmt.Sprintf("files/%d.conf", n)
+		tree[source] = strings.Repeat(fmt.Sprintf("setting_%d = {{ grains.id }}\n", n), 40)
+		switch n % 3 {
+		case 0:
+			fmt.Fprintf(&managed, "    - contents: setting %d\n", n)
+		case 1:
+			fmt.Fprintf(&managed, "    - source: salt://%s\n", source)
+		case 2:
+			fmt.Fprintf(&managed, "    - source: salt://%s\n    - template: jinja\n", source)
+		}
+	}
+	tree["managed.sls"] = managed.String()
+	// Debian's essential packages are always there, so nothing is ever installed.
+	tree["packages.sls"] = "{{ opts.root_dir }}/out/large:\n  file.managed: [source: salt://large]\n" +
+		"{% if grains.os_family == 'Debian' %}{% for name in 'bash coreutils dash diffutils dpkg findutils grep gzip sed tar'.split() %}\n" +
+		"{{ name }}: pkg.installed{% endfor %}{% endif %}\n"
+	tree["linked.sls"] = `{% for n in range(pillar.count) %}
+s{{ n }}:
+  test.succeed_without_changes:
+    - require: [test: s{{ n // 2 - 1 if n > 1 else 'tart' }}]
+    - watch_in: [test: end]
+{% endfor %}
+start: test.nop
+end: test.nop
+`
+	for name, content := range tree {
+		path := filepath.Join(root, name)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(content), 0o644)); err != nil {
+			return "", err
+		}
+	}
+	return root, nil
+}
+
+// A localCall is a salt-call without a master, and what its output must hold.
+type localCall struct {
+	name     string
+	settings *data.Map
+	args     []string
+	want     string
+	saltToo  bool
+}
+
+func (b *bench) localCalls(root string) []localCall {
+	roots := func(dir string) *data.Map { return data.MapOf("file_roots", data.MapOf("base", data.ListOf(dir))) }
+	calls := []localCall{{
+		fmt.Sprintf("%d `file.managed` states with nothing to change, by `salt-call --local`", managedFiles),
+		roots(root), []string{"state.apply", "managed"}, fmt.Sprintf("Succeeded: %d\n", managedFiles), true,
+	}}
+	for _, count := range []int{2_000, 20_000} {
+		calls = append(calls, localCall{
+			fmt.Sprintf("%d states with requisites", count), roots(root),
+			[]string{"state.apply", "linked", fmt.Sprintf("pillar={count: %d}", count)}, fmt.Sprintf("Succeeded: %d\n", count+2), count <= 2_000,
+		})
+	}
+	if folder := os.Getenv("FORMULAS"); folder != "" {
+		for name, mods := range map[string]string{"openssh": "openssh,openssh.config,openssh.auth", "apache": "apache,apache.config", "users": "users"} {
+			formula := filepath.Join(folder, name+"-formula")
+			settings := roots(formula)
+			settings.Set("ext_pillar", data.ListOf(data.MapOf("cmd_yaml", "cat "+filepath.Join(formula, "pillar.example"))))
+			calls = append(calls, localCall{"`state.show_sls` of the " + name + " formula", settings, []string{"state.show_sls", mods}, "__sls__", true})
+		}
+	}
+	return calls
+}
+
+// time returns the call's median time, and its peak memory in MiB.
+func (c localCall) time(ctx context.Context, dir, bin string, runs int) (took time.Duration, peak float64, err error) {
+	settings := data.MapOf("id", "web1", "root_dir", dir)
+	settings.Update(c.settings)
+	text, err := data.JSON(settings, data.JSONOptions{})
+	if err := errors.Join(err, os.MkdirAll(dir, 0o755), os.WriteFile(filepath.Join(dir, "minion"), text, 0o644)); err != nil {
+		return 0, 0, err
+	}
+	first := true // It makes the changes.
+	took, err = median(runs, func() error {
+		command := exec.CommandContext(ctx, filepath.Join(bin, "salt-call"), append([]string{"-c", dir, "--local"}, c.args...)...)
+		out, err := command.Output()
+		if err != nil || (!first && !strings.Contains(string(out), c.want)) {
+			return fmt.Errorf("%v did not print %q: %w: %.300s", c.args, c.want, err, out)
+		}
+		first, peak = false, float64(command.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)/1024
+		return nil
+	})
+	return took, peak, err
+}
+
+// stateRuns times state runs without a master and through one, on Brine and then on Salt.
+func (b *bench) stateRuns(ctx context.Context) error {
+	root, err := b.stateTree()
+	if err != nil {
+		return err
+	}
+	for _, c := range b.localCalls(root) {
+		took, peak, err := c.time(ctx, filepath.Join(b.dir, "brine-call"), b.bin, b.runs)
+		var salt time.Duration
+		if err == nil && c.saltToo && b.saltBin != "" {
+			salt, _, err = c.time(ctx, filepath.Join(b.dir, "salt-call"), b.saltBin, min(b.runs, maxSaltRuns))
+		}
+		if err != nil {
+			return err
+		}
+		b.add(c.name, showTime(took)+", "+showMemory(peak), beside("Salt", salt, took))
+	}
+
+	brine, sent, err := b.statesThroughMaster(ctx, "brine-states", b.bin, root, b.runs)
+	salt := make([]time.Duration, len(brine))
+	if err == nil && b.saltBin != "" {
+		salt, _, err = b.statesThroughMaster(ctx, "salt-states", b.saltBin, root, min(b.runs, maxSaltRuns))
+	}
+	if err != nil {
+		return err
+	}
+	b.add(fmt.Sprintf("The %d `file.managed` states through a master", managedFiles), showTime(brine[0]), beside("Salt", salt[0], brine[0]))
+	b.add("A highstate of those, a 16 MiB file and 10 packages", fmt.Sprintf("%s; %d KiB on loopback", showTime(brine[1]), sent>>10), beside("Salt", salt[1], brine[1]))
+	return nil
+}
+
+// statesThroughMaster returns the times of the managed files and of a highstate, and the bytes that one highstate sends.
+func (b *bench) statesThroughMaster(ctx context.Context, name, bin, root string, runs int) (times []time.Duration, sent int, err error) {
+	fleet, err := b.newFleet(name, bin, data.MapOf("file_roots", data.MapOf("base", data.ListOf(root))))
+	if err != nil {
+		return nil, 0, err
+	}
+	defer fleet.Close()
+	if err := b.startProcesses(ctx, fleet, 1); err != nil {
+		return nil, 0, err
+	}
+	highstate := check{command: []string{"salt", "minion0", "state.apply"}}
+	if err := highstate.run(ctx, fleet); err != nil {
+		return nil, 0, err
+	}
+	highstate.counts = map[string]int{"changed=": 0, "Summary": 1}
+	managed := check{command: []string{"salt", "minion0", "state.apply", "managed"}, counts: map[string]int{fmt.Sprintf("Succeeded: %d\n", managedFiles): 1}}
+	for _, c := range []check{managed, highstate} {
+		took, err := c.time(ctx, fleet, runs)
+		if times = append(times, took); err != nil {
+			return nil, 0, err
+		}
+	}
+	before, unread := loopbackBytes()
+	err = highstate.run(ctx, fleet)
+	after, _ := loopbackBytes()
+	return times, after - before, errors.Join(unread, err)
+}
+
+func loopbackBytes() (count int, err error) {
+	text, err := os.ReadFile("/sys/class/net/lo/statistics/tx_bytes")
+	if err == nil {
+		_, err = fmt.Sscan(string(text), &count)
+	}
+	return count, err
+}
