@@ -47,7 +47,7 @@ func (b *bench) syndicFleet(ctx context.Context) error {
 		return err
 	}
 	defer lower.Close()
-	if err := errors.Join(b.startProcesses(ctx, lower), startSyndic(lower, "syndic"), awaitAlive(ctx, top, b.processes+1)); err != nil {
+	if err := errors.Join(b.startProcesses(ctx, lower, b.processes), startSyndic(lower, "syndic"), awaitAlive(ctx, top, b.processes+1)); err != nil {
 		return err
 	}
 	everyone := pings(b.processes, "salt", "*")
