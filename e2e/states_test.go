@@ -22,6 +22,8 @@ type topic struct {
 	Setup  string   // sh, run first in every case; stub tools go in /usr/local/sbin, and may log to /run
 	Ignore []string // globs for paths that are not watched, as /run is not
 	Cases  []stateCase
+
+	FakeProc bool // /proc is an empty folder, in which stub tools keep the kernel's tables
 }
 
 // A stateCase is an SLS that makes a change once, unless it says otherwise.
@@ -38,6 +40,8 @@ type stateCase struct {
 	Unchanged bool   // there is nothing to do from the start
 	Repeats   bool   // it acts on every run
 	Differs   string // why it is not compared with Salt
+
+	fakeProc bool
 }
 
 // topicFiles returns the paths of the topics, by name.
@@ -80,7 +84,7 @@ func TestStates(t *testing.T) {
 				}
 			}
 			for _, c := range top.Cases {
-				c.Ignore = slices.Concat(top.Ignore, c.Ignore)
+				c.Ignore, c.fakeProc = slices.Concat(top.Ignore, c.Ignore), top.FakeProc
 				t.Run(c.Name, func(t *testing.T) {
 					t.Parallel()
 					c.run(t, top.Setup)
@@ -99,6 +103,9 @@ type trial struct {
 
 func (c stateCase) try(t *testing.T, saltBin, commonSetup string) trial {
 	m := newMasterless(t, "/", saltBin, c.Config)
+	if c.fakeProc {
+		m.hideProc()
+	}
 	m.write("/srv/salt/case.sls", c.SLS)
 	m.sh("the file's setup", commonSetup)
 	m.sh("setup", c.Setup)

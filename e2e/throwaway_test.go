@@ -87,6 +87,16 @@ func (w *throwaway) layer(name string) string {
 	return filepath.Join(fmt.Sprintf("/proc/%d/root", w.holder), w.dir, name)
 }
 
+// hideProc covers the view's /proc with an empty folder.
+func (w *throwaway) hideProc() {
+	w.t.Helper()
+	cover := exec.Command("nsenter", "--target", fmt.Sprint(w.holder), "--mount",
+		"mount", "-t", "tmpfs", "throwaway", filepath.Join(w.dir, "merged/proc"))
+	if output, err := cover.CombinedOutput(); err != nil {
+		w.t.Fatalf("hiding /proc: %v: %s", err, output)
+	}
+}
+
 // run runs a command inside. What that leaves in the background lives until the test ends.
 func (w *throwaway) run(input string, argv ...string) transcript {
 	w.t.Helper()

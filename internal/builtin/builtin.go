@@ -4,6 +4,7 @@ package builtin
 import (
 	"github.com/brine-fleet/brine/internal/builtin/grains"
 	"github.com/brine-fleet/brine/internal/builtin/modules/accounts"
+	"github.com/brine-fleet/brine/internal/builtin/modules/acl"
 	"github.com/brine-fleet/brine/internal/builtin/modules/aliases"
 	"github.com/brine-fleet/brine/internal/builtin/modules/alternatives"
 	"github.com/brine-fleet/brine/internal/builtin/modules/cmd"
@@ -25,9 +26,12 @@ import (
 	"github.com/brine-fleet/brine/internal/builtin/modules/httpmod"
 	"github.com/brine-fleet/brine/internal/builtin/modules/ini"
 	"github.com/brine-fleet/brine/internal/builtin/modules/keymod"
+	"github.com/brine-fleet/brine/internal/builtin/modules/kmod"
+	"github.com/brine-fleet/brine/internal/builtin/modules/locale"
 	"github.com/brine-fleet/brine/internal/builtin/modules/logmod"
 	"github.com/brine-fleet/brine/internal/builtin/modules/matchmod"
 	"github.com/brine-fleet/brine/internal/builtin/modules/mine"
+	"github.com/brine-fleet/brine/internal/builtin/modules/mount"
 	"github.com/brine-fleet/brine/internal/builtin/modules/network"
 	"github.com/brine-fleet/brine/internal/builtin/modules/npm"
 	"github.com/brine-fleet/brine/internal/builtin/modules/pillarmod"
@@ -47,10 +51,13 @@ import (
 	"github.com/brine-fleet/brine/internal/builtin/modules/sysmod"
 	"github.com/brine-fleet/brine/internal/builtin/modules/temp"
 	"github.com/brine-fleet/brine/internal/builtin/modules/testmod"
+	"github.com/brine-fleet/brine/internal/builtin/modules/timezone"
 	"github.com/brine-fleet/brine/internal/builtin/modules/virtualenv"
 	"github.com/brine-fleet/brine/internal/builtin/runners"
 	"github.com/brine-fleet/brine/internal/builtin/states/accountstate"
+	"github.com/brine-fleet/brine/internal/builtin/states/aclstate"
 	"github.com/brine-fleet/brine/internal/builtin/states/aliasstate"
+	"github.com/brine-fleet/brine/internal/builtin/states/alternativesstate"
 	"github.com/brine-fleet/brine/internal/builtin/states/cmdstate"
 	"github.com/brine-fleet/brine/internal/builtin/states/cronstate"
 	"github.com/brine-fleet/brine/internal/builtin/states/debconfstate"
@@ -62,14 +69,19 @@ import (
 	"github.com/brine-fleet/brine/internal/builtin/states/hoststate"
 	"github.com/brine-fleet/brine/internal/builtin/states/httpstate"
 	"github.com/brine-fleet/brine/internal/builtin/states/inistate"
+	"github.com/brine-fleet/brine/internal/builtin/states/kmodstate"
+	"github.com/brine-fleet/brine/internal/builtin/states/localestate"
 	"github.com/brine-fleet/brine/internal/builtin/states/modulestate"
+	"github.com/brine-fleet/brine/internal/builtin/states/mountstate"
 	"github.com/brine-fleet/brine/internal/builtin/states/npmstate"
 	"github.com/brine-fleet/brine/internal/builtin/states/pipstate"
 	"github.com/brine-fleet/brine/internal/builtin/states/pkgstate"
 	"github.com/brine-fleet/brine/internal/builtin/states/saltutilstate"
 	"github.com/brine-fleet/brine/internal/builtin/states/servicestate"
 	"github.com/brine-fleet/brine/internal/builtin/states/sshstate"
+	"github.com/brine-fleet/brine/internal/builtin/states/sysctlstate"
 	"github.com/brine-fleet/brine/internal/builtin/states/teststate"
+	"github.com/brine-fleet/brine/internal/builtin/states/timezonestate"
 	"github.com/brine-fleet/brine/internal/builtin/states/virtualenvstate"
 	"github.com/brine-fleet/brine/internal/engine/config"
 	"github.com/brine-fleet/brine/internal/engine/fn"
@@ -84,6 +96,7 @@ func Modules() *fn.Registry {
 	r := &fn.Registry{}
 	for _, register := range []func(*fn.Registry){
 		accounts.Register,
+		acl.Register,
 		aliases.Register,
 		alternatives.Register,
 		cmd.Register,
@@ -105,9 +118,12 @@ func Modules() *fn.Registry {
 		httpmod.Register,
 		ini.Register,
 		keymod.Register,
+		kmod.Register,
+		locale.Register,
 		logmod.Register,
 		matchmod.Register,
 		mine.Register,
+		mount.Register,
 		network.Register,
 		npm.Register,
 		pillarmod.Register,
@@ -128,6 +144,7 @@ func Modules() *fn.Registry {
 		sysmod.Register,
 		temp.Register,
 		testmod.Register,
+		timezone.Register,
 		virtualenv.Register,
 	} {
 		register(r)
@@ -141,7 +158,9 @@ func States() *state.Registry {
 	r := &state.Registry{}
 	for _, register := range []func(*state.Registry){
 		accountstate.Register,
+		aclstate.Register,
 		aliasstate.Register,
+		alternativesstate.Register,
 		cmdstate.Register,
 		cronstate.Register,
 		debconfstate.Register,
@@ -153,14 +172,19 @@ func States() *state.Registry {
 		hoststate.Register,
 		httpstate.Register,
 		inistate.Register,
+		kmodstate.Register,
+		localestate.Register,
 		modulestate.Register,
+		mountstate.Register,
 		npmstate.Register,
 		pipstate.Register,
 		pkgstate.Register,
 		saltutilstate.Register,
 		servicestate.Register,
 		sshstate.Register,
+		sysctlstate.Register,
 		teststate.Register,
+		timezonestate.Register,
 		virtualenvstate.Register,
 	} {
 		register(r)

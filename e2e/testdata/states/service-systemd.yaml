@@ -90,6 +90,7 @@ cases:
       web: {service.running: [watch: [edit]]}
     changes: {web: {web: true}}
     check: test "$(xargs < /run/verbs)" = "daemon-reload restart"
+    differs: Salt has systemd read the files in test mode too
   - name: watch reloads
     setup: touch /run/units/web.service
     sls: |

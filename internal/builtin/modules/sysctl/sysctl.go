@@ -2,6 +2,7 @@
 package sysctl
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,6 +19,9 @@ import (
 func Register(r *fn.Registry) {
 	fn.Add(r, "sysctl.get", "Return a kernel parameter, as text.", get)
 	fn.Add(r, "sysctl.show", "Return all kernel parameters, or those that a file sets.", show)
+	fn.Add(r, "sysctl.assign", "Set a kernel parameter until the next boot.", assign)
+	fn.Add(r, "sysctl.persist", "Set a kernel parameter, now and in a file.", persist)
+	fn.Add(r, "sysctl.default_config", "Return the file that sysctl.persist writes to.", defaultConfig)
 }
 
 type getArgs struct {
@@ -55,10 +59,49 @@ func show(ctx context.Context, _ fn.Env, a showArgs) (data.Value, error) {
 func parse(text string) *data.Map {
 	parameters := &data.Map{}
 	for line := range strings.Lines(text) {
-		line = strings.TrimSpace(line)
-		if name, value, found := strings.Cut(line, "="); found && line[0] != '#' && line[0] != ';' {
-			parameters.Set(strings.TrimSpace(name), strings.TrimSpace(value))
+		if name, value, found := parseLine(line); found {
+			parameters.Set(name, value)
 		}
 	}
 	return parameters
+}
+
+func parseLine(line string) (name, value string, found bool) {
+	line = strings.TrimSpace(line)
+	name, value, found = strings.Cut(line, "=")
+	return strings.TrimSpace(name), strings.TrimSpace(value), found && line[0] != '#' && line[0] != ';'
+}
+
+type assignArgs struct {
+	getArgs
+	Value string `arg:"value,required" doc:"its value"`
+}
+
+func assign(_ context.Context, _ fn.Env, a assignArgs) (data.Value, error) {
+	s, err := NewSetting(a.Name, a.Value)
+	if err != nil {
+		return nil, err
+	}
+	return data.MapOf(s.name, s.value), s.assign()
+}
+
+type persistArgs struct {
+	assignArgs
+	Config string `arg:"config" doc:"the file; by default that of sysctl.default_config"`
+}
+
+func persist(ctx context.Context, env fn.Env, a persistArgs) (data.Value, error) {
+	s, err := NewSetting(a.Name, a.Value)
+	if err != nil {
+		return nil, err
+	}
+	config := cmp.Or(a.Config, DefaultConfig(env))
+	if saved, err := s.SavedIn(config); err != nil || (saved && s.Active()) {
+		return "Already set", err
+	}
+	return "Updated", s.Persist(ctx, config)
+}
+
+func defaultConfig(_ context.Context, env fn.Env, _ struct{}) (data.Value, error) {
+	return DefaultConfig(env), nil
 }

@@ -28,3 +28,29 @@ func TestShow(t *testing.T) {
 	env.Expect(t, "sysctl.show", root+"/conf", "{c: '2'}")
 	env.Expect(t, "sysctl.show", root+"/none", "[]")
 }
+
+func TestNamesStayBelowProcSys(t *testing.T) {
+	for name, want := range map[string]string{
+		"vm.swappiness":                   "/proc/sys/vm/swappiness",
+		"net.ipv4.conf.eth0/10.rp_filter": "/proc/sys/net/ipv4/conf/eth0.10/rp_filter",
+		"net/ipv4/conf/eth0.10/rp_filter": "/proc/sys/net/ipv4/conf/eth0.10/rp_filter",
+		"vm.//.x":                         "", "vm/../x": "", "/x": "", "": "", "a=b": "", "#a": "", "a\nb": "",
+	} {
+		if s, err := NewSetting(name, "1"); s.path != want || (err != nil) != (want == "") {
+			t.Errorf("%q gave %q, %v", name, s.path, err)
+		}
+	}
+}
+
+func TestEdit(t *testing.T) {
+	s, _ := NewSetting("a.b", "1 2\n")
+	for before, want := range map[string]string{
+		"a.b=1\t2\r\n":            "a.b=1\t2\r\n",
+		"# a.b = 0\na.bc = 0":     "# a.b = 0\na.bc = 0\na.b = 1 2\n",
+		"a.b = 1 2\nx\na/b = 3\n": "a.b = 1 2\nx\na.b = 1 2\n",
+	} {
+		if got := s.edit(before); got != want {
+			t.Errorf("%q became %q, want %q", before, got, want)
+		}
+	}
+}
