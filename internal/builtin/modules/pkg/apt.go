@@ -239,6 +239,8 @@ func (h *Host) Select(ctx context.Context, name, selection string) error {
 	if installed, _ := h.Installed(ctx); !strings.Contains(name, ":") && hasForeignTwin(installed, name) {
 		operand += ":" + h.arch()
 	}
+	// apt trusts its cache if dpkg's database has the same size and second, as it does when one hold replaces another.
+	defer os.Remove(filepath.Join(h.module.root, "var/cache/apt/pkgcache.bin"))
 	return h.do(ctx, call{program: "dpkg", args: []string{"--set-selections"}, stdin: operand + " " + selection + "\n"})
 }
 

@@ -249,6 +249,11 @@ func (in *installation) apply(ctx context.Context, result *state.Result) (err er
 	if err := in.verify(ctx, result.Changes); err != nil {
 		return err
 	}
+	for i, t := range in.missing {
+		if change, _ := result.Changes.Value(t.Name).(*data.Map); t.Version == pkg.Latest && change != nil {
+			in.missing[i].Version = data.Str(change.Value("new"))
+		}
+	}
 	var comment remarks
 	if summary := strings.Join(labels(in.missing), ", "); len(summary) < 20 {
 		comment.list("The following packages were installed/updated: %s", labels(in.missing))
