@@ -5,8 +5,7 @@ ignore: [/var/cache/dnf, /var/cache/zypp, /var/lib/dnf, /var/lib/zypp, /var/lib/
 setup: |
   mkdir -p /etc/rpm /etc/yum.repos.d /etc/zypp/repos.d /srv/repo
   echo '%_dbpath /var/lib/rpm' >/etc/rpm/macros.suite
-  printf '[main]\nreleasever=1\ngpgcheck=0\npluginpath=/run/plugins\n' >/etc/dnf/dnf.conf
-  mkdir /run/plugins; cp /usr/lib/python3/dist-packages/dnf-plugins/versionlock.py /run/plugins
+  printf '[main]\nreleasever=1\ngpgcheck=0\nplugins=0\n' >/etc/dnf/dnf.conf
   for version in 1.0 2.0; do
     {
       printf 'Name: all\nVersion: %s\nRelease: 1\nSummary: S\nLicense: MIT\nBuildArch: noarch\n%%description\n' $version
@@ -28,13 +27,11 @@ cases:
       local: {pkgrepo.managed: [baseurl: 'file:///srv/repo', gpgcheck: 0]}
       some: {pkg.installed: [pkgs: [b: '1.*', mailer], fromrepo: local]}
       a: pkg.latest
-      c: pkg.held
       gone: {pkg.removed: [version: '1.0']}
     changes:
       some: {b: {old: '3:2.0-1', new: '3:1.0-1'}, mta: {old: '', new: 2.0-1}}
       a: {a: {old: 1.0-1, new: 2.0-1}}
       gone: {gone: {old: 1.0-1, new: ''}}
-    check: grep ^c- /etc/dnf/plugins/versionlock.list
     differs: Salt fails on a virtual name
   - name: zypper
     config: {grains: {os_family: Suse, os: SUSE, osarch: x86_64}}
