@@ -166,3 +166,9 @@ cases:
     changes: {again: {}, b: {b: {old: '', new: '1'}}}
     check: test $(wc -l </run/refreshes) = 2
     differs: Salt does not notice the new list
+  - name: a template's question does not refresh in a test
+    setup: mkdeb a 1
+    sls: "a: {pkg.installed: [version: '{{ salt['pkg.latest_version']('a', show_installed=True) }}', refresh: False]}"
+    changes: {a: {a: {old: '', new: '1'}}}
+    check: test $(wc -l </run/refreshes) = 1
+    differs: Salt refreshes in a test

@@ -34,6 +34,7 @@ cases:
       gone: {gone: {old: 1.0-1, new: ''}}
     differs: Salt fails on a virtual name
   - name: zypper
+    ignore: [/srv/repo/repodata] # zypper links these into its cache, and touches them
     config: {grains: {os_family: Suse, os: SUSE, osarch: x86_64}}
     sls: |
       local: {pkgrepo.managed: [baseurl: 'file:///srv/repo', gpgcheck: False]}

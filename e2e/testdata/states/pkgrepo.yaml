@@ -20,7 +20,7 @@ cases:
     sls: |
       binary: {pkgrepo.managed: [name: 'deb https://example.com/debian/ stable', comps: 'main,contrib', refresh: False]}
       source: {pkgrepo.managed: [name: 'deb-src https://example.com/debian stable main', refresh: False]}
-      later: {pkgrepo.managed: [name: 'deb https://example.org/ old main', dist: new, disabled: True, comments: [later], refresh_db: False]}
+      later: {pkgrepo.managed: [name: 'deb https://example.org/ old main', dist: new, disabled: True, comments: [later], refresh: False, refresh_db: False]}
     changes:
       binary:
         comps: {old: [main], new: [main, contrib]}

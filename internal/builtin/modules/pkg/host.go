@@ -54,6 +54,7 @@ func (m *module) open(env fn.Env, options Options) (*Host, error) {
 	if err != nil {
 		return nil, err
 	}
+	options.FromRepo = each("", options.FromRepo)
 	h := &Host{Options: options, env: env, module: m, database: database}
 	switch h.Family() {
 	case "Debian":

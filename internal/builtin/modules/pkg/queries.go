@@ -39,6 +39,12 @@ func oneOrMap(questions []string, answers map[string]string) data.Value {
 	return result
 }
 
+// refreshForQuery changes nothing under test=True, since templates ask these questions too.
+func (h *Host) refreshForQuery(ctx context.Context, wanted bool) error {
+	h.ReadOnly = data.Truthy(h.env.Opts().Value("test"))
+	return h.refreshIf(ctx, wanted && !h.ReadOnly)
+}
+
 type latestArgs struct {
 	Names         []string `arg:"*names" doc:"packages"`
 	Refresh       bool     `arg:"refresh" default:"true" doc:"fetch the package lists first"`
@@ -50,7 +56,7 @@ func latestVersion(ctx context.Context, h *Host, a latestArgs) (data.Value, erro
 	if err := checkNames(a.Names...); err != nil {
 		return nil, err
 	}
-	if err := h.refreshIf(ctx, a.Refresh && len(a.Names) > 0); err != nil {
+	if err := h.refreshForQuery(ctx, a.Refresh && len(a.Names) > 0); err != nil {
 		return nil, err
 	}
 	find := h.Newer
@@ -82,7 +88,7 @@ type listUpgradesArgs struct {
 }
 
 func listUpgrades(ctx context.Context, h *Host, a listUpgradesArgs) (data.Value, error) {
-	if err := h.refreshIf(ctx, a.Refresh); err != nil {
+	if err := h.refreshForQuery(ctx, a.Refresh); err != nil {
 		return nil, err
 	}
 	h.Options.DistUpgrade = new(valueOr(a.DistUpgrade, true))

@@ -89,7 +89,7 @@ func (z zypper) list(ctx context.Context, args ...[]string) (versions, error) {
 func (z zypper) refresh(ctx context.Context) (data.Value, error) {
 	var only []string
 	if z.Options.GPGAutoImport { // Trust the keys of no other repository.
-		only = each("", z.Options.FromRepo)
+		only = z.Options.FromRepo
 	}
 	c := z.call([]string{"refresh", "--"}, only)
 	c.ok = append(c.ok, zypperNoRepos)

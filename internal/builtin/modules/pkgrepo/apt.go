@@ -60,7 +60,7 @@ func (a *Apt) Get(name string, _ []string) (*data.Map, error) {
 		return nil, err
 	}
 	tree, err := a.readSources("")
-	if e, found := tree.find(want, want); found {
+	if e, found := find(tree.entries(), want, want); found {
 		return e.describe(e.file.path), err
 	}
 	return &data.Map{}, err
@@ -103,7 +103,7 @@ func (d Definition) checkForApt() error {
 // strays warns of arguments that mean nothing to apt, but not of those that a state may share with dnf.
 func (d Definition) strays() (warnings []string) {
 	for name := range d.Others.All() {
-		if !slices.Contains([]data.Value{"baseurl", "mirrorlist", "gpgcheck", "gpgkey"}, name) {
+		if !slices.Contains([]data.Value{"baseurl", "mirrorlist", "gpgcheck", "gpgkey", "human_name"}, name) {
 			warnings = append(warnings, fmt.Sprintf("%s has no effect on an apt repository", data.Repr(name)))
 		}
 	}
@@ -129,8 +129,11 @@ func (a *Apt) Configure(name string, d Definition) (Edit, error) {
 		return Edit{}, err
 	}
 	want.disabled = want.disabled || enabled != nil && !*enabled
-	old, found := tree.find(want, named)
 	isPPA := strings.HasPrefix(name, "ppa:")
+	// A stanza does not stand in for a line that was given a file: the stanza's file may be about to go.
+	old, found := find(slices.DeleteFunc(tree.entries(), func(e entry) bool {
+		return e.file.isDeb822() && !isPPA && (d.File != "" && d.File != e.file.path || e.disabled && !want.disabled)
+	}), want, named)
 	if found {
 		want = inherit(want, old, isPPA, enabled != nil, d.Comments != nil)
 	} else if isPPA {
@@ -144,7 +147,7 @@ func (a *Apt) Configure(name string, d Definition) (Edit, error) {
 		return Edit{}, err
 	}
 	edit := Edit{Warnings: d.strays()}
-	if d.Refresh == nil || *d.Refresh {
+	if *cmp.Or(d.RefreshDB, d.Refresh, new(true)) {
 		edit.Refresh = new(pkg.Defaults())
 	}
 	file := old.file

@@ -118,10 +118,9 @@ func (t sourceTree) entries() []entry {
 }
 
 // find returns the entry that is the best to stand for want, and that overlaps it or its alias.
-// An entry for other architectures is the last choice, so that there can be a line for each.
-func (t sourceTree) find(want, alias source) (best entry, found bool) {
+func find(entries []entry, want, alias source) (best entry, found bool) {
 	bestRank := -1
-	for _, e := range t.entries() {
+	for _, e := range entries {
 		if !e.overlaps(want) && !e.overlaps(alias) {
 			continue
 		}

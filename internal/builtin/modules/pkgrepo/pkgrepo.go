@@ -38,8 +38,9 @@ type Definition struct {
 	Enabled   *bool      `arg:"enabled,keyword" doc:"False keeps the definition, but switched off"`
 	Disabled  *bool      `arg:"disabled,keyword" doc:"the opposite of enabled"`
 	Comments  []string   `arg:"comments,keyword" doc:"remarks to write beside the definition"`
-	Refresh   *bool      `arg:"refresh,keyword" alias:"refresh_db" doc:"apt: fetch the lists after a change, as is the default; zypper: autorefresh"`
-	HumanName string     `arg:"humanname,keyword" alias:"human_name" doc:"dnf, zypper: the name to show"`
+	Refresh   *bool      `arg:"refresh,keyword" doc:"apt: fetch the lists after a change, as is the default; zypper: autorefresh"`
+	RefreshDB *bool      `arg:"refresh_db,keyword" doc:"apt: the older name of refresh, which it overrides"`
+	HumanName string     `arg:"humanname,keyword" doc:"dnf, zypper: the name to show"`
 	BaseDir   []string   `arg:"basedir,keyword" doc:"dnf: the folders of .repo files"`
 	File      string     `arg:"file,keyword" doc:"apt: where a new or changed line goes; by default, sources.list"`
 	CleanFile bool       `arg:"clean_file,keyword" doc:"apt: when the line is written, drop all else from file"`

@@ -57,6 +57,7 @@ func withLists(h *pkg.Host, wanted *bool, look func(context.Context) (state.Plan
 			if err := refresh(ctx, h, wanted); err != nil {
 				return err
 			}
+			h.Options.SysUpgrade = cmp.Or(h.Options.SysUpgrade, new(false)) // As in Salt, this refresh upgrades nothing else.
 			plan, err := look(ctx)
 			if err != nil {
 				return err

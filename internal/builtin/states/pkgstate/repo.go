@@ -21,10 +21,8 @@ type repoManagedArgs struct {
 }
 
 func repoManaged(ctx context.Context, env fn.Env, a repoManagedArgs) (state.Plan, error) {
-	for _, lacking := range []string{"copr", "ppa_auth", "root", "repo"} {
-		if a.Others.Value(lacking) != nil {
-			return state.Plan{}, fmt.Errorf("'%s' is not a supported argument for this state", lacking)
-		}
+	if a.Others.Has("repo") {
+		return state.Plan{}, errors.New("'repo' is not an argument of this state; 'name' is probably what was meant")
 	}
 	if a.Enabled == nil && a.Disabled == nil {
 		a.Enabled = new(true)
