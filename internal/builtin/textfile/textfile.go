@@ -26,11 +26,18 @@ type File struct {
 	Dest files.Dest // where and how it is saved
 	Text string
 	Stat files.Stat
+
+	allow func(files.Place) error
 }
 
 // Read reads the file at path, or the one that it links to if files.Locate allows. A missing file is no error.
 func Read(path string) (*File, error) {
-	f := &File{Dest: files.Dest{Path: path, Mode: 0o666}}
+	return ReadGuarded(path, func(files.Place) error { return nil })
+}
+
+// ReadGuarded is Read for a path that may lead only where allow agrees, now and when it is saved.
+func ReadGuarded(path string, allow func(files.Place) error) (*File, error) {
+	f := &File{Dest: files.Dest{Path: path, Mode: 0o666}, allow: allow}
 	if err := file.At(path, true, f.read); err != nil && !files.Missing(err) {
 		return nil, err
 	}
@@ -38,6 +45,9 @@ func Read(path string) (*File, error) {
 }
 
 func (f *File) read(p files.Place) (err error) {
+	if err := f.allow(p); err != nil {
+		return err
+	}
 	if f.Stat, err = p.Stat(); err != nil {
 		return err
 	}
@@ -112,7 +122,7 @@ func (f *File) Save(text string) error {
 	saving.Lock()
 	defer saving.Unlock()
 	err := file.At(f.Dest.Path, true, func(p files.Place) error {
-		now := &File{Dest: f.Dest}
+		now := &File{Dest: f.Dest, allow: f.allow}
 		if err := now.read(p); err != nil && !files.Missing(err) {
 			return err
 		}

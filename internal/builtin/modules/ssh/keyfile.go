@@ -12,12 +12,12 @@ import (
 	"github.com/brine-fleet/brine/internal/builtin/hosttool"
 	"github.com/brine-fleet/brine/internal/builtin/modules/file"
 	"github.com/brine-fleet/brine/internal/builtin/textfile"
+	"github.com/brine-fleet/brine/internal/engine/files"
 	"github.com/brine-fleet/brine/internal/engine/process"
 	"github.com/brine-fleet/brine/internal/lang/textedit"
 )
 
-// A keyFile is a file of keys, usually in a folder that its user controls. It is read and written
-// through package textfile, which follows a user's link only to what that user owns.
+// A keyFile is a file of keys, usually in a folder that its user controls.
 type keyFile struct {
 	file    *textfile.File
 	user    *process.Account // nil for the system's file
@@ -44,10 +44,33 @@ func openKeyFile(user string, locate func(*process.Account) (string, error)) (k 
 		}
 		path = filepath.Join(k.user.Home, path)
 	}
-	if k.file, err = textfile.Read(path); err == nil {
+	if k.file, err = readAs(k.user, path); err == nil {
 		k.lines = slices.Collect(strings.Lines(k.file.Text))
 	}
 	return k, err
+}
+
+// readAs reads a user's file. Within their home a user can move even root's links about, so a path
+// that starts there may leave it only for what they own.
+func readAs(user *process.Account, path string) (*textfile.File, error) {
+	if user == nil || user.UID == 0 || !file.Within(filepath.Clean(user.Home), filepath.Clean(path)) {
+		return textfile.Read(path)
+	}
+	home := file.Resolve(user.Home)
+	return textfile.ReadGuarded(path, func(p files.Place) error {
+		if file.Within(home, p.Path) {
+			return nil
+		}
+		st, _ := p.Stat() // If it is missing, its folder decides.
+		if !st.Exists() {
+			st, _, _ = file.Look(filepath.Dir(p.Path), false) // The zero Stat is root's.
+		}
+		if st.Uid == user.UID {
+			return nil
+		}
+		return fmt.Errorf("%s is %w: it leads to %s, which %s does not own; if that is meant, give it as config",
+			path, files.ErrRefused, p.Path, user.Name)
+	})
 }
 
 func (k *keyFile) add(line string) {

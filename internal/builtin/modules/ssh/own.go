@@ -6,15 +6,14 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/brine-fleet/brine/internal/builtin/textfile"
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/engine/process"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
 // keyText returns what is in a key's file, unless that is missing or cannot be read.
-func keyText(path string) (text string, ok bool) {
-	f, err := textfile.Read(path)
+func keyText(owner *process.Account, path string) (text string, ok bool) {
+	f, err := readAs(owner, path)
 	if err != nil {
 		return "", false
 	}
@@ -34,7 +33,7 @@ func hostKeys(_ context.Context, _ fn.Env, a hostKeysArgs) (data.Value, error) {
 		name, isHosts := strings.CutPrefix(entry.Name(), "ssh_host_")
 		kind, suffix, isKey := strings.Cut(name, "_key")
 		if isHosts && isKey && (suffix == ".pub" || suffix == "" && a.Private || suffix == "-cert.pub" && a.Certs) {
-			text, _ := keyText(filepath.Join(a.Dir, entry.Name()))
+			text, _ := keyText(nil, filepath.Join(a.Dir, entry.Name()))
 			keys.Set(kind+suffix, text)
 		}
 	}
@@ -71,7 +70,7 @@ func userKeys(_ context.Context, _ fn.Env, a userKeysArgs) (data.Value, error) {
 			if filepath.IsAbs(name) {
 				path, name = name, filepath.Base(name)
 			}
-			if text, ok := keyText(path); ok {
+			if text, ok := keyText(account, path); ok {
 				keys.Set(name, text)
 				all.Set(user, keys)
 			}
