@@ -261,6 +261,9 @@ func (d *Document) RemoveOption(name, key string) (old data.Value) {
 	old = d.Section(name).Value(key)
 	for _, s := range d.named(name) {
 		s.entries = slices.DeleteFunc(s.entries, func(e entry) bool { return e.key == key && key != "" })
+		if name == "" && old != nil && !slices.ContainsFunc(s.entries, func(e entry) bool { return !e.blank() }) {
+			s.entries = nil // The blank lines only set the first section apart.
+		}
 	}
 	return old
 }

@@ -152,7 +152,11 @@ func (e *Enrolment) Apply(ctx context.Context) (changes *data.Map, which string,
 	written := e.File.put(e.names, e.offered, e.args.Hashed)
 	added, which := describeHostKeys(written, e.hash), "fingerprint: "+fingerprint(e.hash, written[0].Data)
 	if e.args.Key != "" {
-		added, which = data.ListOf(data.MapOf("hostname", e.host, "enc", written[0].Type, "key", e.args.Key)), "key: "+e.args.Key
+		given := data.MapOf("hostname", e.host, "enc", written[0].Type, "key", e.args.Key)
+		if e.args.Port != 0 && e.args.Port != defaultPort {
+			given.Set("port", e.args.Port)
+		}
+		added, which = data.ListOf(given), "key: "+e.args.Key
 	}
 	return data.MapOf("old", describeHostKeys(e.stored, e.hash), "new", added), which, e.File.Save(ctx)
 }

@@ -36,9 +36,11 @@ func OpenKnownHosts(user, config string) (*KnownHosts, error) {
 	return &KnownHosts{file, config}, err
 }
 
+const defaultPort = 22
+
 // hostName returns the name under which ssh looks a host up.
 func hostName(host string, port int) string {
-	if host = strings.ToLower(host); port == 0 || port == 22 {
+	if host = strings.ToLower(host); port == 0 || port == defaultPort {
 		return host
 	}
 	return fmt.Sprintf("[%s]:%d", host, port)

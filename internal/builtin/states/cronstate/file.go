@@ -40,9 +40,9 @@ func wholeFile(ctx context.Context, env fn.Env, a fileArgs) (state.Plan, error) 
 	if err != nil || cron.Same(old, text) {
 		return state.Plan{Comment: subject + " is in the correct state"}, err
 	}
-	changes := data.MapOf("diff", textedit.Diff(old, text))
+	diff := textedit.Diff(old, text)
 	return state.Plan{
-		Changes: changes, Comment: subject + " is set to be updated", Done: subject + " was updated",
-		Apply: textfile.Commit(changes, func(ctx context.Context) error { return cron.Write(ctx, a.User, text) }),
+		Comment: "The following values are set to be changed:\ndiff: " + diff, Done: subject + " was updated",
+		Apply: textfile.Commit(data.MapOf("diff", diff), func(ctx context.Context) error { return cron.Write(ctx, a.User, text) }),
 	}, nil
 }
