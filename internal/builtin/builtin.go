@@ -2,11 +2,14 @@
 package builtin
 
 import (
+	"sync"
+
 	"github.com/brine-fleet/brine/internal/builtin/grains"
 	"github.com/brine-fleet/brine/internal/builtin/modules/accounts"
 	"github.com/brine-fleet/brine/internal/builtin/modules/acl"
 	"github.com/brine-fleet/brine/internal/builtin/modules/aliases"
 	"github.com/brine-fleet/brine/internal/builtin/modules/alternatives"
+	"github.com/brine-fleet/brine/internal/builtin/modules/archive"
 	"github.com/brine-fleet/brine/internal/builtin/modules/cmd"
 	"github.com/brine-fleet/brine/internal/builtin/modules/configmod"
 	"github.com/brine-fleet/brine/internal/builtin/modules/cp"
@@ -58,11 +61,13 @@ import (
 	"github.com/brine-fleet/brine/internal/builtin/states/aclstate"
 	"github.com/brine-fleet/brine/internal/builtin/states/aliasstate"
 	"github.com/brine-fleet/brine/internal/builtin/states/alternativesstate"
+	"github.com/brine-fleet/brine/internal/builtin/states/archivestate"
 	"github.com/brine-fleet/brine/internal/builtin/states/cmdstate"
 	"github.com/brine-fleet/brine/internal/builtin/states/cronstate"
 	"github.com/brine-fleet/brine/internal/builtin/states/debconfstate"
 	"github.com/brine-fleet/brine/internal/builtin/states/editstate"
 	"github.com/brine-fleet/brine/internal/builtin/states/environstate"
+	"github.com/brine-fleet/brine/internal/builtin/states/filestate"
 	"github.com/brine-fleet/brine/internal/builtin/states/gemstate"
 	"github.com/brine-fleet/brine/internal/builtin/states/gitstate"
 	"github.com/brine-fleet/brine/internal/builtin/states/grainsstate"
@@ -88,7 +93,6 @@ import (
 	"github.com/brine-fleet/brine/internal/engine/state"
 	"github.com/brine-fleet/brine/internal/fleet/master"
 	"github.com/brine-fleet/brine/internal/fleet/minion"
-	"sync"
 )
 
 // Modules returns the execution functions.
@@ -99,6 +103,7 @@ func Modules() *fn.Registry {
 		acl.Register,
 		aliases.Register,
 		alternatives.Register,
+		archive.Register,
 		cmd.Register,
 		configmod.Register,
 		cp.Register,
@@ -161,11 +166,13 @@ func States() *state.Registry {
 		aclstate.Register,
 		aliasstate.Register,
 		alternativesstate.Register,
+		archivestate.Register,
 		cmdstate.Register,
 		cronstate.Register,
 		debconfstate.Register,
 		editstate.Register,
 		environstate.Register,
+		filestate.Register,
 		gemstate.Register,
 		gitstate.Register,
 		grainsstate.Register,

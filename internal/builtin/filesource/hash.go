@@ -10,9 +10,11 @@ import (
 	"net/url"
 	"path"
 	"strings"
+	"sync"
 	"unicode"
 
 	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/lang/data"
 	"github.com/brine-fleet/brine/internal/lang/digest"
 )
 
@@ -30,13 +32,17 @@ func (s Sum) String() string {
 	return s.Type + "=" + s.Hex
 }
 
+var buffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}
+
 // SumOf hashes all of r.
 func SumOf(kind string, r io.Reader) (Sum, error) {
 	h, err := digest.New(kind)
 	if err != nil {
 		return Sum{}, err
 	}
-	_, err = io.Copy(h, r)
+	buffer := buffers.Get().(*[32 << 10]byte)
+	defer buffers.Put(buffer)
+	_, err = io.CopyBuffer(h, struct{ io.Reader }{r}, buffer[:])
 	return Sum{kind, hex.EncodeToString(h.Sum(nil))}, err
 }
 
@@ -115,4 +121,21 @@ func firstSum(line string) Sum {
 		}
 	}
 	return Sum{}
+}
+
+// HashArgs are the arguments by which a state vouches for its source.
+type HashArgs struct {
+	SourceHash     data.Value `arg:"source_hash" doc:"the hash of a source that is not on the file server: HASH, TYPE=HASH, or the URL of a file of hashes"`
+	SourceHashName string     `arg:"source_hash_name" doc:"the entry to use in a file of hashes"`
+	SkipVerify     bool       `arg:"skip_verify" doc:"do without a hash"`
+	UseETag        bool       `arg:"use_etag" doc:"do without a hash, and ask the web server whether the cached copy is current"`
+}
+
+// Unchosen returns a Source that lacks only its URL.
+func (a HashArgs) Unchosen() Source {
+	s := Source{HashName: a.SourceHashName, SkipVerify: a.SkipVerify, ETag: a.UseETag}
+	if data.Truthy(a.SourceHash) {
+		s.Hash = data.Str(a.SourceHash)
+	}
+	return s
 }

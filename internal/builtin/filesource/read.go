@@ -2,12 +2,14 @@ package filesource
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 
 	"github.com/brine-fleet/brine/internal/engine/files"
 	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/engine/state"
 )
 
 // Sum returns the hash that the content must have. It is the zero Sum with SkipVerify, or without a
@@ -36,7 +38,7 @@ func (s Source) Open(ctx context.Context, env fn.Env, want Sum) (f *os.File, nam
 	download := s.download(ctx)
 	download.Hash = want.String()
 	if f, name, err = download.Fetch(ctx, env); err != nil || want.IsZero() || s.IsWeb() {
-		return f, name, s.explained(ctx, err)
+		return f, name, s.Explained(ctx, err)
 	}
 	got, err := SumOf(want.Type, io.NewSectionReader(f, 0, 1<<62))
 	if err == nil && got != want {
@@ -55,7 +57,7 @@ func (s Source) Open(ctx context.Context, env fn.Env, want Sum) (f *os.File, nam
 func (s Source) Read(ctx context.Context, env fn.Env) ([]byte, error) {
 	if saltenv, name, served := s.Served(ctx); served {
 		content, err := env.Files().ReadFile(ctx, saltenv, name)
-		return content, s.explained(ctx, err)
+		return content, s.Explained(ctx, err)
 	}
 	want, err := s.Sum(ctx, env)
 	if err != nil {
@@ -87,4 +89,16 @@ func (s Source) Forget(ctx context.Context, env fn.Env) error {
 		return nil
 	}
 	return err
+}
+
+// Forgetting makes a plan drop the minion's copy once it has no more use for that.
+func (s Source) Forgetting(ctx context.Context, env fn.Env, plan state.Plan) (state.Plan, error) {
+	apply := plan.Apply
+	if apply == nil {
+		return plan, s.Forget(ctx, env)
+	}
+	plan.Apply = func(ctx context.Context, result *state.Result) error {
+		return errors.Join(apply(ctx, result), s.Forget(ctx, env))
+	}
+	return plan, nil
 }

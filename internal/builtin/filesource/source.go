@@ -146,8 +146,8 @@ func (e *MissingError) Error() string {
 
 func (e *MissingError) Unwrap() error { return fs.ErrNotExist }
 
-// explained names the source in the error for a missing one.
-func (s Source) explained(ctx context.Context, err error) error {
+// Explained names the source in the error for a missing one.
+func (s Source) Explained(ctx context.Context, err error) error {
 	if !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}

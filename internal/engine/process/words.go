@@ -42,3 +42,12 @@ func SplitWords(line string) ([]string, error) {
 	}
 	return words, nil
 }
+
+// QuoteWord is Python's shlex.quote.
+func QuoteWord(word string) string {
+	const safe = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_@%+=:,./-"
+	if word != "" && strings.Trim(word, safe) == "" {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'"'"'`) + "'"
+}

@@ -28,9 +28,9 @@ func readdir(_ context.Context, _ fn.Env, a pathArg) (data.Value, error) {
 	return names, err
 }
 
-// expandGlob is Python's glob.glob. Unlike Go's it keeps the pattern's spelling, reads [!a], and
+// ExpandGlob is Python's glob.glob. Unlike Go's it keeps the pattern's spelling, reads [!a], and
 // lets only a dot match the dot of a hidden file.
-func expandGlob(pattern string) []string {
+func ExpandGlob(pattern string) []string {
 	if !strings.ContainsAny(pattern, "*?[") {
 		if _, err := os.Lstat(pattern); err != nil {
 			return nil
@@ -40,7 +40,7 @@ func expandGlob(pattern string) []string {
 	parent, last := path.Split(pattern)
 	dirs := []string{parent}
 	if strings.ContainsAny(parent, "*?[") {
-		dirs = expandGlob(strings.TrimRight(parent, "/"))
+		dirs = ExpandGlob(strings.TrimRight(parent, "/"))
 	}
 	var found []string
 	for _, dir := range dirs {

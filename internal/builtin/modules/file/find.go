@@ -62,7 +62,7 @@ func find(ctx context.Context, _ fn.Env, a findArgs) (data.Value, error) {
 	if problem := f.parseCriteria(ctx); problem != nil {
 		return "error: " + problem.Error(), nil //nolint:nilerr // Salt returns it as the value.
 	}
-	for _, start := range expandGlob(pathArg{a.Path}.expanded()) {
+	for _, start := range ExpandGlob(pathArg{a.Path}.expanded()) {
 		if err := f.visit(ctx, start, 0, isDirectory(start)); err != nil {
 			return nil, err
 		}

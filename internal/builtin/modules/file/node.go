@@ -99,7 +99,7 @@ func lstat(_ context.Context, _ fn.Env, a pathArg) (data.Value, error) {
 }
 
 func pathExistsGlob(_ context.Context, _ fn.Env, a pathArg) (data.Value, error) {
-	return len(expandGlob(a.expanded())) > 0, nil
+	return len(ExpandGlob(a.expanded())) > 0, nil
 }
 
 func diskUsage(ctx context.Context, _ fn.Env, a pathArg) (data.Value, error) {

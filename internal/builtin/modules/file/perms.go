@@ -204,8 +204,8 @@ func (p Perms) OrOwner() Perms {
 	return p
 }
 
-// or fills in from other what p leaves open. Only root can give a file away, so only root tries.
-func (p Perms) or(other Perms) Perms {
+// Or fills in from other what p leaves open. Only root can give a file away, so only root tries.
+func (p Perms) Or(other Perms) Perms {
 	if p.User == nil && os.Geteuid() == 0 {
 		p.User, p.uid = other.User, other.uid
 	}

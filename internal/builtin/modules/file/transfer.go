@@ -28,7 +28,7 @@ func copyOver(from, to files.Place, top, inside Perms) error {
 		return err
 	}
 	if old, _ := to.Stat(); st.IsRegular() && !old.IsDir() {
-		return copyFile(from, to, top.or(PermsOf(&st)))
+		return copyFile(from, to, top.Or(PermsOf(&st)))
 	}
 	part := to.Part()
 	if err = copyTree(from, part, &st, top, inside); err == nil {
@@ -73,7 +73,7 @@ func copyFile(from, to files.Place, perms Perms) error {
 
 // copyTree keeps links as links, and keeps times. A folder is closed to others until it is full.
 func copyTree(from, to files.Place, st *files.Stat, top, inside Perms) (err error) {
-	perms := top.or(PermsOf(st))
+	perms := top.Or(PermsOf(st))
 	if !top.Mode.Set && top.Changes(st) != nil && !st.IsDir() { // Setuid does not pass to another owner.
 		perms.Mode.Bits &^= syscall.S_ISUID | syscall.S_ISGID
 	}

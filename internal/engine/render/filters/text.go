@@ -11,6 +11,7 @@ import (
 
 	"github.com/ncruces/go-strftime"
 
+	"github.com/brine-fleet/brine/internal/engine/process"
 	"github.com/brine-fleet/brine/internal/lang/data"
 	"github.com/brine-fleet/brine/internal/lang/jinja"
 	"github.com/brine-fleet/brine/internal/lang/regex"
@@ -168,13 +169,7 @@ func shellQuote(c *jinja.Context, v data.Value) (string, error) {
 		return "''", nil
 	}
 	text, err := asText(c, v)
-	special := func(r rune) bool {
-		return r > unicode.MaxASCII || (!unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_@%+=:,./-", r))
-	}
-	if strings.ContainsFunc(text, special) {
-		text = "'" + strings.ReplaceAll(text, "'", `'"'"'`) + "'"
-	}
-	return text, err
+	return process.QuoteWord(text), err
 }
 
 func joinPath(c *jinja.Context, parts []data.Value, _ bool) (string, error) {

@@ -14,7 +14,7 @@ import (
 // maxIndent keeps an indent from being a way to fill memory.
 const maxIndent = 64
 
-// Serialize writes v in a format: text for json and yaml, and bytes for msgpack.
+// Serialize writes v in a format: bytes for msgpack, and text for the rest.
 func Serialize(format string, v data.Value, options *data.Map) (data.Value, error) {
 	switch format {
 	case "json":
@@ -26,13 +26,33 @@ func Serialize(format string, v data.Value, options *data.Map) (data.Value, erro
 			return nil, err
 		}
 		return data.Pack(v)
+	case "toml":
+		return toml(v, options)
+	case "configparser":
+		return configParser(v, options)
+	case "keyvalue":
+		return writeKeyValue(v, options)
 	}
 	return nil, unknown(format)
 }
 
 // Deserialize reads what Serialize writes.
 func Deserialize(format string, text []byte) (data.Value, error) {
+	return DeserializeWith(format, text, nil)
+}
+
+// DeserializeWith is Deserialize with options, which only keyvalue has.
+func DeserializeWith(format string, text []byte, options *data.Map) (data.Value, error) {
+	if format == "keyvalue" {
+		return readKeyValue(string(text), options)
+	} else if err := assign(options, nil); err != nil {
+		return nil, err
+	}
 	switch format {
+	case "configparser":
+		return readConfigParser(string(text))
+	case "toml":
+		return nil, errors.New("Brine writes toml, but cannot read it") //nolint:staticcheck // It is a name.
 	case "json":
 		return data.ParseJSON(text)
 	case "yaml":
@@ -45,7 +65,7 @@ func Deserialize(format string, text []byte) (data.Value, error) {
 }
 
 func unknown(format string) error {
-	return fmt.Errorf("serializer %q is not available; Brine has json, yaml and msgpack", format)
+	return fmt.Errorf("serializer %q is not available; Brine has json, yaml, toml, configparser, keyvalue and msgpack", format)
 }
 
 // JSON writes v with the keyword arguments of Python's json.dumps.
@@ -92,7 +112,7 @@ func yamlWithOptions(v data.Value, options *data.Map) (string, error) {
 	var unicode, explicitStart bool
 	if err := assign(options, map[string]any{
 		"default_flow_style": &style, "indent": &o.Indent, "width": &o.Width,
-		"allow_unicode": &unicode, "explicit_start": &explicitStart,
+		"allow_unicode": &unicode, "explicit_start": &explicitStart, "sort_keys": &o.SortKeys,
 	}); err != nil {
 		return "", err
 	}
