@@ -47,7 +47,9 @@ func newMasterless(t *testing.T, lower, saltBin string, settings map[string]any,
 	}
 	m := masterless{newThrowaway(t, lower, shown...), filepath.Join(saltBin, "salt-call")}
 	m.path = strings.Replace(m.path, ":", ":"+saltBin+":", 1) // After the stubs, and before any Salt that is installed.
-	m.sh("clearing the root", "rm -rf /etc/salt /srv/salt /srv/pillar /var/cache/salt; mkdir -p /srv/salt /srv/pillar /etc/salt/minion.d")
+	m.sh("clearing the root", `rm -rf /etc/salt /srv/salt /srv/pillar /var/cache/salt /etc/resolv.conf
+		mkdir -p /srv/salt /srv/pillar /etc/salt/minion.d
+		echo nameserver 127.0.0.1 >/etc/resolv.conf`)
 	config := map[string]any{"id": "minion", "file_client": "local", "fileserver_list_cache_time": 0}
 	maps.Copy(config, settings)
 	text, err := json.Marshal(config)
