@@ -104,7 +104,7 @@ func (k KeyValues) set(r *KeyValueResult, s *setting, line, newline string) stri
 func (k KeyValues) addMissing(r *KeyValueResult, settings []*setting, newline string) {
 	var lines, report []string
 	for _, s := range settings {
-		if s.left > 0 || s.left < 0 && !s.seen {
+		if s.left != 0 && !s.seen {
 			lines = append(lines, s.key+k.Separator+s.text)
 			report = append(report, "+ "+lines[len(lines)-1]+newline)
 		}

@@ -83,8 +83,10 @@ func (e LineEdit) insertAtLocation(lines []string) ([]string, error) {
 	case e.Location == "start" && len(lines) == 0:
 		return []string{*e.Content + "\n"}, nil
 	case e.Location == "start":
-		content := strings.TrimRight(*e.Content, Space)
-		return LineEdit{Content: &content}.insertBelow(lines, 0, ""), nil
+		content, first := strings.TrimRight(*e.Content, Space), strings.TrimPrefix(lines[0], ByteOrderMark)
+		edited := LineEdit{Content: &content}.insertBelow(slices.Concat([]string{first}, lines[1:]), 0, "")
+		edited[0] = strings.TrimSuffix(lines[0], first) + edited[0]
+		return edited, nil
 	case e.Location != "end":
 		return nil, fmt.Errorf("unknown location %q: want start or end", e.Location)
 	case len(lines) == 0:

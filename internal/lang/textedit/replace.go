@@ -58,7 +58,7 @@ func (r Replacement) Edit(text string) (string, error) {
 	}
 	// Salt looks with the pattern's flags, so without MULTILINE it adds the line on every run.
 	added := Replacement{Pattern: "^" + regex.Escape(cmp.Or(line, r.With)) + `\r?$`, Flags: r.Flags | regex.Multiline}
-	if _, matches, err = added.substitute(text); err != nil || matches > 0 {
+	if _, matches, err = added.substitute(strings.TrimPrefix(text, ByteOrderMark)); err != nil || matches > 0 {
 		return text, err
 	}
 	if r.Prepend {

@@ -171,6 +171,7 @@ type removeJobArgs struct {
 	identifierArg
 }
 
+//nolint:unparam // It is an editor.
 func (a removeJobArgs) edit(t *Tab) (Outcome, error) {
 	return t.RemoveJob(Job{Times: a.times(), Command: a.Command, Identifier: a.Identifier}), nil
 }
@@ -182,6 +183,7 @@ type removeSpecialArgs struct {
 	identifierArg
 }
 
+//nolint:unparam // It is an editor.
 func (a removeSpecialArgs) edit(t *Tab) (Outcome, error) {
 	return t.RemoveJob(Job{Special: a.Special, Command: a.Command, Identifier: a.Identifier}), nil
 }
@@ -191,6 +193,7 @@ type variableArgs struct {
 	Name string `arg:"name,required" doc:"the name of the variable"`
 }
 
+//nolint:unparam // It is an editor.
 func (a variableArgs) edit(t *Tab) (Outcome, error) { return t.RemoveVariable(a.Name), nil }
 
 type setVariableArgs struct {

@@ -24,8 +24,8 @@ type Key struct {
 // ErrInvalidKey reports a key that is not base64.
 var ErrInvalidKey = errors.New("Invalid public ssh key, most likely has spaces or invalid syntax") //nolint:staticcheck // Salt's words.
 
-// cutUnquoted cuts text at the first of chars that is outside double quotes. balanced is false if a quote is left open.
-func cutUnquoted(text, chars string) (before, after string, balanced bool) {
+// cutUnquoted cuts text at the first of chars that is outside double quotes.
+func cutUnquoted(text, chars string) (before, after string) {
 	quoted := false
 	for i := 0; i < len(text); i++ {
 		switch {
@@ -34,14 +34,14 @@ func cutUnquoted(text, chars string) (before, after string, balanced bool) {
 		case text[i] == '"':
 			quoted = !quoted
 		case !quoted && strings.IndexByte(chars, text[i]) >= 0:
-			return text[:i], text[i+1:], true
+			return text[:i], text[i+1:]
 		}
 	}
-	return text, "", !quoted
+	return text, ""
 }
 
 func cutField(text string) (field, rest string) {
-	field, rest, _ = cutUnquoted(text, " \t")
+	field, rest = cutUnquoted(text, " \t")
 	return field, strings.TrimLeft(rest, " \t")
 }
 

@@ -92,7 +92,7 @@ func (a *Authorized) describe(h hash.Hash) *data.Map {
 		var options []string
 		for rest := k.Options; rest != ""; {
 			var option string
-			option, rest, _ = cutUnquoted(rest, ",")
+			option, rest = cutUnquoted(rest, ",")
 			options = append(options, option)
 		}
 		if _, ok := decodeKey(k.Data); ok {

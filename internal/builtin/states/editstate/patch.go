@@ -99,7 +99,7 @@ func patch(ctx context.Context, env fn.Env, a patchArgs) (state.Plan, error) {
 	if reverse, err := p.run(ctx, "--dry-run", "-R", "-f"); err != nil || reverse.Code == 0 {
 		return state.Plan{Comment: "Patch was already applied"}, err
 	}
-	misfit := errors.New("Patch would not apply cleanly, no changes made. The trial run said:\n\n" + trial.Stdout) //nolint:staticcheck // Salt's words.
+	misfit := errors.New("Patch would not apply cleanly, no changes made. The trial run said:\n\n" + trial.Stdout)
 	if a.RejectFile == "" {
 		return state.Plan{}, misfit
 	}
