@@ -39,6 +39,11 @@ type commonArgs struct {
 	User     string     `arg:"user" doc:"ignored with a warning, as Salt ignores it: use runas"`
 }
 
+// inherit leaves the umask to the runner, which has set it, and unlike the cmd module allows 0.
+func (a *commonArgs) inherit(ctx context.Context) {
+	a.Saltenv, a.Umask = state.Current(ctx).Saltenv, nil
+}
+
 type runArgs struct {
 	Name string `arg:"name,required" doc:"the command line"`
 	commonArgs
@@ -48,7 +53,7 @@ type runArgs struct {
 
 func run(_ context.Context, env fn.Env, a runArgs) (state.Plan, error) {
 	return a.plan(a.Name, `Command "%s"`, func(ctx context.Context, line string) (cmd.Report, error) {
-		a.Saltenv = state.Current(ctx).Saltenv
+		a.inherit(ctx)
 		report, err := a.Run(ctx, env, line, a.Template)
 		if report.TimedOut && a.IgnoreTimeout {
 			report.All.Set("retcode", 0)
@@ -70,7 +75,7 @@ type scriptArgs struct {
 
 func script(_ context.Context, env fn.Env, a scriptArgs) (state.Plan, error) {
 	return a.plan(a.Name, "Command '%s'", func(ctx context.Context, line string) (cmd.Report, error) {
-		a.Saltenv = state.Current(ctx).Saltenv
+		a.inherit(ctx)
 		first, rest, _ := strings.Cut(line, " ")
 		s := cmd.Script{Source: cmp.Or(a.Source, first), Args: a.Args, Template: a.Template, Defaults: a.Defaults, Context: a.Context}
 		if !data.Truthy(s.Args) {

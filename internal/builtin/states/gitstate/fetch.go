@@ -18,14 +18,20 @@ func refspecs(remote, branches, tags string) []string {
 	return []string{fmt.Sprintf("refs/heads/%s:refs/remotes/%s/%[1]s", branches, remote), fmt.Sprintf("+refs/tags/%s:refs/tags/%[1]s", tags)}
 }
 
+// fetchesAll is false for a shallow clone, which every tag and branch would bring the whole history into.
+func (f follower) fetchesAll() bool { return f.FetchTags && f.Depth == "" }
+
 func (f follower) fetch(ctx context.Context, p *progress) error {
 	var wanted []string // With none, git follows the remote's configuration.
 	switch {
 	case f.Mirror:
-	case f.FetchTags || f.Bare:
+	case f.fetchesAll() || f.Bare:
 		wanted = refspecs(f.Remote, f.RefspecBranch, f.RefspecTag)
 	case f.goal.branch != "":
-		wanted = []string{"+" + refspecs(f.Remote, f.goal.branch, "")[0]}
+		wanted = refspecs(f.Remote, f.goal.branch, "")[:1]
+		if !f.FetchTags {
+			wanted[0] = "+" + wanted[0] // As in the remote's configuration, which Salt then follows.
+		}
 	case f.goal.tag != "":
 		wanted = refspecs(f.Remote, "", f.goal.tag)[1:]
 	}
@@ -57,7 +63,7 @@ func (c checkout) setRemote(ctx context.Context, p *progress, remote, change str
 // newTags returns the tags that a fetch would bring.
 func (f follower) newTags(local git.Refs) []string {
 	return slices.DeleteFunc(f.remoteRefs.Under("refs/tags/"), func(tag string) bool {
-		return !f.FetchTags || local["refs/tags/"+tag] != "" || !glob.Match(f.RefspecTag, tag)
+		return !f.fetchesAll() || local["refs/tags/"+tag] != "" || !glob.Match(f.RefspecTag, tag)
 	})
 }
 

@@ -1,0 +1,56 @@
+cases:
+  - name: both syntaxes
+    repeats: true
+    sls: |
+      named:
+        module.run: [{name: test.echo}, {text: hi}]
+      rest:
+        module.run: [{name: grains.item}, {args: [kernel]}]
+      prefixed:
+        module.run: [{name: file.basename}, {path: /a/b}, {unknown: 1}]
+      no shell:
+        module.run: [{name: cmd.run}, {cmd: echo a | cat}]
+      keywords:
+        module.run: [{name: cmd.run}, {cmd: echo a | cat}, {python_shell: true}, {kwargs: {rstrip_not: 1}}]
+      keys:
+        module.run:
+          - test.echo: [one]
+          - test.echo:again: [text: two]
+          - test.true: []
+      waits:
+        module.wait: [{name: test.true}, {watch: [module: keys]}]
+      watches:
+        module.watch: [{test.echo: [seen]}, {watch: [module: keys]}]
+      idle:
+        module.wait: [name: test.false]
+    changes:
+      named: {ret: hi}
+      rest: {ret: {kernel: Linux}}
+      no shell: {ret: a | cat}
+      keywords: {ret: a}
+      keys: {test.echo: one, 'test.echo:again': two, test.true: true}
+      waits: {ret: true}
+      watches: {test.echo: seen}
+      idle: {}
+  - name: m_name stands for name
+    repeats: true
+    config: {grains: {token: kept}}
+    sls: |
+      grains.get_or_set_hash:
+        module.run: [m_name: token]
+    changes:
+      grains.get_or_set_hash: {ret: kept}
+  - name: False, a retcode and a missing argument fail
+    sls: |
+      test.false: module.run
+      test.echo: module.run
+      retcode:
+        module.run: [cmd.run_all: ['false']]
+      nothing.here: module.run
+    fails: 'The following arguments are missing: text'
+  - name: returner is refused
+    differs: Brine has no returners
+    sls: |
+      test.true:
+        module.run: [returner: syslog]
+    fails: returner
