@@ -13,7 +13,9 @@ cases:
           - success_retcodes: [3]
           - output_loglevel: quiet
       hidden:
-        cmd.run: [{name: echo secret}, {hide_output: true}]
+        cmd.run: [{name: echo secret}, {hide_output: true}, {groups: misspelt}]
+      merged:
+        cmd.run: [{name: echo err >&2}, {redirect_stderr: true}]
       stdin:
         cmd.run: [{name: cat}, {stdin: 'a\nb'}]
       open umask:
@@ -25,6 +27,7 @@ cases:
     changes:
       plain: {retcode: 0, stdout: 1 nobody /srv/out 0027, stderr: err}
       hidden: {retcode: 0, stdout: '', stderr: ''}
+      merged: {retcode: 0, stdout: err, stderr: ''}
       stdin: {retcode: 0, stdout: "a\nb", stderr: ''}
       open umask: {retcode: 0, stdout: '0000', stderr: ''}
       template: {retcode: 0, stdout: '2', stderr: ''}

@@ -2,7 +2,7 @@ needs: [gem]
 ignore: ['/root/.local*', '/root/.cache*', '/root/.gem*']
 # gem install looks in the working directory, which is the user's home.
 setup: |
-  cd /root; echo 'install: --local' >/etc/gemrc
+  cd /root; export SOURCE_DATE_EPOCH=1600000000; echo 'install: --local' >/etc/gemrc
   ruby -rrubygems/package -rrubygems/installer -e '
     [%w[tiny 1.0], %w[tiny 2.0], %w[old 1.0]].each do |name, version|
       Gem::Package.build(Gem::Specification.new(name, version) { |s| s.summary = s.author = "t" }, true)

@@ -98,6 +98,7 @@ cases:
     changes: {dirty: {forced update: true}, left: {}}
     check: cd /srv; test -f old/b -a ! -e old/d -a -f switch/d; grep -qx a dirty/a; grep -qx mine left/a
   - name: other moves
+    differs: Salt's test mode does not look at what a fetch would bring
     setup: |
       cd /srv
       for copy in stay pinned moved branch detached; do cp -a old $copy; done
@@ -121,6 +122,13 @@ cases:
       cd /srv; test ! -e stay/b -a -f pinned/d -a -f moved/c -a -f branch/d -a -f detached/d
       test "$(git -C moved remote get-url origin)" = /srv/new/.git
       test "$(git -C mirror/.git rev-parse main)" = "$(git -C up rev-parse main)"
+  - name: a shallow clone stays shallow
+    setup: cd /srv; git clone -q --depth 1 file:///srv/up shallow; commit up c
+    differs: Salt fetches every branch and tag, with their history
+    sls: |
+      file:///srv/up:
+        git.latest: [{target: /srv/shallow}, {rev: main}, {depth: 1}]
+    check: test "$(git -C /srv/shallow rev-list --count --all)" = 2
   - name: submodules
     setup: cd /srv/up; git clone -q . ../lib; git submodule -q add /srv/lib lib; commit . c
     sls: |

@@ -4,8 +4,8 @@ cases:
     setup: |
       echo '{old: 1, gone: {a: 1, b: 2}, roles: [web, db], one: x, drop: [a, b, c], map: {k: v}}' >/etc/salt/grains
     sls: |
-      site|rack:
-        grains.present: [{value: 7}, {delimiter: '|'}]
+      site/rack:
+        grains.present: [{value: 7}, {delimiter: /}]
       map:
         grains.present: [{value: [1]}, {force: true}]
       old: grains.absent
@@ -20,9 +20,8 @@ cases:
       drop:
         grains.list_absent: [value: [a, c, z]]
       kernel: grains.exists
-    differs: Salt's grains.absent is pending for a grain that is None, and its delimiter is a regular expression
     changes:
-      site|rack: {site: {rack: 7}}
+      site/rack: {site: {rack: 7}}
       old: {grain: old, value: null}
       gone:a: {deleted: 'gone:a'}
       roles: {new: {roles: [web, db, cache, queue]}}

@@ -6,12 +6,12 @@ cases:
         module.run: [{name: test.echo}, {text: hi}]
       rest:
         module.run: [{name: grains.item}, {args: [kernel]}]
-      prefixed:
+      unknown:
         module.run: [{name: file.basename}, {path: /a/b}, {unknown: 1}]
       no shell:
         module.run: [{name: cmd.run}, {cmd: echo a | cat}]
       keywords:
-        module.run: [{name: cmd.run}, {cmd: echo a | cat}, {python_shell: true}, {kwargs: {rstrip_not: 1}}]
+        module.run: [{name: cmd.run}, {cmd: echo a | cat}, {python_shell: true}, {kwargs: {clean_env: false}}]
       keys:
         module.run:
           - test.echo: [one]
@@ -34,12 +34,14 @@ cases:
       idle: {}
   - name: m_name stands for name
     repeats: true
-    config: {grains: {token: kept}}
     sls: |
-      grains.get_or_set_hash:
-        module.run: [m_name: token]
+      file.join:
+        module.run: [args: [/a, b]]
+      group.info:
+        module.run: [m_name: no-such-group]
     changes:
-      grains.get_or_set_hash: {ret: kept}
+      file.join: {ret: /a/b}
+      group.info: {ret: {}}
   - name: False, a retcode and a missing argument fail
     sls: |
       test.false: module.run

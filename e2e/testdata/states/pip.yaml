@@ -44,7 +44,7 @@ cases:
       all:
         pip.uptodate: [bin_env: /srv/env]
     changes:
-      all: {tiny-lib: {old: '1.0', new: '2.0'}}
+      all: {changes: {tiny-lib: {old: '1.0', new: '2.0'}}, result: true, comment: ''}
   - name: requirements from the file server, for a user
     setup: |
       chown -R nobody /srv/env; mkdir /srv/salt/req
@@ -73,6 +73,15 @@ cases:
       /srv/env: {packages: {new: [other==1.0], old: ''}}
     differs: Salt's test mode does not look at an environment's packages
     check: test -x /srv/new/bin/pip
+  - name: venv makes one too
+    ignore: [/srv/new]
+    differs: Salt needs a pyvenv program
+    setup: | # Installing pip takes seconds.
+      printf '#!/bin/sh\nexec /usr/bin/python3 "$@" --without-pip\n' >/usr/local/sbin/quick; chmod +x /usr/local/sbin/quick
+    sls: |
+      /srv/new:
+        virtualenv.managed: [{venv_bin: venv}, {python: quick}, {system_site_packages: true}]
+    check: grep -qx 'include-system-site-packages = true' /srv/new/pyvenv.cfg
   - name: clear spares a folder that is no environment
     differs: Salt empties it
     sls: |

@@ -1,12 +1,14 @@
 package cmd
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
 	"strings"
 
 	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/engine/process"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
@@ -41,7 +43,7 @@ func runCode(ctx context.Context, env fn.Env, a codeArgs) (fn.Result, error) {
 	}
 	defer os.Remove(file.Name())
 	_, err = file.WriteString(a.Code)
-	if err := errors.Join(err, giveTo(file, a.Options.Value("runas")), file.Close()); err != nil {
+	if err := errors.Join(err, giveTo(file, cmp.Or(a.Options.Value("runas"), data.Value(process.UserOf(ctx)))), file.Close()); err != nil {
 		return fn.Result{}, err
 	}
 

@@ -96,6 +96,7 @@ type options struct {
 	Stray *data.Map `arg:"**kwargs" doc:"ignored with a warning, unless one is a likely slip"`
 
 	mergeStderr bool
+	anyUmask    bool   // even 0
 	scratchDir  string // removed when a command in the background ends
 }
 
@@ -130,6 +131,9 @@ func (o options) umask() (*fs.FileMode, error) {
 		return nil, nil
 	}
 	digits := strings.TrimLeft(*o.Umask, "0")
+	if digits == "" && o.anyUmask {
+		return new(fs.FileMode(0)), nil
+	}
 	if digits == "" {
 		return nil, saltError("Zero umask is not allowed.")
 	}

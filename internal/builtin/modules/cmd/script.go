@@ -1,6 +1,7 @@
 package cmd
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/brine-fleet/brine/internal/builtin/modules/cp"
 	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/engine/process"
 	"github.com/brine-fleet/brine/internal/engine/render"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
@@ -116,8 +118,8 @@ func (a scriptArgs) runIn(ctx context.Context, env fn.Env, dir string, content [
 	if err := writeProgram(file, content); err != nil {
 		return outcome{}, err
 	}
-	if a.Runas != "" {
-		account, err := findAccount(a.Runas, "")
+	if user := cmp.Or(a.Runas, process.UserOf(ctx)); user != "" {
+		account, err := findAccount(user, "")
 		if err != nil {
 			return outcome{}, err
 		}

@@ -18,6 +18,12 @@ type Settings struct {
 	envArgs
 	rstripArg
 	options
+	RedirectStderr bool `arg:"redirect_stderr,keyword" doc:"send standard error to stdout"`
+}
+
+func (s Settings) shared() options {
+	s.mergeStderr, s.anyUmask = s.RedirectStderr, true
+	return s.options
 }
 
 // A Script is a program to fetch, and perhaps render, before it runs.
@@ -44,7 +50,7 @@ func (s Settings) Run(ctx context.Context, env fn.Env, line, template string) (R
 	if _, err := env.Functions().Lookup(ctx, env, "cmd.run_all"); err != nil {
 		return Report{}, err // disable_modules holds for states too.
 	}
-	r := request{commandArgs{line, s.cwdArg}, s.stdinArg, s.userArgs, shellArg{true}, s.envArgs, templateArg{template}, s.rstripArg, s.options}
+	r := request{commandArgs{line, s.cwdArg}, s.stdinArg, s.userArgs, shellArg{true}, s.envArgs, templateArg{template}, s.rstripArg, s.shared()}
 	o, err := r.execute(ctx, env)
 	return o.report(), err
 }
@@ -57,7 +63,7 @@ func (s Settings) RunScript(ctx context.Context, env fn.Env, script Script) (Rep
 	o, err := scriptArgs{
 		scriptHead{script.Source, script.Args, s.cwdArg, s.stdinArg, s.userArgs, shellArg{true}, s.variablesArg},
 		script.Template,
-		scriptTail{s.options, s.CleanEnv, s.Rstrip, script.Defaults, script.Context},
+		scriptTail{s.shared(), s.CleanEnv, s.Rstrip, script.Defaults, script.Context},
 	}.run(ctx, env)
 	return o.report(), err
 }

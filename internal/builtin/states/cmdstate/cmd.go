@@ -18,11 +18,12 @@ import (
 // Register adds the states to r.
 func Register(r *state.Registry) {
 	const waiting = "Run a command when a watched state changes."
-	state.Add(r, "cmd.run", "Run a command in a shell.", run).Lacks = []string{"root"}
-	state.Add(r, "cmd.wait", waiting, wait[runArgs]).Lacks = []string{"root"}
-	state.Add(r, "cmd.watch", waiting, wait[runArgs]).Lacks = []string{"root"}
-	state.Add(r, "cmd.script", "Fetch a script and run it.", script)
-	state.Add(r, "cmd.wait_script", "Fetch a script and run it when a watched state changes.", wait[scriptArgs])
+	lacks := []string{"root", "with_communicate", "stdout", "stderr"}
+	state.Add(r, "cmd.run", "Run a command in a shell.", run).Lacks = lacks
+	state.Add(r, "cmd.wait", waiting, wait[runArgs]).Lacks = lacks
+	state.Add(r, "cmd.watch", waiting, wait[runArgs]).Lacks = lacks
+	state.Add(r, "cmd.script", "Fetch a script and run it.", script).Lacks = lacks
+	state.Add(r, "cmd.wait_script", "Fetch a script and run it when a watched state changes.", wait[scriptArgs]).Lacks = lacks
 	for _, name := range []string{"cmd.run", "cmd.wait", "cmd.watch"} {
 		state.AddReaction(r, name, run)
 	}
@@ -39,21 +40,27 @@ type commonArgs struct {
 	User     string     `arg:"user" doc:"ignored with a warning, as Salt ignores it: use runas"`
 }
 
-// inherit leaves the umask to the runner, which has set it, and unlike the cmd module allows 0.
-func (a *commonArgs) inherit(ctx context.Context) {
-	a.Saltenv, a.Umask = state.Current(ctx).Saltenv, nil
+// dropStray takes out the arguments that have no effect, and warns of them. Unlike the cmd module,
+// a state goes on after a likely slip, since it has been running so under Salt.
+func (a *commonArgs) dropStray() (warnings []string) {
+	for name := range a.Stray.All() {
+		warnings = append(warnings, fmt.Sprintf("'%v' is not an argument of this state, and was ignored", name))
+	}
+	a.Stray = nil
+	return warnings
 }
 
 type runArgs struct {
 	Name string `arg:"name,required" doc:"the command line"`
 	commonArgs
-	Template      string `arg:"template" doc:"render name and cwd first, with this engine: jinja"`
+	Template      string `arg:"template" doc:"render name first, with this engine: jinja"`
 	IgnoreTimeout bool   `arg:"ignore_timeout" doc:"succeed even if the command is killed for its timeout"`
 }
 
 func run(_ context.Context, env fn.Env, a runArgs) (state.Plan, error) {
-	return a.plan(a.Name, `Command "%s"`, func(ctx context.Context, line string) (cmd.Report, error) {
-		a.inherit(ctx)
+	warnings := a.dropStray()
+	return a.plan(a.Name, `Command "%s"`, warnings, func(ctx context.Context, line string) (cmd.Report, error) {
+		a.Saltenv = state.Current(ctx).Saltenv
 		report, err := a.Run(ctx, env, line, a.Template)
 		if report.TimedOut && a.IgnoreTimeout {
 			report.All.Set("retcode", 0)
@@ -74,8 +81,12 @@ type scriptArgs struct {
 }
 
 func script(_ context.Context, env fn.Env, a scriptArgs) (state.Plan, error) {
-	return a.plan(a.Name, "Command '%s'", func(ctx context.Context, line string) (cmd.Report, error) {
-		a.inherit(ctx)
+	var warnings []string
+	if a.Template == "" { // Otherwise they are its variables.
+		warnings = a.dropStray()
+	}
+	return a.plan(a.Name, "Command '%s'", warnings, func(ctx context.Context, line string) (cmd.Report, error) {
+		a.Saltenv = state.Current(ctx).Saltenv
 		first, rest, _ := strings.Cut(line, " ")
 		s := cmd.Script{Source: cmp.Or(a.Source, first), Args: a.Args, Template: a.Template, Defaults: a.Defaults, Context: a.Context}
 		if !data.Truthy(s.Args) {
@@ -90,10 +101,10 @@ func script(_ context.Context, env fn.Env, a scriptArgs) (state.Plan, error) {
 }
 
 // plan returns the plan of starting line. label is how comments quote a line.
-func (a commonArgs) plan(line, label string, start func(context.Context, string) (cmd.Report, error)) state.Plan {
+func (a commonArgs) plan(line, label string, warnings []string, start func(context.Context, string) (cmd.Report, error)) state.Plan {
 	stateful, testLine := a.statefulness()
 	perform := func(ctx context.Context, line string, r *state.Result) error {
-		if info, err := os.Stat(a.Cwd); a.Cwd != "" && !strings.Contains(a.Cwd, "{{") && (err != nil || !info.IsDir()) {
+		if info, err := os.Stat(a.Cwd); a.Cwd != "" && (err != nil || !info.IsDir()) {
 			return fmt.Errorf(`Desired working directory "%s" is not available`, a.Cwd)
 		}
 		report, err := start(ctx, line)
@@ -109,12 +120,12 @@ func (a commonArgs) plan(line, label string, start func(context.Context, string)
 		return err
 	}
 
-	plan := state.Plan{Apply: func(ctx context.Context, r *state.Result) error { return perform(ctx, line, r) }}
+	plan := state.Plan{Warnings: warnings, Apply: func(ctx context.Context, r *state.Result) error { return perform(ctx, line, r) }}
 	if !stateful {
 		plan.Comment = fmt.Sprintf(label+" would have been executed", line)
 	}
 	if a.User != "" && a.Runas == "" {
-		plan.Warnings = []string{"'user' has no effect on a command, in Salt or in Brine; use 'runas'"}
+		plan.Warnings = append(plan.Warnings, "'user' has no effect on a command, in Salt or in Brine; use 'runas'")
 	}
 	if testLine != "" {
 		plan.Preview = func(ctx context.Context) (state.Plan, error) {

@@ -214,10 +214,13 @@ func (u update) move(ctx context.Context, p *progress) error {
 	}
 	switch {
 	case u.switches() && u.base() == "":
-		if err = u.switchTo(ctx, u.ForceCheckout, "-b", u.Branch, u.goal.commit); err == nil {
-			p.say("New branch '%s' was checked out, with %s as a starting point", u.Branch, u.goal.location)
+		if err = u.switchTo(ctx, u.ForceCheckout, "-b", u.Branch, u.goal.commit); err != nil {
+			return err
 		}
-		return err
+		p.say("New branch '%s' was checked out, with %s as a starting point", u.Branch, u.goal.location)
+		if !u.dirty {
+			return nil
+		}
 	case u.switches():
 		if err = u.switchTo(ctx, u.ForceCheckout, u.Branch); err != nil {
 			return err

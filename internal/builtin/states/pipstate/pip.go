@@ -77,8 +77,11 @@ func uptodate(ctx context.Context, env fn.Env, a uptodateArgs) (state.Plan, erro
 	case outdated.Len() == 0:
 		return state.Plan{Comment: "System is already up-to-date."}, nil
 	}
-	return state.Plan{Comment: would, Done: "Upgrade successful.", Apply: func(ctx context.Context, r *state.Result) (err error) {
-		r.Changes, err = p.Upgrade(ctx, env, outdated.Keys())
+	return state.Plan{Comment: would, Done: "Upgrade successful.", Apply: func(ctx context.Context, r *state.Result) error {
+		changes, err := p.Upgrade(ctx, env, outdated.Keys())
+		if r.Changes = changes; err == nil {
+			r.Changes = data.MapOf("changes", changes, "result", true, "comment", "") // Salt gives all that pip.upgrade returns.
+		}
 		return err
 	}}, nil
 }
