@@ -154,7 +154,7 @@ func (u Update) Save(ctx context.Context) error {
 	})
 }
 
-// edit changes nothing if the very entry is there, so that two mounts of one device do not fight over each other's lines.
+// edit changes at most one line, so that a device with two entries keeps both.
 func (u Update) edit(text string) (_ string, outcome Outcome, old Entry) {
 	lines, first := slices.Collect(strings.Lines(text)), -1
 	for i, line := range lines {

@@ -103,7 +103,7 @@ func mounting(do func(Request, context.Context) error) func(context.Context, fn.
 // trueOrReason follows Salt, where these functions return the tool's complaint.
 func trueOrReason(err error) (data.Value, error) {
 	if err != nil {
-		return fn.Result{Value: err.Error(), Retcode: 1}, nil
+		return fn.Result{Value: err.Error(), Retcode: 1}, nil //nolint:nilerr // The error is the value.
 	}
 	return true, nil
 }

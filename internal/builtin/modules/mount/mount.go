@@ -2,7 +2,6 @@
 package mount
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -98,7 +97,10 @@ type Request struct {
 
 // Mount mounts it. With no Device, mount looks the point up in the fstab.
 func (r Request) Mount(ctx context.Context) error {
-	if err := cmp.Or(CheckPoint(r.Point), hosttool.CheckOperand("device", r.Device), r.Prepare()); err != nil {
+	if err := hosttool.CheckOperand("device", r.Device); err != nil {
+		return err
+	}
+	if err := r.Prepare(); err != nil {
 		return err
 	}
 	command := hosttool.Command{Name: "mount", User: r.User, Args: []string{r.Point}}
@@ -130,10 +132,10 @@ func hidePassword(fsType string, options []string) (rest, env []string) {
 	return rest, env
 }
 
-// Prepare makes the mount point, if it is missing and that was asked for.
+// Prepare checks the mount point, and makes it if it is missing and that was asked for.
 func (r Request) Prepare() error {
-	if !r.MakePoint || CheckPoint(r.Point) != nil {
-		return nil
+	if err := CheckPoint(r.Point); err != nil || !r.MakePoint {
+		return err
 	}
 	if _, err := os.Lstat(r.Point); !errors.Is(err, fs.ErrNotExist) {
 		return nil

@@ -106,7 +106,7 @@ func (a groupArgs) compare(g account.Group, gid string) (differences *data.Map, 
 
 func (a groupArgs) create(ctx context.Context, db account.Database, gid string, result *state.Result) error {
 	if i := slices.IndexFunc(db.Groups, func(g account.Group) bool { return idText(g.GID) == gid }); i >= 0 && !a.NonUnique {
-		return fmt.Errorf("group %s is not present but gid %s is already taken by group %s", a.Name, gid, db.Groups[i].Name)
+		return fmt.Errorf("Group %s is not present but gid %s is already taken by group %s", a.Name, gid, db.Groups[i].Name) //nolint:staticcheck // Salt's comment.
 	}
 	err := host.AddGroup(ctx, a.Name, gid, a.System, a.NonUnique)
 	if err != nil {

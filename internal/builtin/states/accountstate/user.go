@@ -92,7 +92,7 @@ func userPresent(_ context.Context, _ fn.Env, a userArgs) (state.Plan, error) {
 	}
 	comment := listing("user", change.differences)
 	if err := accounts.RequireGroups(db, wanted.Groups); err != nil {
-		return state.Blocked(nil, comment, err), nil //nolint:nilerr // An earlier state may add the group.
+		return state.Blocked(nil, comment, err), nil // An earlier state may add the group.
 	}
 	return state.Plan{Comment: comment, Done: "Updated user " + a.Name, Apply: change.apply}, nil
 }
