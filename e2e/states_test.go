@@ -23,7 +23,7 @@ type topic struct {
 	Ignore []string // globs for paths that are not watched, as /run is not
 	Cases  []stateCase
 
-	FakeProc bool // /proc is an empty folder, in which stub tools keep the kernel's tables
+	FakeProc bool // /proc is a plain folder, in which stub tools keep the kernel's tables
 }
 
 // A stateCase is an SLS that makes a change once, unless it says otherwise.

@@ -87,13 +87,18 @@ func (w *throwaway) layer(name string) string {
 	return filepath.Join(fmt.Sprintf("/proc/%d/root", w.holder), w.dir, name)
 }
 
-// hideProc covers the view's /proc with an empty folder.
+// hideProc covers the view's /proc with a plain folder, which holds only what Salt needs to start.
 func (w *throwaway) hideProc() {
 	w.t.Helper()
 	cover := exec.Command("nsenter", "--target", fmt.Sprint(w.holder), "--mount",
 		"mount", "-t", "tmpfs", "throwaway", filepath.Join(w.dir, "merged/proc"))
 	if output, err := cover.CombinedOutput(); err != nil {
 		w.t.Fatalf("hiding /proc: %v: %s", err, output)
+	}
+	for _, path := range []string{"/proc/cpuinfo", "/proc/meminfo", "/proc/stat"} {
+		text, err := os.ReadFile(path)
+		must(w.t, err)
+		w.write(path, string(text))
 	}
 }
 

@@ -1,4 +1,5 @@
 fakeproc: true
+ignore: [/etc/modules.bak] # Salt leaves a backup.
 setup: |
   echo 'loop 32768 0 - Live 0x0' > /proc/modules
   modules=/lib/modules/$(uname -r)

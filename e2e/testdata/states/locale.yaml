@@ -1,5 +1,5 @@
 needs: [locale-gen]
-ignore: [/usr/lib/locale/*]
+ignore: [/usr/lib/locale/*, /etc/*.bak, /etc/default/*.bak] # Salt leaves backups.
 setup: |
   rm -f /usr/lib/locale/locale-archive /etc/default/locale
   printf '# Locales\n# de_DE ISO-8859-1\n# de_DE@euro ISO-8859-15\n' > /etc/locale.gen
