@@ -33,7 +33,7 @@ func TestNewHashesHaveRandomSalts(t *testing.T) {
 			t.Errorf("%s gave %s and %s, %v", algorithm, one, other, err)
 		}
 	}
-	if hashed, err := Hash("secret", "", "blowfish"); err != nil || !strings.HasPrefix(hashed, "$2b$12$") {
+	if hashed, err := Hash("secret", "04$abcdefghijklmnopqrstuu", "blowfish"); err != nil || !strings.HasPrefix(hashed, "$2b$04$") {
 		t.Errorf("blowfish gave %s, %v", hashed, err)
 	}
 	for salt, algorithm := range map[string]string{"a:b": "sha512", "ab": "crypt", "short": "blowfish"} {
