@@ -9,18 +9,18 @@ cases:
   - name: each format
     setup: cd /srv/salt; xz -k app.tar; bzip2 -k app.tar; cd /run/src; zip -qP secret /srv/salt/locked.zip app/README
     sls: |
-      /srv/t/gz: {archive.extracted: [source: salt://app.tar.gz, user: daemon, group: daemon]}
+      /srv/t/gz: {archive.extracted: [source: salt://app.tar.gz]}
       /srv/t/bz2: {archive.extracted: [source: salt://app.tar.bz2, trim_output: 2]}
       /srv/t/xz: {archive.extracted: [source: salt://app.tar.xz, keep_source: False]}
       /srv/t/zip: {archive.extracted: [source: salt://app.zip, trim_output: 2]}
-      /srv/t/locked: {archive.extracted: [source: salt://locked.zip, password: secret]}
+      /srv/t/locked: {archive.extracted: [source: salt://locked.zip, password: secret, user: daemon, group: daemon]}
       /srv/t/stripped: {archive.extracted: [source: /srv/t/app.tar.gz, options: z --strip-components=1, enforce_toplevel: False]}
       /srv/t/skipped: {archive.extracted: [source: salt://ghost.tar, if_missing: /srv/t]}
     changes:
       /srv/t/bz2: {directories_created: [/srv/t/bz2/], extracted_files: [app, app/README]}
     check: |
       cd /srv/t; for d in gz/app bz2/app xz/app zip/app stripped; do diff -r --no-dereference /run/src/app $d; test -x $d/bin/run; done
-      test "$(stat -c %U gz/app/link xz/app/README | xargs) $(cat locked/app/README)" = 'daemon bin doc'
+      test "$(stat -c %U locked/app/README xz/app/README | xargs) $(cat locked/app/README)" = 'daemon bin doc'
   - name: zstd, and hard links
     setup: cd /run/src; ln app/README app/again; tar --zstd -cf /srv/salt/app.tar.zst app
     sls: '/srv/t/x: {archive.extracted: [source: salt://app.tar.zst]}'
@@ -31,16 +31,20 @@ cases:
       /srv/t/tar: {archive.extracted: [source: salt://app.tar.gz, options: --exclude=README, if_missing: /srv/t/tar/app]}
       /srv/t/zip: {archive.extracted: [source: /srv/salt/app.zip, options: -j, if_missing: /srv/t/zip/run]}
     check: cd /srv/t; test -f tar/app/bin/run && test ! -e tar/app/README && test -f zip/run
-  - name: what is there is cleaned, forced or handed over
+  - name: what is there is cleaned
     setup: |
-      cd /srv/t; for d in clean parent force owned; do mkdir $d; tar -C $d -xf app.tar.gz; touch $d/beside $d/app/stray; done
-      rm clean/app/README parent/app/README force/app/README; mkdir force/app/README
+      cd /srv/t; for d in clean parent; do mkdir $d; tar -C $d -xf app.tar.gz; touch $d/beside $d/app/stray; done
+      rm clean/app/README parent/app/README
     sls: |
       /srv/t/clean: {archive.extracted: [source: /srv/t/app.tar.gz, clean: True]}
       /srv/t/parent: {archive.extracted: [source: /srv/t/app.tar.gz, clean_parent: True]}
-      /srv/t/owned: {archive.extracted: [source: /srv/t/app.tar.gz, group: daemon]}
-    changes: {/srv/t/owned: {updated ownership: true}}
-    check: cd /srv/t; test "$(echo [cop]*/beside [cop]*/app/stray)" = 'clean/beside owned/beside owned/app/stray'
+    check: cd /srv/t; test "$(find . -name beside -o -name stray)" = ./clean/beside
+  - name: what is there is handed over
+    setup: tar -C /srv/t -xf /srv/t/app.tar.gz
+    sls: '/srv/t: {archive.extracted: [source: /srv/t/app.tar.gz, group: daemon]}'
+    changes: {/srv/t: {updated ownership: true}}
+    check: cd /srv/t; test "$(stat -c '%G %a' . app/bin/run app/link | xargs)" = 'root 755 daemon 750 daemon 777'
+    differs: Salt gives the link's target mode 0777
   - name: force removes the wrong type
     setup: mkdir -p /srv/t/x/app/README /srv/t/outside; ln -s ../../outside /srv/t/x/app/bin
     sls: '/srv/t/x: {archive.extracted: [source: /srv/t/app.tar.gz, force: True]}'

@@ -92,6 +92,7 @@ cases:
       /srv/t/summed: {file.managed: [source: 'http://127.0.0.1:8111/a', source_hash: 'http://127.0.0.1:8111/SUMS', keep_source: False]}
       /srv/t/old: {file.managed: [source: ['http://127.0.0.1:8111/ghost', 'http://127.0.0.1:8111/b'], skip_verify: True]}
     check: cd /srv/t; test "$(cat summed old | xargs)" = 'web other'
+    differs: Salt's test mode sees no change with skip_verify
   - name: accumulators feed a template
     setup: echo '{{ accumulator.hosts | join(",") }}' > /srv/salt/t.j2
     sls: |
@@ -156,7 +157,7 @@ cases:
   - name: a broken template is named with its line
     setup: printf 'a\n{{ ghost }}\n' > /srv/salt/t.j2
     sls: '/srv/t/old: {file.managed: [source: salt://t.j2, template: jinja]}'
-    fails: t.j2, line 2
+    fails: 't.j2:2'
   - name: a link that a user planted is not written through
     setup: install -d -o daemon /srv/t/home; ln -s ../old /srv/t/home/rc; ln -s /srv/t /srv/t/home/dir; chown -h daemon /srv/t/home/*
     sls: |

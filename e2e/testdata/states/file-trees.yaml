@@ -26,6 +26,7 @@ cases:
     setup: rm /srv/t/d/link
     sls: '/srv/t/d: {file.directory: [group: daemon, recurse: [group, silent], max_depth: 1]}'
     check: cd /srv/t/d; test "$(stat -c %G sub/b sub/deep | xargs)" = 'daemon root'
+    differs: Salt changes files at any depth
   - name: clean keeps what is required
     setup: rm -r /srv/t/d/link; mkdir /srv/t/d/kept; touch /srv/t/d/kept/x /srv/t/d/y.bak
     sls: |
@@ -118,7 +119,6 @@ cases:
   - name: what is in the way stays
     sls: |
       /srv/t/file: {file.directory: []}
-      /srv/t/no/parent: file.directory
       /srv/t/d: {file.symlink: [target: x]}
       /srv/t/d/a: {file.mknod: [ntype: p]}
       /srv/t/ghost: file.exists

@@ -1,13 +1,13 @@
 package archivestate
 
 import (
-	"bytes"
 	"context"
 	"crypto/sha256"
-	"encoding/gob"
 	"fmt"
 	"os"
 	"path/filepath"
+
+	"github.com/vmihailenco/msgpack/v5"
 
 	"github.com/brine-fleet/brine/internal/builtin/modules/archive"
 	"github.com/brine-fleet/brine/internal/builtin/modules/file"
@@ -31,18 +31,18 @@ func (j *job) memoryFile() files.Dest {
 
 // recall returns the zero memory if there is none that can be read.
 func (j *job) recall() (m memory) {
-	if raw, err := os.ReadFile(j.memoryFile().Path); err != nil || gob.NewDecoder(bytes.NewReader(raw)).Decode(&m) != nil {
+	if raw, err := os.ReadFile(j.memoryFile().Path); err != nil || msgpack.Unmarshal(raw, &m) != nil {
 		return memory{}
 	}
 	return m
 }
 
 func (j *job) remember(m memory) error {
-	var raw bytes.Buffer
-	if err := gob.NewEncoder(&raw).Encode(m); err != nil {
+	raw, err := msgpack.Marshal(m)
+	if err != nil {
 		return err
 	}
-	return j.memoryFile().Replace(raw.Bytes())
+	return j.memoryFile().Replace(raw)
 }
 
 // version identifies the archive without fetching it. It is empty if that cannot be done.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/brine-fleet/brine/internal/builtin/modules/file"
 	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/engine/process"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
@@ -32,7 +33,7 @@ func (k checker) check(ctx context.Context, env fn.Env, c *content, perms file.P
 		return err
 	}
 	for _, command := range k.Commands {
-		line := command + " '" + strings.ReplaceAll(f.Name(), "'", `'\''`) + "'"
+		line := command + " " + process.QuoteWord(f.Name())
 		result, err := env.Functions().CallNested(ctx, env, "cmd.run_all", fn.Args{Positional: []data.Value{line}})
 		if err != nil {
 			return saltError("check_cmd execution failed\n%w", err)

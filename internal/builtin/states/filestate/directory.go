@@ -97,7 +97,7 @@ func (f *folder) plan(ctx context.Context, env fn.Env) (state.Plan, error) {
 	}
 	return state.Plan{Changes: changes, Comment: listChanges(changes), Done: f.done(strays), Apply: func(_ context.Context, result *state.Result) error {
 		if result.Changes = merged(changes, summary); silent {
-			result.Changes = data.MapOf("recursion", "Changes silenced")
+			result.Changes = merged(data.MapOf("recursion", "Changes silenced"), summary)
 		}
 		return errors.Join(fixes.Apply(), cleaning.remove(strays, result.Changes))
 	}}, nil

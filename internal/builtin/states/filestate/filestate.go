@@ -46,6 +46,11 @@ func fine(format string, args ...any) (state.Plan, error) {
 	return state.Plan{Comment: fmt.Sprintf(format, args...)}, nil
 }
 
+// settled is the plan with nothing to do, where Salt words that differently in a test.
+func settled(comment, inTest string) state.Plan {
+	return state.Plan{Comment: comment, Preview: func(context.Context) (state.Plan, error) { return state.Plan{Comment: inTest}, nil }}
+}
+
 type nameArg struct {
 	Name string `arg:"name,required" doc:"an absolute path, which may start with ~"`
 }

@@ -92,7 +92,7 @@ func (a symlinkArgs) plan(path string, perms file.Perms) (state.Plan, error) {
 func planLinkOwner(path string, link *files.Stat, perms file.Perms) (state.Plan, error) {
 	after := ownership(perms)
 	if perms.Changes(link) == nil {
-		return fine("Symlink %s is present and owned by %s", path, after)
+		return settled("Symlink "+path+" is present and owned by "+after, "The symlink "+path+" is present"), nil
 	}
 	before := ownership(file.PermsOf(link))
 	return state.Plan{

@@ -122,7 +122,7 @@ func (r *regular) planPerms(p files.Place, st *files.Stat) (state.Plan, error) {
 	oldAttrs, attrsDiffer, err := r.lookAtAttrs(p, st)
 	changes := r.perms.Changes(st)
 	if err != nil || (changes == nil && !attrsDiffer) {
-		return state.Plan{Comment: "File " + r.path + " exists with proper permissions. No changes made."}, err
+		return settled("File "+r.path+" exists with proper permissions. No changes made.", "File "+r.path+" not updated"), err
 	}
 	plan := r.pending(changes, r.updater(p.Path, st, nil, changes))
 	if plan.Comment, plan.Done = "File "+r.path+" not updated", ""; changes.Has("mode") {
@@ -151,7 +151,7 @@ func (r *regular) planUpdate(ctx context.Context, p files.Place, st *files.Stat)
 	}
 	_, attrsDiffer, err := r.lookAtAttrs(p, st)
 	if err != nil || (changes == nil && !attrsDiffer) {
-		return state.Plan{Comment: "File " + r.path + " is in the correct state"}, err
+		return settled("File "+r.path+" is in the correct state", "The file "+r.path+" is in the correct state"), err
 	}
 	plan := r.pending(changes, r.updater(p.Path, st, c, changes))
 	if attrsDiffer {

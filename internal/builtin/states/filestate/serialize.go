@@ -86,7 +86,7 @@ func (a serializeArgs) content(ctx context.Context, env fn.Env, path string) (_ 
 	options := &data.Map{}
 	switch a.Serializer {
 	case "yaml":
-		options = data.MapOf("default_flow_style", false, "allow_unicode", a.Encoding != "")
+		options = data.MapOf("default_flow_style", false, "sort_keys", true, "allow_unicode", a.Encoding != "")
 	case "json":
 		options = data.MapOf("indent", 2, "separators", data.ListOf(",", ": "), "sort_keys", true)
 	}

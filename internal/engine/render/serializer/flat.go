@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/brine-fleet/brine/internal/engine/process"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
@@ -95,7 +96,7 @@ func writeKeyValue(v data.Value, options *data.Map) (string, error) {
 		}
 		value := data.Str(pair[1])
 		if f.quoting != nil && *f.quoting {
-			value = "'" + strings.ReplaceAll(value, "'", `'"'"'`) + "'"
+			value = process.QuoteWord(value)
 		} else if strings.Contains(value, "\n") {
 			return "", fmt.Errorf("keyvalue: the value of %s has a line break", data.Repr(pair[0]))
 		}
