@@ -3,6 +3,7 @@ package pkg
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -13,6 +14,7 @@ import (
 	"github.com/brine-fleet/brine/internal/builtin/hosttool"
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/lang/data"
+	"github.com/brine-fleet/brine/internal/lang/glob"
 )
 
 // maxLockWait is long enough for unattended upgrades to finish on a new machine.
@@ -111,6 +113,26 @@ func (h *Host) scratch() (string, error) {
 	cachedir, _ := h.env.Opts().Value("cachedir").(string)
 	dir := filepath.Join(cmp.Or(cachedir, filepath.Join(h.module.root, "var/cache/brine")), "pkg")
 	return dir, os.MkdirAll(dir, 0o700)
+}
+
+// mirror returns a folder in cachedir with a link to each thing in one of the host's caches.
+// A program that is pointed at it reads what has been fetched, and adds its own files there.
+func (h *Host) mirror(cache, except string) (string, error) {
+	dir, err := h.scratch()
+	if err != nil {
+		return "", err
+	}
+	dir, cache = filepath.Join(dir, filepath.Base(cache)), filepath.Join(h.module.root, cache)
+	if err := errors.Join(os.RemoveAll(dir), os.MkdirAll(dir, 0o700)); err != nil {
+		return "", err
+	}
+	entries, _ := os.ReadDir(cache) // There is none before the first refresh.
+	for _, entry := range entries {
+		if !glob.Match(except, entry.Name()) {
+			err = errors.Join(err, os.Symlink(filepath.Join(cache, entry.Name()), filepath.Join(dir, entry.Name())))
+		}
+	}
+	return dir, err
 }
 
 func lines(text string) []string {

@@ -45,7 +45,7 @@ func (h *Host) Targets(name, version string, pkgs, sources data.Value) ([]Target
 	argument, list := "pkgs", pkgs
 	switch {
 	case data.Truthy(pkgs) && data.Truthy(sources):
-		return nil, errors.New(`Only one of "pkgs" and "sources" is permitted.`) //nolint:staticcheck // Salt's words.
+		return nil, errors.New(`Only one of "pkgs" and "sources" is permitted.`) //nolint:staticcheck,revive // Salt's words.
 	case data.Truthy(sources):
 		argument, list = "sources", sources
 	case !data.Truthy(pkgs):

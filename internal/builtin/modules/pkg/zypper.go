@@ -56,12 +56,12 @@ func (z zypper) list(ctx context.Context, args ...[]string) (versions, error) {
 	c := z.call([]string{"--no-refresh", "--xmlout"}, slices.Concat(args...))
 	c.ok = append(c.ok, zypperNotFound, zypperNoRepos)
 	if z.ReadOnly {
-		dir, err := z.scratch()
+		raw, err := z.mirror("var/cache/zypp/raw", "")
 		if err != nil {
 			return nil, err
 		}
 		c.env = []string{"ZYPP_READONLY_HACK=1", "ZYPP_LOGFILE=" + os.DevNull}
-		c.args = append([]string{"--solv-cache-dir", filepath.Join(dir, "solv")}, c.args...)
+		c.args = append([]string{"--raw-cache-dir", raw, "--solv-cache-dir", filepath.Join(raw, "../solv")}, c.args...)
 	}
 	output, err := z.read(ctx, c)
 	if err != nil {

@@ -130,10 +130,7 @@ func (a *Apt) Configure(name string, d Definition) (Edit, error) {
 	}
 	want.disabled = want.disabled || enabled != nil && !*enabled
 	isPPA := strings.HasPrefix(name, "ppa:")
-	// A stanza does not stand in for a line that was given a file: the stanza's file may be about to go.
-	old, found := find(slices.DeleteFunc(tree.entries(), func(e entry) bool {
-		return e.file.isDeb822() && !isPPA && (d.File != "" && d.File != e.file.path || e.disabled && !want.disabled)
-	}), want, named)
+	old, found := find(slices.DeleteFunc(tree.entries(), func(e entry) bool { return !isPPA && d.passesOver(e, want) }), want, named)
 	if found {
 		want = inherit(want, old, isPPA, enabled != nil, d.Comments != nil)
 	} else if isPPA {
@@ -176,6 +173,12 @@ func (a *Apt) Configure(name string, d Definition) (Edit, error) {
 		return data.MapOf(name, want.describe(file.path)), tree.save()
 	}
 	return edit, nil
+}
+
+// passesOver reports whether e is a stanza that cannot stand in for want. One in another file than
+// the given one cannot, since that file may be about to go.
+func (d Definition) passesOver(e entry, want source) bool {
+	return e.file.isDeb822() && (d.File != "" && d.File != e.file.path || e.disabled && !want.disabled)
 }
 
 // inherit keeps what the definition leaves open.

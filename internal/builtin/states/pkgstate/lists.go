@@ -48,7 +48,7 @@ func withLists(h *pkg.Host, wanted *bool, look func(context.Context) (state.Plan
 			h.ReadOnly = true
 			defer func() { h.ReadOnly = false }()
 			plan, err := look(ctx)
-			if err != nil && (wanted == nil || *wanted) {
+			if err != nil && (wanted == nil || *wanted || h.Family() == "RedHat") { // dnf fetches what it lacks, even unasked.
 				return state.Blocked(nil, "The package lists would be refreshed. Without that: "+err.Error(), err), nil
 			}
 			return plan, err

@@ -27,7 +27,7 @@ type latestArgs struct {
 
 func latest(_ context.Context, env fn.Env, a latestArgs) (state.Plan, error) {
 	if data.Truthy(a.Sources) {
-		return state.Plan{}, errors.New(`The "sources" parameter is not supported.`) //nolint:staticcheck // Salt's words.
+		return state.Plan{}, errors.New(`The "sources" parameter is not supported.`) //nolint:staticcheck,revive // Salt's words.
 	}
 	if isEmptyList(a.Pkgs) {
 		return state.Plan{Comment: "No packages to install provided"}, nil
