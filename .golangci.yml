@@ -10,6 +10,9 @@ linters:
       ignore-rules: [mitre]
   exclusions:
     presets: [std-error-handling]
+    rules: # A state's error is its comment, which is a sentence.
+      - path: states/(cmd|environ|gem|git|grains|http|module|npm|pip|saltutil|test|virtualenv)state/
+        text: ST1005|error-strings
 formatters:
   enable: [gofmt]
 issues:

@@ -40,7 +40,7 @@ func For(ctx context.Context, user string) (t Tool, err error) {
 	case t.user == "" && err != nil: // A container's user need not be in /etc/passwd.
 		t.account, err = &process.Account{Home: "/"}, nil
 	case err != nil:
-		return t, fmt.Errorf("user %q: %w", t.user, err)
+		return t, err
 	case t.user != "":
 		t.Env, err = cmd.LoginVariables(ctx, t.user)
 	case os.Getenv("HOME") == "": // A service manager may not set it.

@@ -56,7 +56,7 @@ func (a Access) Login(address string) (plain string, login *url.Userinfo) {
 func (r Repo) Reaching(ctx context.Context, env fn.Env, address string, a Access) (_ Repo, plain string, err error) {
 	plain, login := a.Login(address)
 	if (a.HTTPSUser != "" || a.HTTPSPass != "") && !strings.HasPrefix(plain, "https://") {
-		return r, "", errors.New("Basic Auth only supported for HTTPS")
+		return r, "", errors.New("https_user and https_pass are only supported for HTTPS")
 	}
 	if login != nil {
 		if r, err = r.withLogin(plain, login); err != nil {

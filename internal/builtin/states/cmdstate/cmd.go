@@ -67,7 +67,7 @@ func run(_ context.Context, env fn.Env, a runArgs) (state.Plan, error) {
 			report.Failed = false
 		}
 		return report, err
-	}), nil
+	})
 }
 
 type scriptArgs struct {
@@ -97,11 +97,14 @@ func script(_ context.Context, env fn.Env, a scriptArgs) (state.Plan, error) {
 			err = fmt.Errorf("Unable to cache script %s from saltenv '%s'", s.Source, a.Saltenv)
 		}
 		return report, err
-	}), nil
+	})
 }
 
 // plan returns the plan of starting line. label is how comments quote a line.
-func (a commonArgs) plan(line, label string, warnings []string, start func(context.Context, string) (cmd.Report, error)) state.Plan {
+func (a commonArgs) plan(line, label string, warnings []string, start func(context.Context, string) (cmd.Report, error)) (state.Plan, error) {
+	if _, err := cmd.Variables(a.Env); err != nil {
+		return state.Plan{}, err
+	}
 	stateful, testLine := a.statefulness()
 	perform := func(ctx context.Context, line string, r *state.Result) error {
 		if info, err := os.Stat(a.Cwd); a.Cwd != "" && (err != nil || !info.IsDir()) {
@@ -138,5 +141,5 @@ func (a commonArgs) plan(line, label string, warnings []string, start func(conte
 			return preview, err
 		}
 	}
-	return plan
+	return plan, nil
 }

@@ -75,16 +75,17 @@ func (a installedArgs) planPackages(ctx context.Context, env fn.Env, p pip.Pip) 
 	if err != nil {
 		return state.Plan{}, err
 	}
-	var already string
+	var met strings.Builder
 	var missing []pip.Requirement
 	order := pip.Order{Options: a.Options}
 	for _, r := range wanted {
 		if !a.reinstalls() && r.MetBy(before) && (!a.Upgrade || p.IsNewest(ctx, env, r, before, a.Index)) {
-			already += fmt.Sprintf("Python package %s was already installed\n", usertool.Redact(r.Text))
+			fmt.Fprintf(&met, "Python package %s was already installed\n", usertool.Redact(r.Text))
 		} else {
 			missing, order.Packages = append(missing, r), append(order.Packages, r.Text)
 		}
 	}
+	already := met.String()
 	unchanged := already + "All specified packages are already installed"
 	if a.Upgrade {
 		unchanged += " and up-to-date"
