@@ -1,4 +1,4 @@
-needs: [setfacl, python3]
+needs: [setfacl, chattr, python3]
 setup: |
   mkdir -p /srv/t && cd /srv/t
   echo 'base: {"*": [p]}' > /srv/pillar/top.sls
@@ -167,3 +167,10 @@ cases:
       /srv/t/home/dir/old: file.absent
     fails: is refused
     differs: Salt follows it
+  - name: attributes are set, and an immutable file is still managed
+    setup: chattr +i /srv/t/old
+    sls: |
+      /srv/t/old: {file.managed: [contents: new, attrs: id]}
+      /srv/t/fresh: {file.managed: [attrs: d]}
+    check: cd /srv/t; grep -q new old && lsattr old | grep -q 'i.*d.* old' && lsattr fresh | grep -q 'd.* fresh'
+    differs: Salt cannot write the file
