@@ -93,3 +93,11 @@ cases:
       /srv/t/planted: {archive.extracted: [source: /srv/t/bare.tar]}
     fails: outside /srv/t/
     differs: Salt lets them out
+  - name: without a hash, a newer archive on the web is noticed
+    setup: |
+      cd /srv/t; python3 -m http.server -b 127.0.0.1 8111 > /dev/null 2>&1 &
+      for i in $(seq 100); do grep -q ':1FAF ' /proc/net/tcp && break; sleep 0.05; done
+      salt-call --local state.single archive.extracted /srv/t/x source=http://127.0.0.1:8111/app.tar.gz skip_verify=True
+      cd /run/src; touch app/NEWS; tar -czf /srv/t/app.tar.gz app
+    sls: "/srv/t/x: {archive.extracted: [source: 'http://127.0.0.1:8111/app.tar.gz', skip_verify: True]}"
+    check: test -f /srv/t/x/app/NEWS

@@ -57,13 +57,13 @@ func (s Source) resolveHash(ctx context.Context, env fn.Env) (Sum, error) {
 	if !path.IsAbs(list.URL) && !strings.Contains(list.URL, "://") {
 		sum, err := ParseSum(s.Hash)
 		if err != nil {
-			return Sum{}, fmt.Errorf("Source hash %s format is invalid: %w, or the URL of a file of hashes", s.Hash, err) //nolint:staticcheck // Salt's words.
+			return Sum{}, fmt.Errorf("Source hash %s format is invalid: %w, or the URL of a file of hashes", s.Hash, err)
 		}
 		return sum, nil
 	}
 	text, err := list.download(ctx).Read(ctx, env)
 	if errors.Is(err, fs.ErrNotExist) {
-		return Sum{}, fmt.Errorf("Source hash file %s not found", list) //nolint:staticcheck // Salt's words.
+		return Sum{}, fmt.Errorf("Source hash file %s not found", list)
 	} else if err != nil {
 		return Sum{}, err
 	}

@@ -52,6 +52,14 @@ func (s Source) Open(ctx context.Context, env fn.Env, want Sum) (f *os.File, nam
 	return f, name, nil
 }
 
+// Fetched returns a Source that takes the copy that Open has just made, without asking its server again.
+func (s Source) Fetched() Source {
+	if s.IsWeb() && s.ETag && (s.SkipVerify || s.Hash == "") {
+		s.SkipVerify, s.ETag = true, false
+	}
+	return s
+}
+
 // Read returns the whole content, which the caller must not change. As in Salt, Hash is not heeded
 // for a salt:// source, which the master vouches for.
 func (s Source) Read(ctx context.Context, env fn.Env) ([]byte, error) {

@@ -123,6 +123,9 @@ func (d Dest) overwrite(p Place, content io.Reader) (*os.File, error) {
 		return nil, err
 	}
 	f, err := p.Open(os.O_RDWR, 0)
+	if errors.Is(err, fs.ErrPermission) { // Some of the kernel's files cannot be read, even by root.
+		f, err = p.Open(os.O_WRONLY, 0)
+	}
 	if err != nil {
 		return nil, errors.Unwrap(err)
 	}

@@ -63,7 +63,7 @@ func (r *resolver) locate(base folder, path string, follow bool) (Place, error) 
 		return p, nil
 	}
 	if _, err := unix.Readlinkat(dir.fd, name, make([]byte, 1)); err != nil {
-		return p, nil //nolint:nilerr // It is not a link.
+		return p, nil // It is not a link.
 	}
 	defer p.Close()
 	return r.follow(p)

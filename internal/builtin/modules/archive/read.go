@@ -99,7 +99,7 @@ func (Archive) eachOfTar(raw *io.SectionReader, visit func(member) error) error 
 	for r := tar.NewReader(plain); ; {
 		header, err := r.Next()
 		switch {
-		case err == io.EOF:
+		case errors.Is(err, io.EOF):
 			// The checksum of a compressed stream comes last. Padding after that is harmless.
 			if _, err = io.Copy(io.Discard, plain); err == nil || errors.Is(err, gzip.ErrHeader) {
 				return nil

@@ -86,7 +86,7 @@ type rmdirArgs struct {
 	OlderThan int  `arg:"older_than" doc:"only folders that have not changed for this many days"`
 }
 
-func rmdir(_ context.Context, _ fn.Env, a rmdirArgs) (data.Value, error) {
+func rmdir(ctx context.Context, _ fn.Env, a rmdirArgs) (data.Value, error) {
 	path, err := a.absolute()
 	if err != nil {
 		return nil, err
@@ -98,7 +98,7 @@ func rmdir(_ context.Context, _ fn.Env, a rmdirArgs) (data.Value, error) {
 		if st.IsDir() && (a.OlderThan == 0 || time.Unix(st.Mtim.Unix()).Before(time.Now().AddDate(0, 0, -a.OlderThan))) {
 			dirs = append(dirs, p.Path)
 		}
-		return true, nil
+		return true, ctx.Err()
 	}
 	if err := At(path, false, func(p files.Place) error {
 		st, err := p.Stat()

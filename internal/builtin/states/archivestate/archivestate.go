@@ -112,6 +112,7 @@ func (j *job) prepare(ctx context.Context) (err error) {
 		return err
 	}
 	j.source.URL = file.ExpandHome(j.source.URL)
+	j.source.ETag = j.source.IsWeb() && (j.SkipVerify || j.UseETag && j.source.Hash == "") // Without a hash, only the server knows.
 	if j.Format, err = archive.Format(j.Format, j.source.URL); err != nil {
 		return err
 	}
@@ -133,5 +134,6 @@ func (j *job) prepare(ctx context.Context) (err error) {
 
 func (j *job) open(ctx context.Context) (archive.Archive, error) {
 	f, _, err := j.source.Open(ctx, j.env, j.sum)
+	j.source = j.source.Fetched()
 	return archive.Archive{File: f, Format: j.Format, Password: j.Password}, err
 }

@@ -27,9 +27,9 @@ func parseTarOptions(text string) (o tarOptions, err error) {
 		word := words[i]
 		name, value, hasValue := strings.Cut(word, "=")
 		switch isLetters := !strings.HasPrefix(word, "--") && (i == 0 || strings.HasPrefix(word, "-")); {
-		case len(name) > len("--ab") && strings.HasPrefix("--absolute-names", name), isLetters && strings.Contains(word, "P"):
+		case abbreviates(name, "--ab", "--absolute-names"), isLetters && strings.Contains(word, "P"):
 			return o, errors.New("options: --absolute-names would let members land outside the destination")
-		case len(name) >= len("--strip") && strings.HasPrefix("--strip-components", name):
+		case abbreviates(name, "--str", "--strip-components"):
 			if !hasValue && i+1 < len(words) {
 				i++
 				value = words[i]
@@ -55,6 +55,11 @@ func parseTarOptions(text string) (o tarOptions, err error) {
 		o.program = args
 	}
 	return o, nil
+}
+
+// abbreviates reports whether tar would take name for a long option.
+func abbreviates(name, shortest, option string) bool {
+	return strings.HasPrefix(name, shortest) && strings.HasPrefix(option, name)
 }
 
 // impliedOptions ask for what is done anyway.

@@ -23,7 +23,7 @@ func (j *job) plan(ctx context.Context) (state.Plan, error) {
 	switch {
 	case err != nil:
 		return state.Plan{}, err
-	case version != "" && version == m.Version && !j.UseETag:
+	case version != "" && version == m.Version && !j.source.ETag:
 	case j.source.IsWeb() && m.Version == "": // A test does not download what no run has.
 		return state.Plan{Comment: j.wouldCache(), Apply: func(ctx context.Context, result *state.Result) error {
 			return j.fetchAndApply(ctx, m, result)

@@ -24,7 +24,7 @@ type cachedArgs struct {
 
 func cached(ctx context.Context, env fn.Env, a cachedArgs) (state.Plan, error) {
 	source := a.Unchosen()
-	source.URL = a.Name
+	source.URL, source.ETag = a.Name, a.UseETag || a.SkipVerify
 	want, err := source.Sum(ctx, env)
 	if err != nil {
 		return state.Plan{}, err
@@ -49,7 +49,7 @@ func cached(ctx context.Context, env fn.Env, a cachedArgs) (state.Plan, error) {
 	}
 	kind := cmp.Or(want.Type, "sha256")
 	old := hashOf(path, kind)
-	if old != nil && (old == current.Hex || (current.IsZero() && !a.UseETag)) {
+	if old != nil && old == current.Hex {
 		return fine("File is already cached to %s with hash %s", path, old)
 	}
 	return state.Plan{Comment: fmt.Sprintf("File %s will be cached", source), Done: "File is cached to " + path,

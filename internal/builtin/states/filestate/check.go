@@ -39,13 +39,13 @@ func (k checker) check(ctx context.Context, env fn.Env, c *content, perms file.P
 			return saltError("check_cmd execution failed\n%w", err)
 		}
 		if all, _ := result.Value.(*data.Map); all.Value("retcode") != 0 {
-			complaint := "check_cmd execution failed"
+			complaint := []string{"check_cmd execution failed"}
 			for _, stream := range []string{"stdout", "stderr"} {
 				if output := all.Value(stream); data.Truthy(output) {
-					complaint += "\n" + data.Str(output)
+					complaint = append(complaint, data.Str(output))
 				}
 			}
-			return errors.New(complaint)
+			return errors.New(strings.Join(complaint, "\n"))
 		}
 	}
 	return nil

@@ -116,7 +116,7 @@ func fetchedContent(ctx context.Context, env fn.Env, s filesource.Source) (*cont
 		return nil, err
 	}
 	defer r.Close()
-	if want.IsZero() {
+	if s = s.Fetched(); want.IsZero() {
 		c.sum, err = filesource.SumOf("sha256", r)
 	}
 	return c, err

@@ -34,13 +34,14 @@ func (a *contentsArgs) given() (n int) {
 	return n
 }
 
+// content is nil if the key holds None, which leaves the content of the file alone.
 func (a *contentsArgs) content(ctx context.Context, env fn.Env, t filesource.Template) (*content, error) {
 	value, origin, err := a.value(ctx, env)
 	switch raw, isBytes := value.([]byte); {
 	case err != nil:
 		return nil, err
-	case value == nil: // Salt leaves the file as it is. To empty it would lose more.
-		return nil, fmt.Errorf("%s is None", origin)
+	case value == nil:
+		return nil, nil
 	case !a.AllowEmpty && !data.Truthy(value):
 		return nil, saltError("%s value would result in empty contents. Set allow_empty to True to allow the managed file to be empty.", origin)
 	case isBytes && utf8.Valid(raw):

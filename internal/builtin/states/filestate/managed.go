@@ -95,11 +95,12 @@ func managed(ctx context.Context, env fn.Env, a managedArgs) (plan state.Plan, e
 	}
 	var source filesource.Source
 	if a.given() > 0 {
-		c, err := a.contentsArgs.content(ctx, env, t)
+		c, err := a.content(ctx, env, t)
 		if err != nil {
 			return plan, err
+		} else if c != nil {
+			r.content = func() (*content, error) { return c, nil }
 		}
-		r.content = func() (*content, error) { return c, nil }
 	} else if data.Truthy(a.Source) {
 		r.content = func() (_ *content, err error) {
 			source = a.Unchosen()

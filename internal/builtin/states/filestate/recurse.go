@@ -144,29 +144,31 @@ func (m *mirror) steps(ctx context.Context) ([]step, error) {
 	paths := slices.Concat(m.tree.dirs, slices.Sorted(maps.Keys(m.tree.links)), m.tree.files)
 	steps := make([]step, len(paths))
 	all, ctx := errgroup.WithContext(ctx)
-	workers := parallelLooks
-	if m.template.Engine != "" { // A template may call any function.
-		workers = 1
-	}
 	var next atomic.Int64
-	for range workers {
-		all.Go(func() (err error) {
-			for i := int(next.Add(1) - 1); i < len(steps) && ctx.Err() == nil; i = int(next.Add(1) - 1) {
-				s, look := &steps[i], m.lookAtFile
-				if i < len(m.tree.dirs) {
-					look = m.lookAtDir
-				} else if i < len(m.tree.dirs)+len(m.tree.links) {
-					look = m.lookAtLink
-				}
-				s.path = filepath.Join(m.path, paths[i])
-				if s.Plan, err = look(ctx, paths[i], s.path); err != nil {
-					return stepError(s.path, err)
-				}
+	work := func() (err error) {
+		for i := int(next.Add(1) - 1); i < len(steps) && ctx.Err() == nil; i = int(next.Add(1) - 1) {
+			s, look := &steps[i], m.lookAtFile
+			if i < len(m.tree.dirs) {
+				look = m.lookAtDir
+			} else if i < len(m.tree.dirs)+len(m.tree.links) {
+				look = m.lookAtLink
 			}
-			return ctx.Err()
-		})
+			s.path = filepath.Join(m.path, paths[i])
+			if s.Plan, err = look(ctx, paths[i], s.path); err != nil {
+				return stepError(s.path, err)
+			}
+		}
+		return ctx.Err()
 	}
-	err := all.Wait()
+	var err error
+	if m.template.Engine != "" { // A template may call any function, so it runs on the state's own thread.
+		err = work()
+	} else {
+		for range parallelLooks {
+			all.Go(work)
+		}
+	}
+	err = cmp.Or(all.Wait(), err)
 	return slices.DeleteFunc(steps, func(s step) bool { return s.Apply == nil }), err
 }
 
