@@ -1,15 +1,16 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"os/user"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/brine-fleet/brine/internal/lang/data"
@@ -53,13 +54,15 @@ s{{ n }}:
 start: test.nop
 end: test.nop
 `
+	return root, writeTree(root, tree)
+}
+
+func writeTree(root string, tree map[string]string) (err error) {
 	for name, content := range tree {
 		path := filepath.Join(root, name)
-		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(content), 0o644)); err != nil {
-			return "", err
-		}
+		err = errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(content), 0o644))
 	}
-	return root, nil
+	return err
 }
 
 // A localCall is a salt-call without a master, and what its output must hold.
@@ -71,7 +74,7 @@ type localCall struct {
 	saltToo  bool
 }
 
-func (b *bench) localCalls(root string) []localCall {
+func (b *bench) localCalls(root string) ([]localCall, error) {
 	roots := func(dir string) *data.Map { return data.MapOf("file_roots", data.MapOf("base", data.ListOf(dir))) }
 	calls := []localCall{{
 		fmt.Sprintf("%d `file.managed` states with nothing to change, by `salt-call --local`", managedFiles),
@@ -84,35 +87,58 @@ func (b *bench) localCalls(root string) []localCall {
 		})
 	}
 	if folder := os.Getenv("FORMULAS"); folder != "" {
-		for name, mods := range map[string]string{"openssh": "openssh,openssh.config,openssh.auth", "apache": "apache,apache.config", "users": "users"} {
-			formula := filepath.Join(folder, name+"-formula")
+		for _, mods := range []string{"openssh,openssh.config,openssh.auth", "apache,apache.config", "users"} {
+			name, _, _ := strings.Cut(mods, ",")
+			formula, pillar := filepath.Join(folder, name+"-formula"), filepath.Join(b.dir, name+"-pillar")
+			example, err := os.ReadFile(filepath.Join(formula, "pillar.example"))
+			if err := errors.Join(err, writeTree(pillar, map[string]string{"top.sls": "base: {'*': [example]}", "example.sls": string(example)})); err != nil {
+				return nil, err
+			}
 			settings := roots(formula)
-			settings.Set("ext_pillar", data.ListOf(data.MapOf("cmd_yaml", "cat "+filepath.Join(formula, "pillar.example"))))
+			settings.Set("pillar_roots", data.MapOf("base", data.ListOf(pillar)))
 			calls = append(calls, localCall{"`state.show_sls` of the " + name + " formula", settings, []string{"state.show_sls", mods}, "__sls__", true})
 		}
 	}
-	return calls
+	return calls, nil
 }
 
-// time returns the call's median time, and its peak memory in MiB.
-func (c localCall) time(ctx context.Context, dir, bin string, runs int) (took time.Duration, peak float64, err error) {
+func (c localCall) command(ctx context.Context, dir, bin string) *exec.Cmd {
+	return exec.CommandContext(ctx, filepath.Join(bin, "salt-call"), append([]string{"-c", dir, "--local"}, c.args...)...)
+}
+
+// peak returns the most memory that the call takes. It reads that while the call waits for its
+// output to be read, so it shows nothing for one whose output fits a pipe.
+func (c localCall) peak(ctx context.Context, dir, bin string) (string, error) {
+	command := c.command(ctx, dir, bin)
+	out, err := command.StdoutPipe()
+	if err := cmp.Or(err, command.Start()); err != nil {
+		return "", err
+	}
+	_, err = out.Read(make([]byte, 1))
+	peak, gone := memory(command.Process.Pid, "VmHWM")
+	size, unread := io.Copy(io.Discard, out)
+	if err := errors.Join(err, unread, command.Wait()); err != nil || gone != nil || size < 128<<10 {
+		return "", err
+	}
+	return ", " + showMemory(peak), nil
+}
+
+func (c localCall) time(ctx context.Context, dir, bin string, runs int) (time.Duration, error) {
 	settings := data.MapOf("id", "web1", "root_dir", dir)
 	settings.Update(c.settings)
 	text, err := data.JSON(settings, data.JSONOptions{})
 	if err := errors.Join(err, os.MkdirAll(dir, 0o755), os.WriteFile(filepath.Join(dir, "minion"), text, 0o644)); err != nil {
-		return 0, 0, err
+		return 0, err
 	}
 	first := true // It makes the changes.
-	took, err = median(runs, func() error {
-		command := exec.CommandContext(ctx, filepath.Join(bin, "salt-call"), append([]string{"-c", dir, "--local"}, c.args...)...)
-		out, err := command.Output()
+	return median(runs, func() error {
+		out, err := c.command(ctx, dir, bin).Output()
 		if err != nil || (!first && !strings.Contains(string(out), c.want)) {
 			return fmt.Errorf("%v did not print %q: %w: %.300s", c.args, c.want, err, out)
 		}
-		first, peak = false, float64(command.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)/1024
+		first = false
 		return nil
 	})
-	return took, peak, err
 }
 
 // stateRuns times state runs without a master and through one, on Brine and then on Salt.
@@ -121,16 +147,25 @@ func (b *bench) stateRuns(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for _, c := range b.localCalls(root) {
-		took, peak, err := c.time(ctx, filepath.Join(b.dir, "brine-call"), b.bin, b.runs)
+	calls, err := b.localCalls(root)
+	if err != nil {
+		return err
+	}
+	for _, c := range calls {
+		dir := filepath.Join(b.dir, "brine-call")
+		took, err := c.time(ctx, dir, b.bin, b.runs)
+		if err != nil {
+			return err
+		}
+		peak, err := c.peak(ctx, dir, b.bin)
 		var salt time.Duration
 		if err == nil && c.saltToo && b.saltBin != "" {
-			salt, _, err = c.time(ctx, filepath.Join(b.dir, "salt-call"), b.saltBin, min(b.runs, maxSaltRuns))
+			salt, err = c.time(ctx, filepath.Join(b.dir, "salt-call"), b.saltBin, min(b.runs, maxSaltRuns))
 		}
 		if err != nil {
 			return err
 		}
-		b.add(c.name, showTime(took)+", "+showMemory(peak), beside("Salt", salt, took))
+		b.add(c.name, showTime(took)+peak, beside("Salt", salt, took))
 	}
 
 	brine, sent, err := b.statesThroughMaster(ctx, "brine-states", b.bin, root, b.runs)

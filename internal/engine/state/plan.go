@@ -25,8 +25,8 @@ type Plan struct {
 	// After an error, only the changes that it has put in the Result are reported.
 	Apply func(context.Context, *Result) error
 
-	// Preview is for the rare state whose SLS says what a test should report, such as a command with
-	// a test_name. Test mode and prereq call it, and report the plan or error that it returns instead.
+	// Preview is for the rare state that can say more without acting: a command with a test_name, or
+	// packages by lists that Apply would refresh first. Test mode and prereq report what it returns instead.
 	Preview func(context.Context) (Plan, error)
 }
 

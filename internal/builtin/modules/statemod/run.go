@@ -32,6 +32,9 @@ func (m module) functions(env fn.Env) *fn.Registry {
 
 func (m module) run(ctx context.Context, s *scope, a scopeArgs, chunks []*sls.Chunk, wanted func(*sls.Chunk) bool) (fn.Result, error) {
 	runner := state.Runner{Env: s, Registry: m.states(), Functions: m.functions(s), Mock: a.Mock, After: s.after}
+	if wanted == nil {
+		s.prefetch(ctx, chunks)
+	}
 	report := runner.Run(ctx, chunks, wanted)
 	var result fn.Result
 	if ctx.Err() != nil {
