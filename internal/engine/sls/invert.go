@@ -83,6 +83,9 @@ func (v inversion) apply(c *Chunk, key string, references []Reference) {
 
 // targets prefers an ID to a name, and a name to the value of any other argument, as Salt does here.
 func (v inversion) targets(r Reference) []*Chunk {
+	if _, isSLS := v.index.includes[r.Name]; isSLS && r.Type == "sls" {
+		return v.exact[r] // Not what it includes: Salt passes over a file with no states here, and the nginx formula names one.
+	}
 	found, _ := v.find(r)
 	if byID := slices.DeleteFunc(slices.Clone(found), func(c *Chunk) bool { return c.ID != r.Name }); len(byID) > 0 && r.Type != "sls" {
 		return byID
