@@ -23,7 +23,7 @@ var ErrNoAnswer = errors.New("Unable to receive remote host keys") //nolint:stat
 
 // HostArgs say by which key a host is to be known, and where.
 type HostArgs struct {
-	Fingerprint string `arg:"fingerprint" doc:"that of the key to fetch from the host: hexadecimal pairs, or SHA256:... as ssh prints it"`
+	Fingerprint string `arg:"fingerprint" doc:"that of the key to fetch from the host: hexadecimal pairs, or SHA256:... as ssh prints it; unused if key is given"`
 	Key         string `arg:"key" doc:"the key in base64, instead; the host is then not asked"`
 	Port        int    `arg:"port" doc:"the port, if not 22"`
 	Enc         string `arg:"enc" doc:"the type of the key; needed with key"`
@@ -55,9 +55,7 @@ func Enrol(user, hosts string, a HostArgs) (_ *Enrolment, err error) {
 	if err := cmp.Or(textedit.CheckWord("the host name", hosts, "#@|"), hosttool.CheckOperand("the host name", hosts)); err != nil {
 		return nil, err
 	}
-	if a.Key = strings.TrimSpace(a.Key); a.Key != "" && a.Fingerprint != "" {
-		return nil, errors.New(`specify either "key" or "fingerprint", not both`)
-	}
+	a.Key = strings.TrimSpace(a.Key)
 	e := &Enrolment{args: a}
 	e.host, _, _ = strings.Cut(hosts, ",")
 	for host := range strings.SplitSeq(hosts, ",") {
