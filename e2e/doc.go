@@ -20,4 +20,18 @@
 // To run one script and see its output:
 //
 //	go test ./e2e -v -run TestScripts/keys_are_listed
+//
+// # States
+//
+// Every state function has cases in testdata/states, in the format that states_test.go describes. Each
+// runs in a throwaway root, which takes root, namespaces and overlayfs, and is skipped without them.
+// SALT_BIN is the folder of real Salt's programs; with it, each case is also compared with Salt:
+//
+//	SALT_BIN=/opt/salt/bin go test ./e2e -run TestStates/cron
+//
+// FORMULAS is a folder with a checkout of each repository in testdata/formulas/formulas.tsv, at its commit.
+// TestFormulasRender compares what each row renders with Salt. TestFormulasApply applies five of them under
+// both, in a Debian root that it makes with debootstrap and keeps in brine-e2e in the user's cache:
+//
+//	FORMULAS=/opt/formulas SALT_BIN=/opt/salt/bin go test ./e2e -run TestFormulas
 package e2e

@@ -75,6 +75,7 @@ func (m masterless) call(args ...string) (json.RawMessage, transcript) {
 // A stateResult is what one state reported. Result is nil for pending.
 type stateResult struct {
 	ID      string `json:"__id__"`
+	Turn    int    `json:"__run_num__"`
 	Name    any
 	Result  *bool
 	Changes any

@@ -188,7 +188,7 @@ func (c stateCase) wantChanges(t *testing.T, r stateRun) {
 func (got trial) wantSame(t *testing.T, salt trial, unlike []string) {
 	t.Helper()
 	for what, runs := range map[string][2]stateRun{"test mode": {salt.dry, got.dry}, "the run": {salt.real, got.real}} {
-		if diff := cmp.Diff(runs[0].states, runs[1].states, cmpopts.IgnoreFields(stateResult{}, "Comment", "Name", "ID")); diff != "" {
+		if diff := cmp.Diff(runs[0].states, runs[1].states, cmpopts.IgnoreFields(stateResult{}, "Comment", "Name", "ID", "Turn")); diff != "" {
 			t.Errorf("%s (-Salt +Brine):\n%s", what, diff)
 		}
 		for key, state := range runs[1].states {
