@@ -95,6 +95,8 @@ import (
 	"github.com/brine-fleet/brine/internal/fleet/minion"
 )
 
+//go:generate go test -run TestReferenceIsCurrent -update
+
 // Modules returns the execution functions.
 func Modules() *fn.Registry {
 	r := &fn.Registry{}

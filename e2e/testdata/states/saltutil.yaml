@@ -8,10 +8,24 @@ cases:
         cmd.run: [name: touch /srv/salt/_utils/a.py /srv/salt/_states/b.py]
       utils: saltutil.sync_utils
       all: saltutil.sync_all
-      {% for kind in 'grains modules pillar states beacons clouds engines executors log_handlers matchers output outputters
-        proxymodules renderers returners sdb serializers thorium'.split() %}
-      {{ kind }}: saltutil.sync_{{ kind }}
-      {% endfor %}
+      grains: saltutil.sync_grains
+      modules: saltutil.sync_modules
+      pillar: saltutil.sync_pillar
+      states: saltutil.sync_states
+      beacons: saltutil.sync_beacons
+      clouds: saltutil.sync_clouds
+      engines: saltutil.sync_engines
+      executors: saltutil.sync_executors
+      log_handlers: saltutil.sync_log_handlers
+      matchers: saltutil.sync_matchers
+      output: saltutil.sync_output
+      outputters: saltutil.sync_outputters
+      proxymodules: saltutil.sync_proxymodules
+      renderers: saltutil.sync_renderers
+      returners: saltutil.sync_returners
+      sdb: saltutil.sync_sdb
+      serializers: saltutil.sync_serializers
+      thorium: saltutil.sync_thorium
     differs: Salt lists the file server once a run
     changes:
       utils: {utils: [utils.a]}
