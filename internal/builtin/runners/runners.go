@@ -22,6 +22,7 @@ func New() *fn.Registry {
 	registerCache(r)
 	registerCluster(r)
 	registerJobs(r)
+	registerRollouts(r)
 	registerRoster(r)
 	registerPillar(r)
 	registerExecute(r)

@@ -27,6 +27,9 @@ type Master struct {
 	ShowJid     bool          `key:"show_jid" default:"false"`
 	KeepJobs    time.Duration `key:"keep_jobs_seconds" default:"86400"` // 0 for ever
 
+	BatchSafeLimit int    `key:"batch_safe_limit" min:"0"` // 0 for none
+	BatchSafeSize  string `key:"batch_safe_size"`
+
 	Cache
 	Cluster
 	Syndic

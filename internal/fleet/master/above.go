@@ -1,6 +1,7 @@
 package master
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -195,11 +196,11 @@ func (b *branch) start(job *wire.Forward) (*jobs.Watch, error) {
 	if order.Target, err = target.Parse(order.Spec, groups); err != nil {
 		return nil, err
 	}
-	if known, err := m.Jobs.Knows(order.JID); known || err != nil {
-		return nil, errors.Join(errors.New("its jid is already in use"), err)
+	if job.GetWave() {
+		return b.startWave(job, order)
 	}
-	if len(order.Calls) == 0 || len(job.GetIds()) != len(job.GetKeyTags()) || !slices.IsSorted(job.GetIds()) {
-		return nil, errors.New("it is malformed")
+	if err := b.checkNew(order, job.GetIds(), job.GetKeyTags()); err != nil {
+		return nil, err
 	}
 	own, below := m.Roster.Snapshot(), m.tree.View()
 	for i, id := range job.GetIds() {
@@ -213,6 +214,36 @@ func (b *branch) start(job *wire.Forward) (*jobs.Watch, error) {
 		}
 	}
 	return m.start(order)
+}
+
+func (b *branch) checkNew(order jobs.Order, ids []string, keyTags []uint64) error {
+	if known, err := b.master.Jobs.Knows(order.JID); known || err != nil {
+		return errors.Join(errors.New("its jid is already in use"), err)
+	}
+	if len(order.Calls) == 0 || len(ids) != len(keyTags) || !slices.IsSorted(ids) {
+		return errors.New("it is malformed")
+	}
+	return nil
+}
+
+// startWave sends a rollout of a higher master's to some more of its minions. The first wave records it.
+func (b *branch) startWave(job *wire.Forward, order jobs.Order) (*jobs.Watch, error) {
+	m := b.master
+	record, err := m.Jobs.Recorded(order.JID)
+	if err == nil && (record.GetRollout() == nil || record.GetOrigin() != b.above) {
+		if err = b.checkNew(order, job.GetAllIds(), job.GetAllKeyTags()); err == nil {
+			order.Rollout = &wire.Rollout{}
+			err = m.Jobs.HoldFor(order, job.GetAllIds(), job.GetAllKeyTags())
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	watch := jobs.NewWatch(order.JID, len(job.GetIds()))
+	return watch, m.Jobs.Release(jobs.Wave{
+		JID: order.JID, IDs: job.GetIds(), Target: order.Target, Nodegroups: order.Nodegroups, Timeout: cmp.Or(order.Timeout, m.Config.Timeout),
+		Locate: m.locator(), Watch: watch,
+	})
 }
 
 // report passes a job's outcomes up. If the link ends first the job goes on, and a lookup fetches them.

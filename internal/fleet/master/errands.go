@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/brine-fleet/brine/internal/fleet/cluster"
+	"github.com/brine-fleet/brine/internal/fleet/master/jobs"
 	"github.com/brine-fleet/brine/internal/fleet/master/roster"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
 	"github.com/brine-fleet/brine/internal/lang/data"
@@ -30,7 +31,7 @@ func (o *otherMember) Forward(job *wire.Forward) bool {
 		return false
 	}
 	for ids := range slices.Chunk(job.GetIds(), handoverIDs) {
-		go o.handOver(&wire.Forward{Jid: job.GetJid(), Ids: ids, Target: job.GetTarget(), Nodegroups: job.GetNodegroups(), TimeoutMs: job.GetTimeoutMs()})
+		go o.handOver(&wire.Forward{Jid: job.GetJid(), Ids: ids, Target: job.GetTarget(), Nodegroups: job.GetNodegroups(), TimeoutMs: job.GetTimeoutMs(), Wave: job.GetWave(), Repeat: job.GetRepeat()})
 	}
 	return true
 }
@@ -135,6 +136,8 @@ func (c *member) Do(ctx context.Context, errand *wire.Errand) (*wire.ErrandReply
 		err = withSession(task.FetchMine, (*session).FetchMine)
 	case *wire.Errand_RefreshPillar:
 		err = m.pillars.refresh(task.RefreshPillar).wait(ctx)
+	case *wire.Errand_Cancel:
+		err = m.Rollouts.CancelHere(ctx, task.Cancel.GetJid(), task.Cancel.GetUser())
 	default:
 		err = errors.New("the other member runs an older version of Brine")
 	}
@@ -152,5 +155,9 @@ func (c *member) adopt(job *wire.Forward) (err error) {
 	if err != nil {
 		return err
 	}
-	return c.master.Jobs.Adopt(job.GetJid(), job.GetIds(), matcher, time.Duration(job.GetTimeoutMs())*time.Millisecond)
+	timeout := time.Duration(job.GetTimeoutMs()) * time.Millisecond
+	if job.GetWave() {
+		return c.master.Jobs.AdoptWave(jobs.Wave{JID: job.GetJid(), IDs: job.GetIds(), Target: matcher, Timeout: timeout, Repeat: job.GetRepeat()})
+	}
+	return c.master.Jobs.Adopt(job.GetJid(), job.GetIds(), matcher, timeout)
 }

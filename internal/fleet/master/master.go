@@ -21,6 +21,7 @@ import (
 	"github.com/brine-fleet/brine/internal/fleet/link"
 	"github.com/brine-fleet/brine/internal/fleet/master/jobs"
 	"github.com/brine-fleet/brine/internal/fleet/master/keys"
+	"github.com/brine-fleet/brine/internal/fleet/master/rollout"
 	"github.com/brine-fleet/brine/internal/fleet/master/roster"
 	"github.com/brine-fleet/brine/internal/fleet/master/tree"
 	"github.com/brine-fleet/brine/internal/fleet/statedir"
@@ -41,6 +42,7 @@ type Master struct {
 	Keys      *keys.Registry
 	Roster    *roster.Roster
 	Jobs      *jobs.Tracker
+	Rollouts  *rollout.Set
 	Files     *files.Server
 	Transfers *transfer.Server
 
@@ -110,6 +112,7 @@ func Open(cfg *config.Master, parts Parts, log *slog.Logger) (_ *Master, err err
 	}
 	m.Roster = roster.New(m.store, cfg.MinionDataCache)
 	m.Jobs = jobs.NewTracker(m.store.Jobs, m.Roster, log)
+	m.Rollouts = rollout.NewSet(m.life, rolloutFleet{m}, m.Jobs, m.store, log)
 	if m.Keys, err = keys.Open(m.store.Keys, m.Roster.SetKey); err != nil {
 		return nil, err
 	}
@@ -158,11 +161,13 @@ func (m *Master) Serve(ctx context.Context) error {
 
 	var chores sync.WaitGroup
 	chores.Go(func() { m.keepHouse(ctx) })
+	chores.Go(func() { m.Rollouts.Run(ctx) })
 	chores.Go(func() { m.Files.Run(ctx) })
 	chores.Go(func() { m.compiler.Run(ctx) })
 	chores.Go(func() { m.runCache(ctx) })
 	chores.Go(func() {
 		<-ctx.Done()
+		m.Jobs.Stopping()
 		m.stop()
 		server.Stop()
 	})

@@ -221,10 +221,14 @@ func (r *Resolution) addNotices() {
 
 // Start sends calls to the resolved minions. A timeout of zero is the master's default.
 func (m *Master) Start(r *Resolution, calls []*wire.Call, user string, timeout time.Duration) (*jobs.Watch, error) {
-	return m.start(jobs.Order{
+	return m.start(r.order(calls, user, timeout))
+}
+
+func (r *Resolution) order(calls []*wire.Call, user string, timeout time.Duration) jobs.Order {
+	return jobs.Order{
 		Spec: r.Spec, Target: r.Target, Nodegroups: r.packedGroups(), Minions: r.Minions, NoSuch: r.NoSuch,
 		Calls: calls, User: user, Timeout: timeout,
-	})
+	}
 }
 
 func (m *Master) start(order jobs.Order) (*jobs.Watch, error) {
@@ -234,7 +238,11 @@ func (m *Master) start(order jobs.Order) (*jobs.Watch, error) {
 	if size := proto.Size(&wire.Job{Calls: order.Calls}); size > wire.MaxValue { // Sending it would end each minion's session.
 		return nil, fmt.Errorf("the job was not sent, because its arguments take more than %d MiB", wire.MaxValue>>20)
 	}
-	watch, err := m.Jobs.Start(order)
+	start := m.Jobs.Start
+	if order.Rollout != nil {
+		start = m.Rollouts.Start
+	}
+	watch, err := start(order)
 	if err != nil {
 		return nil, fmt.Errorf("the job was not sent, because it could not be recorded: %w", err)
 	}

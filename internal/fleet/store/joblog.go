@@ -33,7 +33,18 @@ func (l *JobLog) Record(job *wire.JobRecord) error {
 // Append queues an outcome, and calls done from another goroutine when it is synced or has failed.
 // It does not block: whoever brings large outcomes calls WaitForRoom first.
 func (l *JobLog) Append(jid string, outcome *wire.Outcome, done func(error)) {
-	payload, err := proto.Marshal(&wire.OutcomeLog{Outcomes: []*wire.Outcome{outcome}})
+	l.appendAll(jid, []*wire.Outcome{outcome}, done)
+}
+
+// Store returns when some outcomes, and all that was queued before them, are synced.
+func (l *JobLog) Store(jid string, outcomes []*wire.Outcome) error {
+	p, done := NewPending()
+	l.appendAll(jid, outcomes, done)
+	return p.Wait()
+}
+
+func (l *JobLog) appendAll(jid string, outcomes []*wire.Outcome, done func(error)) {
+	payload, err := proto.Marshal(&wire.OutcomeLog{Outcomes: outcomes})
 	if err != nil {
 		go done(err)
 		return

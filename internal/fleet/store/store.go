@@ -12,6 +12,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -37,6 +38,7 @@ const (
 // A Store is a master's open database.
 type Store struct {
 	Keys, Presence, Members, Master *Table
+	Rollouts                        *Table
 	Facts, Pillar, Mine             Records // tables too, unless the master keeps them elsewhere
 	Jobs                            *JobLog
 
@@ -55,6 +57,7 @@ func newStore(dir string, keepJobs time.Duration, r *replica) *Store {
 	s.tables = newWriter(s, tablesStream, tablesPrefix+markToken)
 	s.Jobs = &JobLog{newWriter(s, jobsStream, jobsPrefix+markToken)}
 	s.Keys, s.Presence, s.Members, s.Master = s.table(KeysTable), s.table(PresenceTable), s.table("members"), s.table("master")
+	s.Rollouts = s.table("rollouts")
 	s.Facts, s.Pillar, s.Mine = s.table(FactsTable), s.table(PillarTable), s.table(MineTable)
 	return s
 }
@@ -157,6 +160,9 @@ func (s *Store) openStream(ctx context.Context, config jetstream.StreamConfig) e
 	}
 	return err
 }
+
+// LeadsJobs reports whether this is a lone master's store, or that of the one member that leads the job log.
+func (s *Store) LeadsJobs() bool { return s.replica == nil || slices.Contains(s.Leads(), jobsStream) }
 
 // Close finishes the writes that are queued, and stops the store.
 func (s *Store) Close() {

@@ -149,6 +149,7 @@ type Errand struct {
 	//	*Errand_FetchGrains
 	//	*Errand_FetchMine
 	//	*Errand_RefreshPillar
+	//	*Errand_Cancel
 	Task          isErrand_Task `protobuf_oneof:"task"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -245,6 +246,15 @@ func (x *Errand) GetRefreshPillar() string {
 	return ""
 }
 
+func (x *Errand) GetCancel() *Cancel {
+	if x != nil {
+		if x, ok := x.Task.(*Errand_Cancel); ok {
+			return x.Cancel
+		}
+	}
+	return nil
+}
+
 type isErrand_Task interface {
 	isErrand_Task()
 }
@@ -273,6 +283,10 @@ type Errand_RefreshPillar struct {
 	RefreshPillar string `protobuf:"bytes,6,opt,name=refresh_pillar,json=refreshPillar,proto3,oneof"`
 }
 
+type Errand_Cancel struct {
+	Cancel *Cancel `protobuf:"bytes,7,opt,name=cancel,proto3,oneof"`
+}
+
 func (*Errand_Job) isErrand_Task() {}
 
 func (*Errand_Running) isErrand_Task() {}
@@ -285,6 +299,60 @@ func (*Errand_FetchMine) isErrand_Task() {}
 
 func (*Errand_RefreshPillar) isErrand_Task() {}
 
+func (*Errand_Cancel) isErrand_Task() {}
+
+type Cancel struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Jid           string                 `protobuf:"bytes,1,opt,name=jid,proto3" json:"jid,omitempty"` // of a rollout
+	User          string                 `protobuf:"bytes,2,opt,name=user,proto3" json:"user,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Cancel) Reset() {
+	*x = Cancel{}
+	mi := &file_cluster_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Cancel) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Cancel) ProtoMessage() {}
+
+func (x *Cancel) ProtoReflect() protoreflect.Message {
+	mi := &file_cluster_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Cancel.ProtoReflect.Descriptor instead.
+func (*Cancel) Descriptor() ([]byte, []int) {
+	return file_cluster_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Cancel) GetJid() string {
+	if x != nil {
+		return x.Jid
+	}
+	return ""
+}
+
+func (x *Cancel) GetUser() string {
+	if x != nil {
+		return x.User
+	}
+	return ""
+}
+
 type ErrandReply struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Error         string                 `protobuf:"bytes,1,opt,name=error,proto3" json:"error,omitempty"`
@@ -296,7 +364,7 @@ type ErrandReply struct {
 
 func (x *ErrandReply) Reset() {
 	*x = ErrandReply{}
-	mi := &file_cluster_proto_msgTypes[2]
+	mi := &file_cluster_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -308,7 +376,7 @@ func (x *ErrandReply) String() string {
 func (*ErrandReply) ProtoMessage() {}
 
 func (x *ErrandReply) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[2]
+	mi := &file_cluster_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -321,7 +389,7 @@ func (x *ErrandReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ErrandReply.ProtoReflect.Descriptor instead.
 func (*ErrandReply) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{2}
+	return file_cluster_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *ErrandReply) GetError() string {
@@ -366,7 +434,7 @@ const file_cluster_proto_rawDesc = "" +
 	" \x01(\bR\aseeding\x1a;\n" +
 	"\rSettingsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xdf\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x88\x02\n" +
 	"\x06Errand\x12\"\n" +
 	"\x03job\x18\x01 \x01(\v2\x0e.brine.ForwardH\x00R\x03job\x12\x1a\n" +
 	"\arunning\x18\x02 \x01(\tH\x00R\arunning\x12\x1e\n" +
@@ -374,8 +442,12 @@ const file_cluster_proto_rawDesc = "" +
 	"\ffetch_grains\x18\x04 \x01(\tH\x00R\vfetchGrains\x12\x1f\n" +
 	"\n" +
 	"fetch_mine\x18\x05 \x01(\tH\x00R\tfetchMine\x12'\n" +
-	"\x0erefresh_pillar\x18\x06 \x01(\tH\x00R\rrefreshPillarB\x06\n" +
-	"\x04task\"U\n" +
+	"\x0erefresh_pillar\x18\x06 \x01(\tH\x00R\rrefreshPillar\x12'\n" +
+	"\x06cancel\x18\a \x01(\v2\r.brine.CancelH\x00R\x06cancelB\x06\n" +
+	"\x04task\".\n" +
+	"\x06Cancel\x12\x10\n" +
+	"\x03jid\x18\x01 \x01(\tR\x03jid\x12\x12\n" +
+	"\x04user\x18\x02 \x01(\tR\x04user\"U\n" +
 	"\vErrandReply\x12\x14\n" +
 	"\x05error\x18\x01 \x01(\tR\x05error\x12\x18\n" +
 	"\arunning\x18\x02 \x03(\tR\arunning\x12\x16\n" +
@@ -393,22 +465,24 @@ func file_cluster_proto_rawDescGZIP() []byte {
 	return file_cluster_proto_rawDescData
 }
 
-var file_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
+var file_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
 var file_cluster_proto_goTypes = []any{
 	(*Pulse)(nil),       // 0: brine.Pulse
 	(*Errand)(nil),      // 1: brine.Errand
-	(*ErrandReply)(nil), // 2: brine.ErrandReply
-	nil,                 // 3: brine.Pulse.SettingsEntry
-	(*Forward)(nil),     // 4: brine.Forward
+	(*Cancel)(nil),      // 2: brine.Cancel
+	(*ErrandReply)(nil), // 3: brine.ErrandReply
+	nil,                 // 4: brine.Pulse.SettingsEntry
+	(*Forward)(nil),     // 5: brine.Forward
 }
 var file_cluster_proto_depIdxs = []int32{
-	3, // 0: brine.Pulse.settings:type_name -> brine.Pulse.SettingsEntry
-	4, // 1: brine.Errand.job:type_name -> brine.Forward
-	2, // [2:2] is the sub-list for method output_type
-	2, // [2:2] is the sub-list for method input_type
-	2, // [2:2] is the sub-list for extension type_name
-	2, // [2:2] is the sub-list for extension extendee
-	0, // [0:2] is the sub-list for field type_name
+	4, // 0: brine.Pulse.settings:type_name -> brine.Pulse.SettingsEntry
+	5, // 1: brine.Errand.job:type_name -> brine.Forward
+	2, // 2: brine.Errand.cancel:type_name -> brine.Cancel
+	3, // [3:3] is the sub-list for method output_type
+	3, // [3:3] is the sub-list for method input_type
+	3, // [3:3] is the sub-list for extension type_name
+	3, // [3:3] is the sub-list for extension extendee
+	0, // [0:3] is the sub-list for field type_name
 }
 
 func init() { file_cluster_proto_init() }
@@ -424,6 +498,7 @@ func file_cluster_proto_init() {
 		(*Errand_FetchGrains)(nil),
 		(*Errand_FetchMine)(nil),
 		(*Errand_RefreshPillar)(nil),
+		(*Errand_Cancel)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -431,7 +506,7 @@ func file_cluster_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_cluster_proto_rawDesc), len(file_cluster_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   4,
+			NumMessages:   5,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -22,14 +22,25 @@ const (
 )
 
 type JobRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Target        *Target                `protobuf:"bytes,1,opt,name=target,proto3" json:"target,omitempty"`
-	Calls         []*Call                `protobuf:"bytes,2,rep,name=calls,proto3" json:"calls,omitempty"`
-	TimeoutMs     int64                  `protobuf:"varint,3,opt,name=timeout_ms,json=timeoutMs,proto3" json:"timeout_ms,omitempty"` // 0 for the master's default
-	Strict        bool                   `protobuf:"varint,4,opt,name=strict,proto3" json:"strict,omitempty"`
-	Async         bool                   `protobuf:"varint,5,opt,name=async,proto3" json:"async,omitempty"` // end after the first update
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Target    *Target                `protobuf:"bytes,1,opt,name=target,proto3" json:"target,omitempty"`
+	Calls     []*Call                `protobuf:"bytes,2,rep,name=calls,proto3" json:"calls,omitempty"`
+	TimeoutMs int64                  `protobuf:"varint,3,opt,name=timeout_ms,json=timeoutMs,proto3" json:"timeout_ms,omitempty"` // 0 for the master's default
+	Strict    bool                   `protobuf:"varint,4,opt,name=strict,proto3" json:"strict,omitempty"`
+	Async     bool                   `protobuf:"varint,5,opt,name=async,proto3" json:"async,omitempty"` // end after the first update
+	// These are as the user typed them, and empty if not given.
+	Batch            string `protobuf:"bytes,6,opt,name=batch,proto3" json:"batch,omitempty"`                                // counts or percentages, with commas
+	MaxFailures      string `protobuf:"bytes,7,opt,name=max_failures,json=maxFailures,proto3" json:"max_failures,omitempty"` // a count or a percentage
+	Expect           string `protobuf:"bytes,8,opt,name=expect,proto3" json:"expect,omitempty"`                              // a count or a range
+	BatchWaitMs      int64  `protobuf:"varint,9,opt,name=batch_wait_ms,json=batchWaitMs,proto3" json:"batch_wait_ms,omitempty"`
+	BatchSafeLimit   int64  `protobuf:"varint,10,opt,name=batch_safe_limit,json=batchSafeLimit,proto3" json:"batch_safe_limit,omitempty"` // a job for this many or more is batched, by batch_safe_size
+	BatchSafeSize    string `protobuf:"bytes,11,opt,name=batch_safe_size,json=batchSafeSize,proto3" json:"batch_safe_size,omitempty"`
+	WaitForOfflineMs int64  `protobuf:"varint,12,opt,name=wait_for_offline_ms,json=waitForOfflineMs,proto3" json:"wait_for_offline_ms,omitempty"`
+	Subset           int64  `protobuf:"varint,13,opt,name=subset,proto3" json:"subset,omitempty"`
+	Retry            string `protobuf:"bytes,14,opt,name=retry,proto3" json:"retry,omitempty"` // a jid, which gives the target and the calls
+	RetryLost        bool   `protobuf:"varint,15,opt,name=retry_lost,json=retryLost,proto3" json:"retry_lost,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
 }
 
 func (x *JobRequest) Reset() {
@@ -97,13 +108,85 @@ func (x *JobRequest) GetAsync() bool {
 	return false
 }
 
-// The first JobUpdate has the jid and the selection; the rest have outcomes.
+func (x *JobRequest) GetBatch() string {
+	if x != nil {
+		return x.Batch
+	}
+	return ""
+}
+
+func (x *JobRequest) GetMaxFailures() string {
+	if x != nil {
+		return x.MaxFailures
+	}
+	return ""
+}
+
+func (x *JobRequest) GetExpect() string {
+	if x != nil {
+		return x.Expect
+	}
+	return ""
+}
+
+func (x *JobRequest) GetBatchWaitMs() int64 {
+	if x != nil {
+		return x.BatchWaitMs
+	}
+	return 0
+}
+
+func (x *JobRequest) GetBatchSafeLimit() int64 {
+	if x != nil {
+		return x.BatchSafeLimit
+	}
+	return 0
+}
+
+func (x *JobRequest) GetBatchSafeSize() string {
+	if x != nil {
+		return x.BatchSafeSize
+	}
+	return ""
+}
+
+func (x *JobRequest) GetWaitForOfflineMs() int64 {
+	if x != nil {
+		return x.WaitForOfflineMs
+	}
+	return 0
+}
+
+func (x *JobRequest) GetSubset() int64 {
+	if x != nil {
+		return x.Subset
+	}
+	return 0
+}
+
+func (x *JobRequest) GetRetry() string {
+	if x != nil {
+		return x.Retry
+	}
+	return ""
+}
+
+func (x *JobRequest) GetRetryLost() bool {
+	if x != nil {
+		return x.RetryLost
+	}
+	return false
+}
+
+// The first JobUpdate has the jid and the selection; the rest have outcomes. In a rollout, each minion
+// that is sent the job has a RUNNING one before its last.
 type JobUpdate struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Jid           string                 `protobuf:"bytes,1,opt,name=jid,proto3" json:"jid,omitempty"` // empty if nothing was sent
 	Selection     *Selection             `protobuf:"bytes,2,opt,name=selection,proto3" json:"selection,omitempty"`
 	Outcomes      []*Outcome             `protobuf:"bytes,3,rep,name=outcomes,proto3" json:"outcomes,omitempty"`
 	Notices       []string               `protobuf:"bytes,4,rep,name=notices,proto3" json:"notices,omitempty"`
+	Rollout       bool                   `protobuf:"varint,5,opt,name=rollout,proto3" json:"rollout,omitempty"` // in the first
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -164,6 +247,13 @@ func (x *JobUpdate) GetNotices() []string {
 		return x.Notices
 	}
 	return nil
+}
+
+func (x *JobUpdate) GetRollout() bool {
+	if x != nil {
+		return x.Rollout
+	}
+	return false
 }
 
 type Selection struct {
@@ -673,7 +763,7 @@ var File_control_proto protoreflect.FileDescriptor
 const file_control_proto_rawDesc = "" +
 	"\n" +
 	"\rcontrol.proto\x12\x05brine\x1a\tjob.proto\x1a\n" +
-	"link.proto\x1a\vrelay.proto\"\xa3\x01\n" +
+	"link.proto\x1a\vrelay.proto\"\xe6\x03\n" +
 	"\n" +
 	"JobRequest\x12%\n" +
 	"\x06target\x18\x01 \x01(\v2\r.brine.TargetR\x06target\x12!\n" +
@@ -681,12 +771,25 @@ const file_control_proto_rawDesc = "" +
 	"\n" +
 	"timeout_ms\x18\x03 \x01(\x03R\ttimeoutMs\x12\x16\n" +
 	"\x06strict\x18\x04 \x01(\bR\x06strict\x12\x14\n" +
-	"\x05async\x18\x05 \x01(\bR\x05async\"\x93\x01\n" +
+	"\x05async\x18\x05 \x01(\bR\x05async\x12\x14\n" +
+	"\x05batch\x18\x06 \x01(\tR\x05batch\x12!\n" +
+	"\fmax_failures\x18\a \x01(\tR\vmaxFailures\x12\x16\n" +
+	"\x06expect\x18\b \x01(\tR\x06expect\x12\"\n" +
+	"\rbatch_wait_ms\x18\t \x01(\x03R\vbatchWaitMs\x12(\n" +
+	"\x10batch_safe_limit\x18\n" +
+	" \x01(\x03R\x0ebatchSafeLimit\x12&\n" +
+	"\x0fbatch_safe_size\x18\v \x01(\tR\rbatchSafeSize\x12-\n" +
+	"\x13wait_for_offline_ms\x18\f \x01(\x03R\x10waitForOfflineMs\x12\x16\n" +
+	"\x06subset\x18\r \x01(\x03R\x06subset\x12\x14\n" +
+	"\x05retry\x18\x0e \x01(\tR\x05retry\x12\x1d\n" +
+	"\n" +
+	"retry_lost\x18\x0f \x01(\bR\tretryLost\"\xad\x01\n" +
 	"\tJobUpdate\x12\x10\n" +
 	"\x03jid\x18\x01 \x01(\tR\x03jid\x12.\n" +
 	"\tselection\x18\x02 \x01(\v2\x10.brine.SelectionR\tselection\x12*\n" +
 	"\boutcomes\x18\x03 \x03(\v2\x0e.brine.OutcomeR\boutcomes\x12\x18\n" +
-	"\anotices\x18\x04 \x03(\tR\anotices\"n\n" +
+	"\anotices\x18\x04 \x03(\tR\anotices\x12\x18\n" +
+	"\arollout\x18\x05 \x01(\bR\arollout\"n\n" +
 	"\tSelection\x12\x14\n" +
 	"\x05match\x18\x01 \x03(\tR\x05match\x12\x18\n" +
 	"\aunknown\x18\x02 \x03(\tR\aunknown\x12\x17\n" +

@@ -24,12 +24,14 @@ const (
 type Outcome_Kind int32
 
 const (
-	Outcome_RUNNING        Outcome_Kind = 0
+	Outcome_RUNNING        Outcome_Kind = 0 // in a job log: a rollout has released it, so it may have been sent
 	Outcome_RETURNED       Outcome_Kind = 1
 	Outcome_NOT_CONNECTED  Outcome_Kind = 2 // never sent; it will never run
 	Outcome_LOST           Outcome_Kind = 3 // sent; it may have run
 	Outcome_NO_SUCH_MINION Outcome_Kind = 4
 	Outcome_LEFT           Outcome_Kind = 5 // its grains changed and no longer match; it did not run
+	Outcome_NOT_STARTED    Outcome_Kind = 6 // a rollout stopped before its turn
+	Outcome_WAITING        Outcome_Kind = 7 // a rollout has yet to release it; never stored
 )
 
 // Enum value maps for Outcome_Kind.
@@ -41,6 +43,8 @@ var (
 		3: "LOST",
 		4: "NO_SUCH_MINION",
 		5: "LEFT",
+		6: "NOT_STARTED",
+		7: "WAITING",
 	}
 	Outcome_Kind_value = map[string]int32{
 		"RUNNING":        0,
@@ -49,6 +53,8 @@ var (
 		"LOST":           3,
 		"NO_SUCH_MINION": 4,
 		"LEFT":           5,
+		"NOT_STARTED":    6,
+		"WAITING":        7,
 	}
 )
 
@@ -275,7 +281,7 @@ type Outcome struct {
 	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	Kind          Outcome_Kind           `protobuf:"varint,2,opt,name=kind,proto3,enum=brine.Outcome_Kind" json:"kind,omitempty"`
 	Result        *Result                `protobuf:"bytes,3,opt,name=result,proto3" json:"result,omitempty"` // only if RETURNED
-	Reason        string                 `protobuf:"bytes,4,opt,name=reason,proto3" json:"reason,omitempty"` // only if LOST
+	Reason        string                 `protobuf:"bytes,4,opt,name=reason,proto3" json:"reason,omitempty"` // only if LOST or NOT_STARTED
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -357,19 +363,21 @@ const file_job_proto_rawDesc = "" +
 	"\x06Target\x12\x12\n" +
 	"\x04type\x18\x01 \x01(\tR\x04type\x12\x12\n" +
 	"\x04expr\x18\x02 \x01(\tR\x04expr\x12\x1c\n" +
-	"\tdelimiter\x18\x03 \x01(\tR\tdelimiter\"\xdf\x01\n" +
+	"\tdelimiter\x18\x03 \x01(\tR\tdelimiter\"\xfd\x01\n" +
 	"\aOutcome\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12'\n" +
 	"\x04kind\x18\x02 \x01(\x0e2\x13.brine.Outcome.KindR\x04kind\x12%\n" +
 	"\x06result\x18\x03 \x01(\v2\r.brine.ResultR\x06result\x12\x16\n" +
-	"\x06reason\x18\x04 \x01(\tR\x06reason\"\\\n" +
+	"\x06reason\x18\x04 \x01(\tR\x06reason\"z\n" +
 	"\x04Kind\x12\v\n" +
 	"\aRUNNING\x10\x00\x12\f\n" +
 	"\bRETURNED\x10\x01\x12\x11\n" +
 	"\rNOT_CONNECTED\x10\x02\x12\b\n" +
 	"\x04LOST\x10\x03\x12\x12\n" +
 	"\x0eNO_SUCH_MINION\x10\x04\x12\b\n" +
-	"\x04LEFT\x10\x05B2Z0github.com/brine-fleet/brine/internal/fleet/wireb\x06proto3"
+	"\x04LEFT\x10\x05\x12\x0f\n" +
+	"\vNOT_STARTED\x10\x06\x12\v\n" +
+	"\aWAITING\x10\aB2Z0github.com/brine-fleet/brine/internal/fleet/wireb\x06proto3"
 
 var (
 	file_job_proto_rawDescOnce sync.Once

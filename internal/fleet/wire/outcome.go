@@ -11,6 +11,14 @@ func (k Outcome_Kind) Label() string {
 	return strings.ReplaceAll(strings.ToLower(k.String()), "_", " ")
 }
 
+// Final reports whether nothing more is awaited of a minion.
+func (k Outcome_Kind) Final() bool { return k != Outcome_RUNNING && k != Outcome_WAITING }
+
+// Failed reports whether a job went wrong on a minion that it was sent to, or may have.
+func (o *Outcome) Failed() bool {
+	return o.GetKind() == Outcome_LOST || (o.GetKind() == Outcome_RETURNED && o.GetResult().GetRetcode() != 0)
+}
+
 // Shown returns what is printed for an outcome of the job jid: the result, or why there is none.
 // Every such reason starts with Salt's words, which scripts look for.
 func (o *Outcome) Shown(jid string) fn.Result {
@@ -27,6 +35,10 @@ func (o *Outcome) Shown(jid string) fn.Result {
 		reason = "[No such minion: unknown id]"
 	case Outcome_LEFT:
 		reason = "[No longer matches]"
+	case Outcome_NOT_STARTED:
+		reason = "[Not started]\n" + o.GetReason()
+	case Outcome_WAITING:
+		reason = "[Waiting]\nJob " + jid + " goes on, and has yet to reach it. " + lookup
 	case Outcome_RUNNING:
 		reason = "[Still running]\nJob " + jid + " goes on. " + lookup
 	}

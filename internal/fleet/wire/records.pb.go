@@ -331,7 +331,9 @@ type JobRecord struct {
 	Minions       []string               `protobuf:"bytes,5,rep,name=minions,proto3" json:"minions,omitempty"`
 	KeyTags       []uint64               `protobuf:"fixed64,6,rep,packed,name=key_tags,json=keyTags,proto3" json:"key_tags,omitempty"` // for each minion, the start of the key that held its id
 	NoSuch        []string               `protobuf:"bytes,7,rep,name=no_such,json=noSuch,proto3" json:"no_such,omitempty"`
-	Origin        string                 `protobuf:"bytes,8,opt,name=origin,proto3" json:"origin,omitempty"` // the higher master that sent it; empty if it began here
+	Origin        string                 `protobuf:"bytes,8,opt,name=origin,proto3" json:"origin,omitempty"`                   // the higher master that sent it; empty if it began here
+	Rollout       *Rollout               `protobuf:"bytes,9,opt,name=rollout,proto3" json:"rollout,omitempty"`                 // absent for a job that went to all its minions at once
+	RetryOf       string                 `protobuf:"bytes,10,opt,name=retry_of,json=retryOf,proto3" json:"retry_of,omitempty"` // a jid
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -422,6 +424,166 @@ func (x *JobRecord) GetOrigin() string {
 	return ""
 }
 
+func (x *JobRecord) GetRollout() *Rollout {
+	if x != nil {
+		return x.Rollout
+	}
+	return nil
+}
+
+func (x *JobRecord) GetRetryOf() string {
+	if x != nil {
+		return x.RetryOf
+	}
+	return ""
+}
+
+// A Rollout is how a job is paced. It is empty for one that a higher master paces.
+type Rollout struct {
+	state          protoimpl.MessageState `protogen:"open.v1"`
+	Stages         []int64                `protobuf:"varint,1,rep,packed,name=stages,proto3" json:"stages,omitempty"`                                // each ends before the next starts, but the last, which is how many run at once
+	WaitMs         int64                  `protobuf:"varint,2,opt,name=wait_ms,json=waitMs,proto3" json:"wait_ms,omitempty"`                         // before a minion's place is taken by the next
+	MaxFailures    int64                  `protobuf:"varint,3,opt,name=max_failures,json=maxFailures,proto3" json:"max_failures,omitempty"`          // it stops at this many; 0 for no limit
+	CanariesDecide bool                   `protobuf:"varint,4,opt,name=canaries_decide,json=canariesDecide,proto3" json:"canaries_decide,omitempty"` // it stops at any failure before the last stage
+	HoldUntilMs    int64                  `protobuf:"varint,5,opt,name=hold_until_ms,json=holdUntilMs,proto3" json:"hold_until_ms,omitempty"`        // until when absent minions are waited for; 0 for not at all
+	TimeoutMs      int64                  `protobuf:"varint,6,opt,name=timeout_ms,json=timeoutMs,proto3" json:"timeout_ms,omitempty"`
+	Nodegroups     []byte                 `protobuf:"bytes,7,opt,name=nodegroups,proto3" json:"nodegroups,omitempty"` // msgpack; empty unless the target names one
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *Rollout) Reset() {
+	*x = Rollout{}
+	mi := &file_records_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Rollout) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Rollout) ProtoMessage() {}
+
+func (x *Rollout) ProtoReflect() protoreflect.Message {
+	mi := &file_records_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Rollout.ProtoReflect.Descriptor instead.
+func (*Rollout) Descriptor() ([]byte, []int) {
+	return file_records_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Rollout) GetStages() []int64 {
+	if x != nil {
+		return x.Stages
+	}
+	return nil
+}
+
+func (x *Rollout) GetWaitMs() int64 {
+	if x != nil {
+		return x.WaitMs
+	}
+	return 0
+}
+
+func (x *Rollout) GetMaxFailures() int64 {
+	if x != nil {
+		return x.MaxFailures
+	}
+	return 0
+}
+
+func (x *Rollout) GetCanariesDecide() bool {
+	if x != nil {
+		return x.CanariesDecide
+	}
+	return false
+}
+
+func (x *Rollout) GetHoldUntilMs() int64 {
+	if x != nil {
+		return x.HoldUntilMs
+	}
+	return 0
+}
+
+func (x *Rollout) GetTimeoutMs() int64 {
+	if x != nil {
+		return x.TimeoutMs
+	}
+	return 0
+}
+
+func (x *Rollout) GetNodegroups() []byte {
+	if x != nil {
+		return x.Nodegroups
+	}
+	return nil
+}
+
+// A RolloutRecord is stored for each rollout that has yet to end.
+type RolloutRecord struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Jid           string                 `protobuf:"bytes,1,opt,name=jid,proto3" json:"jid,omitempty"`
+	Run           string                 `protobuf:"bytes,2,opt,name=run,proto3" json:"run,omitempty"` // of the cluster's member that drives it
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RolloutRecord) Reset() {
+	*x = RolloutRecord{}
+	mi := &file_records_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RolloutRecord) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RolloutRecord) ProtoMessage() {}
+
+func (x *RolloutRecord) ProtoReflect() protoreflect.Message {
+	mi := &file_records_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RolloutRecord.ProtoReflect.Descriptor instead.
+func (*RolloutRecord) Descriptor() ([]byte, []int) {
+	return file_records_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *RolloutRecord) GetJid() string {
+	if x != nil {
+		return x.Jid
+	}
+	return ""
+}
+
+func (x *RolloutRecord) GetRun() string {
+	if x != nil {
+		return x.Run
+	}
+	return ""
+}
+
 // Encoded OutcomeLogs may be concatenated: the result decodes as one.
 type OutcomeLog struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -432,7 +594,7 @@ type OutcomeLog struct {
 
 func (x *OutcomeLog) Reset() {
 	*x = OutcomeLog{}
-	mi := &file_records_proto_msgTypes[6]
+	mi := &file_records_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -444,7 +606,7 @@ func (x *OutcomeLog) String() string {
 func (*OutcomeLog) ProtoMessage() {}
 
 func (x *OutcomeLog) ProtoReflect() protoreflect.Message {
-	mi := &file_records_proto_msgTypes[6]
+	mi := &file_records_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -457,7 +619,7 @@ func (x *OutcomeLog) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OutcomeLog.ProtoReflect.Descriptor instead.
 func (*OutcomeLog) Descriptor() ([]byte, []int) {
-	return file_records_proto_rawDescGZIP(), []int{6}
+	return file_records_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *OutcomeLog) GetOutcomes() []*Outcome {
@@ -481,7 +643,7 @@ type JournalEntry struct {
 
 func (x *JournalEntry) Reset() {
 	*x = JournalEntry{}
-	mi := &file_records_proto_msgTypes[7]
+	mi := &file_records_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -493,7 +655,7 @@ func (x *JournalEntry) String() string {
 func (*JournalEntry) ProtoMessage() {}
 
 func (x *JournalEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_records_proto_msgTypes[7]
+	mi := &file_records_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -506,7 +668,7 @@ func (x *JournalEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JournalEntry.ProtoReflect.Descriptor instead.
 func (*JournalEntry) Descriptor() ([]byte, []int) {
-	return file_records_proto_rawDescGZIP(), []int{7}
+	return file_records_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *JournalEntry) GetMaster() string {
@@ -570,7 +732,7 @@ const file_records_proto_rawDesc = "" +
 	"\aseen_ms\x18\x03 \x01(\x03R\x06seenMs\x12\x18\n" +
 	"\aaddress\x18\x04 \x01(\tR\aaddress\x12\x10\n" +
 	"\x03run\x18\x05 \x01(\tR\x03run\x12\x18\n" +
-	"\aversion\x18\x06 \x01(\tR\aversion\"\xe1\x01\n" +
+	"\aversion\x18\x06 \x01(\tR\aversion\"\xa6\x02\n" +
 	"\tJobRecord\x12\x10\n" +
 	"\x03jid\x18\x01 \x01(\tR\x03jid\x12%\n" +
 	"\x06target\x18\x02 \x01(\v2\r.brine.TargetR\x06target\x12!\n" +
@@ -579,7 +741,24 @@ const file_records_proto_rawDesc = "" +
 	"\aminions\x18\x05 \x03(\tR\aminions\x12\x19\n" +
 	"\bkey_tags\x18\x06 \x03(\x06R\akeyTags\x12\x17\n" +
 	"\ano_such\x18\a \x03(\tR\x06noSuch\x12\x16\n" +
-	"\x06origin\x18\b \x01(\tR\x06origin\"8\n" +
+	"\x06origin\x18\b \x01(\tR\x06origin\x12(\n" +
+	"\arollout\x18\t \x01(\v2\x0e.brine.RolloutR\arollout\x12\x19\n" +
+	"\bretry_of\x18\n" +
+	" \x01(\tR\aretryOf\"\xe9\x01\n" +
+	"\aRollout\x12\x16\n" +
+	"\x06stages\x18\x01 \x03(\x03R\x06stages\x12\x17\n" +
+	"\await_ms\x18\x02 \x01(\x03R\x06waitMs\x12!\n" +
+	"\fmax_failures\x18\x03 \x01(\x03R\vmaxFailures\x12'\n" +
+	"\x0fcanaries_decide\x18\x04 \x01(\bR\x0ecanariesDecide\x12\"\n" +
+	"\rhold_until_ms\x18\x05 \x01(\x03R\vholdUntilMs\x12\x1d\n" +
+	"\n" +
+	"timeout_ms\x18\x06 \x01(\x03R\ttimeoutMs\x12\x1e\n" +
+	"\n" +
+	"nodegroups\x18\a \x01(\fR\n" +
+	"nodegroups\"3\n" +
+	"\rRolloutRecord\x12\x10\n" +
+	"\x03jid\x18\x01 \x01(\tR\x03jid\x12\x10\n" +
+	"\x03run\x18\x02 \x01(\tR\x03run\"8\n" +
 	"\n" +
 	"OutcomeLog\x12*\n" +
 	"\boutcomes\x18\x01 \x03(\v2\x0e.brine.OutcomeR\boutcomes\"\x96\x01\n" +
@@ -603,7 +782,7 @@ func file_records_proto_rawDescGZIP() []byte {
 	return file_records_proto_rawDescData
 }
 
-var file_records_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_records_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_records_proto_goTypes = []any{
 	(*KeyRecord)(nil),      // 0: brine.KeyRecord
 	(*FactsRecord)(nil),    // 1: brine.FactsRecord
@@ -611,27 +790,30 @@ var file_records_proto_goTypes = []any{
 	(*MineRecord)(nil),     // 3: brine.MineRecord
 	(*PresenceRecord)(nil), // 4: brine.PresenceRecord
 	(*JobRecord)(nil),      // 5: brine.JobRecord
-	(*OutcomeLog)(nil),     // 6: brine.OutcomeLog
-	(*JournalEntry)(nil),   // 7: brine.JournalEntry
-	(KeyState)(0),          // 8: brine.KeyState
-	(*MineEntry)(nil),      // 9: brine.MineEntry
-	(*Target)(nil),         // 10: brine.Target
-	(*Call)(nil),           // 11: brine.Call
-	(*Outcome)(nil),        // 12: brine.Outcome
-	(*Return)(nil),         // 13: brine.Return
+	(*Rollout)(nil),        // 6: brine.Rollout
+	(*RolloutRecord)(nil),  // 7: brine.RolloutRecord
+	(*OutcomeLog)(nil),     // 8: brine.OutcomeLog
+	(*JournalEntry)(nil),   // 9: brine.JournalEntry
+	(KeyState)(0),          // 10: brine.KeyState
+	(*MineEntry)(nil),      // 11: brine.MineEntry
+	(*Target)(nil),         // 12: brine.Target
+	(*Call)(nil),           // 13: brine.Call
+	(*Outcome)(nil),        // 14: brine.Outcome
+	(*Return)(nil),         // 15: brine.Return
 }
 var file_records_proto_depIdxs = []int32{
-	8,  // 0: brine.KeyRecord.state:type_name -> brine.KeyState
-	9,  // 1: brine.MineRecord.entries:type_name -> brine.MineEntry
-	10, // 2: brine.JobRecord.target:type_name -> brine.Target
-	11, // 3: brine.JobRecord.calls:type_name -> brine.Call
-	12, // 4: brine.OutcomeLog.outcomes:type_name -> brine.Outcome
-	13, // 5: brine.JournalEntry.return:type_name -> brine.Return
-	6,  // [6:6] is the sub-list for method output_type
-	6,  // [6:6] is the sub-list for method input_type
-	6,  // [6:6] is the sub-list for extension type_name
-	6,  // [6:6] is the sub-list for extension extendee
-	0,  // [0:6] is the sub-list for field type_name
+	10, // 0: brine.KeyRecord.state:type_name -> brine.KeyState
+	11, // 1: brine.MineRecord.entries:type_name -> brine.MineEntry
+	12, // 2: brine.JobRecord.target:type_name -> brine.Target
+	13, // 3: brine.JobRecord.calls:type_name -> brine.Call
+	6,  // 4: brine.JobRecord.rollout:type_name -> brine.Rollout
+	14, // 5: brine.OutcomeLog.outcomes:type_name -> brine.Outcome
+	15, // 6: brine.JournalEntry.return:type_name -> brine.Return
+	7,  // [7:7] is the sub-list for method output_type
+	7,  // [7:7] is the sub-list for method input_type
+	7,  // [7:7] is the sub-list for extension type_name
+	7,  // [7:7] is the sub-list for extension extendee
+	0,  // [0:7] is the sub-list for field type_name
 }
 
 func init() { file_records_proto_init() }
@@ -647,7 +829,7 @@ func file_records_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_records_proto_rawDesc), len(file_records_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   8,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

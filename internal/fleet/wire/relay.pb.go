@@ -72,15 +72,20 @@ func (Member_Presence) EnumDescriptor() ([]byte, []int) {
 
 // A Forward is a job that is resolved and authorized, for the master that holds its minions' sessions.
 type Forward struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Jid           string                 `protobuf:"bytes,1,opt,name=jid,proto3" json:"jid,omitempty"`
-	Ids           []string               `protobuf:"bytes,2,rep,name=ids,proto3" json:"ids,omitempty"` // sorted
-	KeyTags       []uint64               `protobuf:"fixed64,3,rep,packed,name=key_tags,json=keyTags,proto3" json:"key_tags,omitempty"`
-	Calls         []*Call                `protobuf:"bytes,4,rep,name=calls,proto3" json:"calls,omitempty"`
-	Target        *Target                `protobuf:"bytes,5,opt,name=target,proto3" json:"target,omitempty"`         // checked again, on the facts of the master that sends it to the minions
-	Nodegroups    []byte                 `protobuf:"bytes,6,opt,name=nodegroups,proto3" json:"nodegroups,omitempty"` // msgpack: the first master's; empty unless the target names one
-	User          string                 `protobuf:"bytes,7,opt,name=user,proto3" json:"user,omitempty"`
-	TimeoutMs     int64                  `protobuf:"varint,8,opt,name=timeout_ms,json=timeoutMs,proto3" json:"timeout_ms,omitempty"`
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	Jid        string                 `protobuf:"bytes,1,opt,name=jid,proto3" json:"jid,omitempty"`
+	Ids        []string               `protobuf:"bytes,2,rep,name=ids,proto3" json:"ids,omitempty"` // sorted
+	KeyTags    []uint64               `protobuf:"fixed64,3,rep,packed,name=key_tags,json=keyTags,proto3" json:"key_tags,omitempty"`
+	Calls      []*Call                `protobuf:"bytes,4,rep,name=calls,proto3" json:"calls,omitempty"`
+	Target     *Target                `protobuf:"bytes,5,opt,name=target,proto3" json:"target,omitempty"`         // checked again, on the facts of the master that sends it to the minions
+	Nodegroups []byte                 `protobuf:"bytes,6,opt,name=nodegroups,proto3" json:"nodegroups,omitempty"` // msgpack: the first master's; empty unless the target names one
+	User       string                 `protobuf:"bytes,7,opt,name=user,proto3" json:"user,omitempty"`
+	TimeoutMs  int64                  `protobuf:"varint,8,opt,name=timeout_ms,json=timeoutMs,proto3" json:"timeout_ms,omitempty"`
+	// A rollout comes in waves, under one jid. The first on a link has the calls, and all the ids that any will have.
+	Wave          bool     `protobuf:"varint,9,opt,name=wave,proto3" json:"wave,omitempty"`
+	AllIds        []string `protobuf:"bytes,10,rep,name=all_ids,json=allIds,proto3" json:"all_ids,omitempty"`
+	AllKeyTags    []uint64 `protobuf:"fixed64,11,rep,packed,name=all_key_tags,json=allKeyTags,proto3" json:"all_key_tags,omitempty"`
+	Repeat        bool     `protobuf:"varint,12,opt,name=repeat,proto3" json:"repeat,omitempty"` // these may have been sent it before
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -169,6 +174,34 @@ func (x *Forward) GetTimeoutMs() int64 {
 		return x.TimeoutMs
 	}
 	return 0
+}
+
+func (x *Forward) GetWave() bool {
+	if x != nil {
+		return x.Wave
+	}
+	return false
+}
+
+func (x *Forward) GetAllIds() []string {
+	if x != nil {
+		return x.AllIds
+	}
+	return nil
+}
+
+func (x *Forward) GetAllKeyTags() []uint64 {
+	if x != nil {
+		return x.AllKeyTags
+	}
+	return nil
+}
+
+func (x *Forward) GetRepeat() bool {
+	if x != nil {
+		return x.Repeat
+	}
+	return false
 }
 
 // A Report tells what has become of a Forward. One with no outcomes acknowledges it.
@@ -1194,7 +1227,7 @@ var File_relay_proto protoreflect.FileDescriptor
 
 const file_relay_proto_rawDesc = "" +
 	"\n" +
-	"\vrelay.proto\x12\x05brine\x1a\tjob.proto\"\xe5\x01\n" +
+	"\vrelay.proto\x12\x05brine\x1a\tjob.proto\"\xcc\x02\n" +
 	"\aForward\x12\x10\n" +
 	"\x03jid\x18\x01 \x01(\tR\x03jid\x12\x10\n" +
 	"\x03ids\x18\x02 \x03(\tR\x03ids\x12\x19\n" +
@@ -1206,7 +1239,13 @@ const file_relay_proto_rawDesc = "" +
 	"nodegroups\x12\x12\n" +
 	"\x04user\x18\a \x01(\tR\x04user\x12\x1d\n" +
 	"\n" +
-	"timeout_ms\x18\b \x01(\x03R\ttimeoutMs\"F\n" +
+	"timeout_ms\x18\b \x01(\x03R\ttimeoutMs\x12\x12\n" +
+	"\x04wave\x18\t \x01(\bR\x04wave\x12\x17\n" +
+	"\aall_ids\x18\n" +
+	" \x03(\tR\x06allIds\x12 \n" +
+	"\fall_key_tags\x18\v \x03(\x06R\n" +
+	"allKeyTags\x12\x16\n" +
+	"\x06repeat\x18\f \x01(\bR\x06repeat\"F\n" +
 	"\x06Report\x12\x10\n" +
 	"\x03jid\x18\x01 \x01(\tR\x03jid\x12*\n" +
 	"\boutcomes\x18\x02 \x03(\v2\x0e.brine.OutcomeR\boutcomes\"\xb2\x01\n" +

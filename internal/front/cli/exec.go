@@ -34,6 +34,7 @@ var targetKinds = []struct{ flag, letter, meaning string }{
 type execFlags struct {
 	masterFlags
 	arguments argumentFlags
+	rollout   rolloutFlags
 
 	delimiter, separator, explain string
 	timeout, deadline             secondsFlag
@@ -48,6 +49,7 @@ func execCommand() *cobra.Command {
 	flags := command.Flags()
 	f.addJobFlags(flags)
 	f.arguments.add(flags)
+	f.rollout.add(flags)
 	flags.StringVar(&f.separator, "args-separator", ",", "the `text` that separates the arguments of several functions")
 	flags.BoolVar(&f.preview, "preview-target", false, "list the minions that the job would go to, and send nothing")
 	flags.StringVar(&f.explain, "explain", "", "show why the target does or does not match this `minion` (a glob), and send nothing")
@@ -85,7 +87,18 @@ func (f *execFlags) run(command *cobra.Command, args []string) error {
 	if f.doc {
 		args = append([]string{"*", "sys.doc"}, args[max(0, len(args)-1):]...)
 	}
+	request := &wire.JobRequest{TimeoutMs: f.timeout.milliseconds(), Strict: f.strict, Async: f.async}
+	if err := f.rollout.addTo(command, request); err != nil {
+		return err
+	}
+	send := func(c *console) error { return f.runJob(command.Context(), c, request) }
 	looking := f.preview || f.explain != ""
+	if request.GetRetry() != "" {
+		if len(args) > 0 || looking {
+			return usageError(command, "--retry takes the target and the function from the earlier job")
+		}
+		return f.withMaster(command, send)
+	}
 	if len(args) == 0 || (len(args) == 1 && !looking) {
 		return usageError(command, "give a target and a function")
 	}
@@ -103,11 +116,11 @@ func (f *execFlags) run(command *cobra.Command, args []string) error {
 		})
 	}
 
-	request := &wire.JobRequest{Target: target, TimeoutMs: f.timeout.milliseconds(), Strict: f.strict, Async: f.async}
+	request.Target = target
 	if request.Calls, err = f.calls(args[1], args[2:]); err != nil {
 		return usageError(command, "%v", err)
 	}
-	return f.withMaster(command, func(c *console) error { return f.runJob(command.Context(), c, request) })
+	return f.withMaster(command, send)
 }
 
 func (f *execFlags) target(command *cobra.Command, expr string) (*wire.Target, error) {
@@ -193,6 +206,9 @@ func (f *execFlags) runJob(ctx context.Context, c *console, request *wire.JobReq
 
 	r := newJobReport(f, c, request, first)
 	switch {
+	case first.GetJid() == "" && request.GetRetry() != "":
+		c.say("Nothing to retry. No command was sent, no jid was assigned.")
+		return nil
 	case first.GetJid() == "":
 		return r.noMatch(request.GetTarget())
 	case f.async:
@@ -208,6 +224,9 @@ func (f *execFlags) runJob(ctx context.Context, c *console, request *wire.JobReq
 		switch {
 		case errors.Is(err, io.EOF):
 		case err != nil && ctx.Err() != nil:
+			r.giveUp(wire.Outcome_RUNNING, "")
+		case err != nil && r.rollout:
+			notify("", describe(err)+"; the rollout goes on when the master can")
 			r.giveUp(wire.Outcome_RUNNING, "")
 		case err != nil:
 			r.giveUp(wire.Outcome_LOST, "The master stopped while the job was out.")

@@ -23,7 +23,10 @@ type jobReport struct {
 	jid   string
 	docs  *data.Map // not nil if the job asks for documentation, which is printed once for all minions
 
-	awaited  map[string]bool
+	rollout bool
+	batches bool // print a rollout as Salt prints batches
+
+	awaited  map[string]bool // true for those that have been sent the job
 	byKind   map[wire.Outcome_Kind][]string
 	failed   []string
 	together fn.Result // for --static
@@ -36,8 +39,10 @@ func newJobReport(f *execFlags, c *console, request *wire.JobRequest, first *wir
 		awaited: make(map[string]bool, len(selection.GetMatch())), byKind: map[wire.Outcome_Kind][]string{},
 	}
 	for _, id := range slices.Concat(selection.GetMatch(), selection.GetNoSuch()) {
-		r.awaited[id] = true
+		r.awaited[id] = !first.GetRollout()
 	}
+	r.rollout = first.GetRollout()
+	r.batches = r.rollout && request.GetBatch() != "" && c.options.Format == "" && !f.static
 	if calls := request.GetCalls(); len(calls) == 1 && calls[0].GetFunction() == "sys.doc" && c.options.Format == "" {
 		r.docs = &data.Map{}
 	}
@@ -82,24 +87,50 @@ func (r *jobReport) begin() {
 func (r *jobReport) hidesAbsent() bool { return r.flags.hideTimeout || !r.cfg.ShowTimeout }
 
 func (r *jobReport) add(outcomes []*wire.Outcome) {
-	for _, outcome := range outcomes {
-		id, kind := outcome.GetId(), outcome.GetKind()
-		delete(r.awaited, id)
-		r.byKind[kind] = append(r.byKind[kind], id)
-		notify(id+": ", outcome.GetResult().GetNotices()...)
-		if kind == wire.Outcome_LEFT {
-			notify(id, " no longer matches, because its grains have just changed; it ran nothing")
-			continue
+	for len(outcomes) > 0 {
+		started := r.noteStarted(outcomes)
+		if started < len(outcomes) {
+			r.conclude(outcomes[started])
 		}
-		result := outcome.Shown(r.jid)
-		if kind == wire.Outcome_RETURNED && result.Retcode != 0 {
-			r.failed = append(r.failed, id)
-		}
-		if hidden := (kind == wire.Outcome_NOT_CONNECTED || kind == wire.Outcome_LOST) && r.hidesAbsent(); !hidden {
-			r.print(id, result)
-		}
+		outcomes = outcomes[min(started+1, len(outcomes)):]
 	}
 	r.flush()
+}
+
+// noteStarted takes the leading outcomes that only say that a rollout has reached a minion, and returns their number.
+func (r *jobReport) noteStarted(outcomes []*wire.Outcome) int {
+	ids := &data.List{}
+	for _, outcome := range outcomes {
+		if outcome.GetKind().Final() {
+			break
+		}
+		r.awaited[outcome.GetId()], ids.Items = true, append(ids.Items, outcome.GetId())
+	}
+	if r.batches && len(ids.Items) > 0 {
+		r.say("\nExecuting run on " + output.Text(data.Repr(ids)) + "\n")
+	}
+	return len(ids.Items)
+}
+
+func (r *jobReport) conclude(outcome *wire.Outcome) {
+	id, kind := outcome.GetId(), outcome.GetKind()
+	delete(r.awaited, id)
+	r.byKind[kind] = append(r.byKind[kind], id)
+	notify(id+": ", outcome.GetResult().GetNotices()...)
+	if kind == wire.Outcome_LEFT {
+		notify(id, " no longer matches, because its grains have just changed; it ran nothing")
+		return
+	}
+	result := outcome.Shown(r.jid)
+	if kind == wire.Outcome_RETURNED && result.Retcode != 0 {
+		r.failed = append(r.failed, id)
+	}
+	if r.batches && kind == wire.Outcome_RETURNED && r.docs == nil {
+		r.show(fn.Result{Value: data.MapOf("jid", r.jid, "retcode", result.Retcode)})
+	}
+	if hidden := (kind == wire.Outcome_NOT_CONNECTED || kind == wire.Outcome_LOST) && r.hidesAbsent(); !hidden {
+		r.print(id, result)
+	}
 }
 
 func (r *jobReport) print(id string, result fn.Result) {
@@ -116,17 +147,22 @@ func (r *jobReport) print(id string, result fn.Result) {
 
 // giveUp accounts for the minions whose outcomes the master will not be sending.
 func (r *jobReport) giveUp(kind wire.Outcome_Kind, reason string) {
-	var outcomes []*wire.Outcome
 	for _, id := range slices.Sorted(maps.Keys(r.awaited)) {
-		outcomes = append(outcomes, &wire.Outcome{Id: id, Kind: kind, Reason: reason})
+		if r.awaited[id] {
+			r.conclude(&wire.Outcome{Id: id, Kind: kind, Reason: reason})
+		} else {
+			r.conclude(&wire.Outcome{Id: id, Kind: wire.Outcome_WAITING})
+		}
 	}
-	r.add(outcomes)
+	if r.flush(); r.rollout {
+		notify("", "the rollout goes on; watch it with salt --follow "+r.jid+", or stop it with salt-run jobs.cancel "+r.jid)
+	}
 }
 
 // absent returns the minions that are part of the job and did not return.
 func (r *jobReport) absent() []string {
 	return slices.Concat(r.byKind[wire.Outcome_NOT_CONNECTED], r.byKind[wire.Outcome_LOST],
-		r.byKind[wire.Outcome_NO_SUCH_MINION], r.byKind[wire.Outcome_RUNNING])
+		r.byKind[wire.Outcome_NO_SUCH_MINION], r.byKind[wire.Outcome_RUNNING], r.byKind[wire.Outcome_NOT_STARTED], r.byKind[wire.Outcome_WAITING])
 }
 
 func (r *jobReport) end() error {
@@ -145,6 +181,9 @@ func (r *jobReport) end() error {
 	unnamed := r.options.Format == "quiet" || r.options.Format == "newline_values_only" || r.flags.output.file != ""
 	if len(absent) > 0 && unnamed && !r.hidesAbsent() {
 		notify("job "+r.jid+" has no return from ", strings.Join(slices.Sorted(slices.Values(absent)), ", "))
+	}
+	if never := r.byKind[wire.Outcome_NOT_STARTED]; len(never) > 0 {
+		notify("", fmt.Sprintf("the rollout never started on %d minion(s); to take it up again, run salt --retry %s", len(never), r.jid))
 	}
 	switch {
 	case len(absent)+len(r.failed) > 0:
@@ -168,6 +207,8 @@ func (r *jobReport) summarize() {
 	name("Minions not connected", r.byKind[wire.Outcome_NOT_CONNECTED])
 	name("Minions not responding", r.byKind[wire.Outcome_LOST])
 	name("Minions still running", r.byKind[wire.Outcome_RUNNING])
+	name("Minions still waiting", r.byKind[wire.Outcome_WAITING])
+	name("Minions not started", r.byKind[wire.Outcome_NOT_STARTED])
 	name("No such minions", r.byKind[wire.Outcome_NO_SUCH_MINION])
 	name("Minions with failures", r.failed)
 	r.say(rule)

@@ -11,7 +11,6 @@ import (
 
 	"github.com/brine-fleet/brine/internal/fleet/master"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
-	"github.com/brine-fleet/brine/internal/lang/target"
 )
 
 // A Service runs requests on one master, for users whom a front end has authenticated.
@@ -20,51 +19,24 @@ type Service struct{ master *master.Master }
 // New returns the service of a master.
 func New(m *master.Master) *Service { return &Service{master: m} }
 
-// A StrictError refuses a target because it is unknown whether some minions match.
-type StrictError struct{ Unknown []string }
-
-func (e *StrictError) Error() string {
-	return "refused by --strict: " + target.NoFactsNotice(e.Unknown) + ", so it is unknown whether the target matches"
-}
-
-// Hint returns what to do about it.
-func (*StrictError) Hint() string {
-	return "connect those minions, delete their keys, or rule them out by id in the target"
-}
-
-func (s *Service) resolve(ctx context.Context, t *wire.Target, strict bool, explain string) (*master.Resolution, *wire.Selection, error) {
-	r, err := s.master.ResolveExplained(ctx, t.Spec(), explain)
-	if err != nil {
-		return nil, nil, err
-	}
-	if strict && len(r.Unknown) > 0 {
-		return nil, nil, &StrictError{Unknown: r.Unknown}
-	}
-	return r, &wire.Selection{Match: r.Match, Unknown: r.Unknown, NoSuch: r.NoSuch, Notices: r.Notices}, nil
-}
-
 // Run sends a job, and calls emit with the selection and then with outcomes, until each minion has one.
 func (s *Service) Run(ctx context.Context, user string, request *wire.JobRequest, emit func(*wire.JobUpdate) error) error {
-	if len(request.GetCalls()) == 0 {
-		return errors.New("a job needs a function")
-	}
-	timeout := time.Duration(request.GetTimeoutMs()) * time.Millisecond
-	ctx = master.WithAsker(ctx, master.Asker{User: user, Timeout: timeout})
-	r, selection, err := s.resolve(ctx, request.GetTarget(), request.GetStrict(), "")
+	ctx = master.WithAsker(ctx, master.Asker{User: user, Timeout: time.Duration(request.GetTimeoutMs()) * time.Millisecond})
+	job, err := s.master.Prepare(ctx, request)
 	if err != nil {
 		return err
 	}
-	if len(r.Match)+len(r.NoSuch) == 0 {
-		return emit(&wire.JobUpdate{Selection: selection})
+	if job.IsEmpty() {
+		return emit(&wire.JobUpdate{Selection: job.Selected()})
 	}
-	watch, err := s.master.Start(r, request.GetCalls(), user, timeout)
+	watch, err := s.master.Send(job, user)
 	if err != nil {
 		return err
 	}
 	defer watch.Close()
-	first := &wire.JobUpdate{Jid: watch.JID, Selection: selection}
+	first := &wire.JobUpdate{Jid: watch.JID, Selection: job.Selected(), Rollout: job.Rollout != nil}
 	if request.GetAsync() {
-		first.Notices = unreachable(r)
+		first.Notices = unreachable(job)
 		return emit(first)
 	}
 	if err = emit(first); err == nil {
@@ -77,14 +49,16 @@ func (s *Service) Run(ctx context.Context, user string, request *wire.JobRequest
 }
 
 // unreachable names those that a job will not reach, for a caller who does not wait for outcomes.
-func unreachable(r *master.Resolution) (notices []string) {
+func unreachable(r *master.Job) (notices []string) {
 	var absent []string
 	for _, m := range r.Minions {
 		if !m.Connected() && !m.Expected {
 			absent = append(absent, m.ID)
 		}
 	}
-	if len(absent) > 0 {
+	if len(absent) > 0 && r.Rollout.GetHoldUntilMs() > 0 {
+		notices = append(notices, "held until they connect: "+strings.Join(absent, ", "))
+	} else if len(absent) > 0 {
 		notices = append(notices, "not connected: "+strings.Join(absent, ", "))
 	}
 	if len(r.NoSuch) > 0 {
@@ -95,7 +69,10 @@ func unreachable(r *master.Resolution) (notices []string) {
 
 // Preview returns the minions that a job would get, and explanations if they are asked for.
 func (s *Service) Preview(ctx context.Context, request *wire.PreviewRequest) (*wire.PreviewReply, error) {
-	r, selection, err := s.resolve(ctx, request.GetTarget(), request.GetStrict(), request.GetExplain())
+	r, err := s.master.ResolveExplained(ctx, request.GetTarget().Spec(), request.GetExplain())
+	if err == nil && request.GetStrict() {
+		err = r.CheckKnown()
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -103,7 +80,7 @@ func (s *Service) Preview(ctx context.Context, request *wire.PreviewRequest) (*w
 	if err == nil {
 		err = CheckExplained(explanations, request.GetExplain())
 	}
-	return &wire.PreviewReply{Selection: selection, Explanations: explanations}, err
+	return &wire.PreviewReply{Selection: r.Selected(), Explanations: explanations}, err
 }
 
 // CheckExplained fails if some ids were to be explained, and no minion has them.

@@ -2,10 +2,10 @@ package jobs
 
 import (
 	"cmp"
-	"errors"
 	"slices"
 	"time"
 
+	"github.com/brine-fleet/brine/internal/fleet/wire"
 	"github.com/brine-fleet/brine/internal/lang/target"
 )
 
@@ -28,9 +28,9 @@ func (t *Tracker) inCluster() bool { return t.runningElsewhere != nil }
 func (t *Tracker) Adopt(jid string, ids []string, matcher *target.Target, timeout time.Duration) error {
 	record, err := t.store.Find(jid)
 	if record == nil {
-		return cmp.Or(err, errors.New("the job is not recorded"))
+		return cmp.Or(err, ErrNoSuchJob)
 	}
-	checks := t.check(ids, matcher) // Outside the lock: a regex may be slow.
+	checks := t.check(ids, matcher, matcher.ReadsGrains()) // Outside the lock: a regex may be slow.
 
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -49,17 +49,23 @@ func (t *Tracker) Adopt(jid string, ids []string, matcher *target.Target, timeou
 		if !found || j.members[i].phase != lost {
 			continue
 		}
-		j.open++
-		m := &j.members[i]
-		m.life, m.grainsHash = life{checked: checks[n].grainsHash != nil}, checks[n].grainsHash
-		if checks[n].ruledOut {
-			m.life = life{phase: sent, checked: true}
-			t.apply(j, i, matchesNoMore, now, report{})
-		}
+		t.begin(j, i, checks[n], false, now)
 		t.dispatch(j, i, now)
 	}
 	t.retire(j)
 	return nil
+}
+
+// begin starts, or starts again, the life of a member that this master did not await.
+func (t *Tracker) begin(j *job, i int, check recheck, repeat bool, now time.Time) {
+	j.open++
+	m := &j.members[i]
+	m.life, m.grainsHash = life{checked: check.grainsHash != nil, repeat: repeat}, check.grainsHash
+	m.relay, m.handedOver = nil, false
+	if session := t.current(j.record, i).Session; check.ruledOut && (!repeat || session == nil || !session.Running(j.record.GetJid())) {
+		m.phase, m.checked = sent, true
+		t.apply(j, i, matchesNoMore, now, report{})
+	}
 }
 
 type recheck struct {
@@ -68,11 +74,13 @@ type recheck struct {
 }
 
 // check matches again, on this member's facts: no other has newer ones of its own minions.
-func (t *Tracker) check(ids []string, matcher *target.Target) []recheck {
+func (t *Tracker) check(ids []string, matcher *target.Target, needed bool) []recheck {
 	checks := make([]recheck, len(ids))
 	for i, id := range ids {
-		if m := t.roster.Get(id); m != nil && matcher.ReadsGrains() {
-			checks[i] = recheck{ruledOut: matcher.Match(m.Facts) != target.Yes, grainsHash: m.GrainsHash}
+		if m := t.roster.Get(id); m != nil && needed {
+			if checks[i].ruledOut = matcher.Match(m.Facts) != target.Yes; matcher.ReadsGrains() {
+				checks[i].grainsHash = m.GrainsHash
+			}
 		}
 	}
 	return checks
@@ -80,6 +88,14 @@ func (t *Tracker) check(ids []string, matcher *target.Target) []recheck {
 
 func (j *job) awaitsMembers() bool {
 	return slices.ContainsFunc(j.members, func(m member) bool { return m.handedOver && !m.phase.final() })
+}
+
+// awaitMembers has the log read for as long as other members owe outcomes.
+func (t *Tracker) awaitMembers(j *job) {
+	if t.inCluster() && !j.following && j.awaitsMembers() {
+		j.following = true
+		go t.followLog(j)
+	}
 }
 
 // followLog ends with the last outcome that other members owe. One that stops owes none: see RelayEnded.
@@ -92,6 +108,7 @@ func (t *Tracker) followLog(j *job) {
 		}
 		t.mu.Lock()
 		waiting = j.awaitsMembers()
+		j.following = waiting
 		t.mu.Unlock()
 	}
 }
@@ -112,16 +129,27 @@ func (t *Tracker) readLog(j *job) (int, error) {
 	now := time.Now()
 	for _, outcome := range outcomes {
 		if i, found := slices.BinarySearch(j.record.GetMinions(), outcome.GetId()); found && j.members[i].mayBeLogged() {
-			e, r := eventOf(outcome)
-			r.logged = true
-			t.apply(j, i, e, now, r)
+			t.takeLogged(j, i, outcome, now)
 		}
 	}
 	t.retire(j)
 	return len(outcomes), err
 }
 
-func (m *member) mayBeLogged() bool { return m.handedOver || m.phase == lost }
+func (t *Tracker) takeLogged(j *job, i int, outcome *wire.Outcome, now time.Time) {
+	switch m := &j.members[i]; {
+	case !outcome.GetKind().Final():
+		t.apply(j, i, released, now, report{})
+	case m.isDormant():
+		m.phase, m.stored = phaseOf(outcome.GetKind()), true
+	default:
+		e, r := eventOf(outcome)
+		r.logged = true
+		t.apply(j, i, e, now, r)
+	}
+}
+
+func (m *member) mayBeLogged() bool { return m.handedOver || m.phase == lost || m.isDormant() }
 
 // checkLog keeps a return from being stored twice, when a member stored it but did not live to say so.
 func (t *Tracker) checkLog(jid, id string, key []byte) error {
@@ -150,6 +178,10 @@ func (t *Tracker) Running(jid string) (ids []string) {
 			ids = append(ids, m.ID)
 		}
 	}
+	return append(ids, t.awaited(jid)...)
+}
+
+func (t *Tracker) awaited(jid string) (ids []string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if j := t.jobs[jid]; j != nil {
@@ -162,12 +194,13 @@ func (t *Tracker) Running(jid string) (ids []string) {
 	return ids
 }
 
-func (t *Tracker) runningInCluster(jid string) map[string]bool {
-	running := map[string]bool{}
+func (t *Tracker) runningAnywhere(jid string) map[string]bool {
+	ids, running := t.awaited(jid), map[string]bool{}
 	if _, wellFormed := StartTime(jid); wellFormed && t.inCluster() {
-		for _, id := range slices.Concat(t.Running(jid), t.runningElsewhere(jid)) {
-			running[id] = true
-		}
+		ids = append(ids, t.runningElsewhere(jid)...)
+	}
+	for _, id := range ids {
+		running[id] = true
 	}
 	return running
 }

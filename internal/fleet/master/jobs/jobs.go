@@ -2,10 +2,12 @@
 package jobs
 
 import (
+	"cmp"
 	"encoding/binary"
 	"log/slog"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/brine-fleet/brine/internal/fleet/master/roster"
@@ -32,6 +34,8 @@ type Tracker struct {
 
 	reviving sync.Mutex // one load from the store at a time, since a fleet's late returns share a job
 
+	stopping atomic.Bool
+
 	mu   sync.Mutex
 	jobs map[string]*job
 }
@@ -44,17 +48,19 @@ type job struct {
 	members []member // in the order of record.Minions
 	open    int      // members without an outcome
 	writes  int
-	timer   *time.Timer // for the next deadline
-	watch   *Watch      // nil if no one is waiting
-	revived bool        // it was loaded for late returns, and a timer will drop it
+	timer   *time.Timer           // for the next deadline
+	met     map[roster.Relay]bool // those that have had a rollout's first wave
+	revived bool                  // it was loaded for late returns, and a timer will drop it
 
-	reading sync.Mutex  // held while tail is read, and taken before the tracker's lock
-	tail    *store.Tail // of what other members store
+	following bool        // followLog is running
+	reading   sync.Mutex  // held while tail is read, and taken before the tracker's lock
+	tail      *store.Tail // of what other members store
 }
 
 type member struct {
 	life
 	grainsHash []byte
+	watch      *Watch       // nil if no one awaits its outcome
 	relay      roster.Relay // that the job went through, if any
 	handedOver bool         // that relay is a member of the cluster, and stores the outcome itself
 	writes     uint8        // under way: at most its outcome, why it was lost, and a late return
@@ -76,6 +82,9 @@ type Order struct {
 	User    string
 	Timeout time.Duration // for each minion's acknowledgement
 
+	RetryOf string
+	Rollout *wire.Rollout // nil for a job that goes to all at once
+
 	Nodegroups []byte // packed, for relays; empty unless the target names one
 
 	// These are set for a job that a higher master has sent.
@@ -86,13 +95,17 @@ type Order struct {
 // KeyTag ties a job to the key that held an id, so that a later holder has no part in it.
 func KeyTag(key []byte) uint64 { return binary.BigEndian.Uint64(key) }
 
+// NewJID returns a jid that no other job has.
+func (t *Tracker) NewJID() string { return t.jids.next(time.Now()) }
+
 func (t *Tracker) newRecord(o Order) *wire.JobRecord {
 	record := &wire.JobRecord{
 		Jid: o.JID, Origin: o.Origin, Target: wire.NewTarget(o.Spec), Calls: o.Calls, User: o.User, NoSuch: o.NoSuch,
+		Rollout: o.Rollout, RetryOf: o.RetryOf,
 		Minions: make([]string, len(o.Minions)), KeyTags: make([]uint64, len(o.Minions)),
 	}
 	if record.Jid == "" {
-		record.Jid = t.jids.next(time.Now())
+		record.Jid = t.NewJID()
 	}
 	for i, m := range o.Minions {
 		record.Minions[i], record.KeyTags[i] = m.ID, KeyTag(m.Key)
@@ -112,26 +125,27 @@ func (t *Tracker) Start(o Order) (*Watch, error) {
 	if err := t.store.Record(j.record); err != nil {
 		return nil, err
 	}
-	watch := newWatch(j.record.GetJid(), len(o.Minions)+len(o.NoSuch)+len(o.Settled))
+	watch := NewWatch(j.record.GetJid(), len(o.Minions)+len(o.NoSuch)+len(o.Settled))
 	for _, id := range o.NoSuch {
-		watch.deliver(&wire.Outcome{Id: id, Kind: wire.Outcome_NO_SUCH_MINION})
+		watch.Deliver(&wire.Outcome{Id: id, Kind: wire.Outcome_NO_SUCH_MINION})
 	}
 	for _, outcome := range o.Settled {
-		watch.deliver(outcome)
+		watch.Deliver(outcome)
 	}
-	j.watch = watch
+	places := make([]int, len(j.members))
+	for i := range j.members {
+		j.members[i].watch, places[i] = watch, i
+	}
 
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.jobs[watch.JID] = j
 	now := time.Now()
-	t.forward(j, o, now)
+	t.forward(j, places, o.Minions, forwarding{nodegroups: o.Nodegroups}, now)
 	for i := range j.members {
 		t.dispatch(j, i, now)
 	}
-	if j.awaitsMembers() {
-		go t.followLog(j)
-	}
+	t.awaitMembers(j)
 	t.retire(j)
 	return watch, nil
 }
@@ -171,6 +185,8 @@ func (t *Tracker) dispatch(j *job, i int, now time.Time) {
 		return
 	}
 	switch m := t.current(j.record, i); {
+	case m.Session != nil && j.members[i].repeat && m.Session.Running(j.record.GetJid()):
+		t.apply(j, i, started, now, report{})
 	case m.Session != nil:
 		t.apply(j, i, connected, now, report{session: m.Session})
 	case !m.Expected:
@@ -190,6 +206,9 @@ type report struct {
 // apply steps one member's life and does what it asks. It reports whether there was anything to do.
 func (t *Tracker) apply(j *job, i int, e event, now time.Time, r report) bool {
 	m := &j.members[i]
+	if e == absent && j.record.GetRollout() != nil && t.stopping.Load() {
+		return false
+	}
 	switch m.step(e, now, j.timeout) {
 	case nothing:
 		return false
@@ -200,24 +219,23 @@ func (t *Tracker) apply(j *job, i int, e event, now time.Time, r report) bool {
 		r.session.SendJob(j.record, j.timeout, nil)
 	case conclude:
 		j.open--
-		t.write(j, i, r, j.watch)
+		t.write(j, i, r)
 	case attach:
-		t.write(j, i, r, nil)
+		t.write(j, i, r)
 	}
 	return true
 }
 
 // write stores a member's outcome, and only then reports it.
-func (t *Tracker) write(j *job, i int, r report, watch *Watch) {
+func (t *Tracker) write(j *job, i int, r report) {
 	outcome := &wire.Outcome{Id: j.record.GetMinions()[i], Kind: j.members[i].phase.kind(), Result: r.result}
-	if outcome.GetKind() == wire.Outcome_LOST {
-		outcome.Reason = r.reason
+	if kind := outcome.GetKind(); kind == wire.Outcome_LOST || kind == wire.Outcome_NOT_STARTED {
+		outcome.Reason = cmp.Or(r.reason, reasonRestarted)
 	}
 	m := &j.members[i]
 	if r.logged {
-		if m.stored = true; watch != nil {
-			watch.deliver(outcome)
-		}
+		m.stored = true
+		m.takeWatch().Deliver(outcome)
 		return
 	}
 	j.writes++
@@ -227,6 +245,7 @@ func (t *Tracker) write(j *job, i int, r report, watch *Watch) {
 		j.writes--
 		m.writes--
 		m.stored = err == nil && r.stored != nil
+		watch := m.takeWatch()
 		t.retire(j)
 		t.mu.Unlock()
 		if err != nil {
@@ -238,10 +257,14 @@ func (t *Tracker) write(j *job, i int, r report, watch *Watch) {
 		if r.stored != nil {
 			r.stored(err)
 		}
-		if watch != nil {
-			watch.deliver(outcome)
-		}
+		watch.Deliver(outcome)
 	})
+}
+
+// takeWatch returns who is to be told of the member's outcome, once.
+func (m *member) takeWatch() (w *Watch) {
+	w, m.watch = m.watch, nil
+	return w
 }
 
 // arm sets the job's timer, unless it is already set, and so for an earlier deadline.

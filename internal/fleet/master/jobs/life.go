@@ -17,6 +17,11 @@ const (
 	notConnected
 	lost
 	left
+	notStarted
+
+	// In these two, of a rollout, this master awaits nothing for now.
+	held   // it has not been released
+	adrift // it has, by another member or before a restart
 )
 
 func (p phase) final() bool { return p >= returned }
@@ -33,6 +38,7 @@ const (
 	stillMatches               // it held other grains and ran nothing; they match too
 	matchesNoMore              // the same, but they do not
 	neverSent                  // a relay says that it has no session
+	released                   // the log says that a rollout has released it
 	timePassed
 )
 
@@ -53,6 +59,7 @@ type life struct {
 	phase    phase
 	checked  bool      // the job that is out carries a hash of grains
 	relayed  bool      // another master sends it, and checks the grains
+	repeat   bool      // it may have been sent before, so it cannot be said never to have run
 	deadline time.Time // for the acknowledgement
 }
 
@@ -67,7 +74,7 @@ func (l *life) step(e event, now time.Time, timeout time.Duration) action {
 		return l.end(notConnected)
 	case out && e == neverSent:
 		return l.end(notConnected)
-	case l.phase == sent && e == started:
+	case (l.phase == sent || l.phase == unsent && l.repeat) && e == started:
 		l.phase = running
 	case l.phase == sent && e == timePassed && !now.Before(l.deadline):
 		return l.end(lost)
@@ -80,15 +87,22 @@ func (l *life) step(e event, now time.Time, timeout time.Duration) action {
 		return l.end(returned)
 	case out && (e == absent || e == unfinished):
 		return l.end(lost)
-	case l.phase == lost && e == finished:
+	case (l.phase == lost || l.phase == adrift) && e == finished:
 		l.phase = returned
 		return attach
+	case l.phase == adrift && e == unfinished:
+		l.phase = lost
+		return attach
+	case l.phase == held && e == released:
+		l.phase = adrift
 	}
 	return nothing
 }
 
 func (l *life) end(final phase) action {
-	l.phase = final
+	if l.phase = final; l.repeat && final != returned {
+		l.phase = lost
+	}
 	return conclude
 }
 
@@ -102,13 +116,15 @@ func (p phase) kind() wire.Outcome_Kind {
 		return wire.Outcome_LOST
 	case left:
 		return wire.Outcome_LEFT
+	case notStarted:
+		return wire.Outcome_NOT_STARTED
 	}
 	return wire.Outcome_RUNNING
 }
 
 // phaseOf is the phase of a job that an earlier master left behind. With no outcome, it is lost.
 func phaseOf(kind wire.Outcome_Kind) phase {
-	for _, p := range []phase{returned, notConnected, left} {
+	for _, p := range []phase{returned, notConnected, left, notStarted} {
 		if p.kind() == kind {
 			return p
 		}

@@ -10,26 +10,39 @@ import (
 
 const reasonRelay = "The link to its master ended while the job was out."
 
-// forward sends a new job once to each relay, for all the minions that it reaches.
-func (t *Tracker) forward(j *job, o Order, now time.Time) {
-	places := map[roster.Relay][]int{}
-	for i, m := range o.Minions {
+// forwarding is what a relay needs beside the job's record.
+type forwarding struct {
+	nodegroups []byte
+	repeat     bool
+	locate     func(id string) *roster.Minion // for a rollout
+}
+
+// forward sends a job once to each relay, for those of some members that it reaches.
+func (t *Tracker) forward(j *job, places []int, minions []*roster.Minion, f forwarding, now time.Time) {
+	byRelay, belowSyndic := map[roster.Relay][]int{}, map[roster.Relay]bool{}
+	for n, m := range minions {
 		if m.Relay != nil && m.Session == nil {
-			places[m.Relay] = append(places[m.Relay], i)
+			byRelay[m.Relay], belowSyndic[m.Relay] = append(byRelay[m.Relay], places[n]), m.Via != ""
 		}
 	}
-	for relay, members := range places {
+	for relay, members := range byRelay {
 		forward := &wire.Forward{
-			Jid: j.record.GetJid(), Calls: o.Calls, Target: j.record.GetTarget(), Nodegroups: o.Nodegroups,
-			User: o.User, TimeoutMs: o.Timeout.Milliseconds(),
+			Jid: j.record.GetJid(), Target: j.record.GetTarget(), Nodegroups: f.nodegroups, User: j.record.GetUser(),
+			TimeoutMs: j.timeout.Milliseconds(), Wave: j.record.GetRollout() != nil, Repeat: f.repeat,
+		}
+		if !j.met[relay] {
+			forward.Calls = j.record.GetCalls()
+		}
+		if forward.GetWave() && belowSyndic[relay] && !j.met[relay] {
+			j.introduce(forward, relay, f.locate)
 		}
 		for _, i := range members {
-			forward.Ids, forward.KeyTags = append(forward.Ids, o.Minions[i].ID), append(forward.KeyTags, j.record.GetKeyTags()[i])
+			forward.Ids, forward.KeyTags = append(forward.Ids, j.record.GetMinions()[i]), append(forward.KeyTags, j.record.GetKeyTags()[i])
 		}
 		queued := relay.Forward(forward)
 		for _, i := range members {
 			m := &j.members[i]
-			m.relay, m.relayed, m.checked, m.handedOver = relay, true, false, o.Minions[i].Via == "" && t.inCluster()
+			m.relay, m.relayed, m.checked, m.handedOver = relay, true, false, !belowSyndic[relay] && t.inCluster()
 			if queued {
 				m.step(connected, now, j.timeout)
 			} else {
@@ -38,6 +51,26 @@ func (t *Tracker) forward(j *job, o Order, now time.Time) {
 		}
 		t.arm(j, j.timeout)
 	}
+}
+
+// introduce adds to a rollout's first wave on a link all that the master below must record.
+func (j *job) introduce(first *wire.Forward, relay roster.Relay, locate func(string) *roster.Minion) {
+	via := ""
+	located := make([]*roster.Minion, len(j.members))
+	for i, id := range j.record.GetMinions() {
+		if located[i] = locate(id); located[i] != nil && located[i].Relay == relay {
+			via = located[i].Via
+		}
+	}
+	for i, m := range located {
+		if m != nil && m.Via == via && via != "" {
+			first.AllIds, first.AllKeyTags = append(first.AllIds, m.ID), append(first.AllKeyTags, j.record.GetKeyTags()[i])
+		}
+	}
+	if j.met == nil {
+		j.met = map[roster.Relay]bool{}
+	}
+	j.met[relay] = true
 }
 
 // Relayed takes a relay's report. It counts only for the minions that the job went to through that relay.
@@ -66,7 +99,7 @@ func eventOf(outcome *wire.Outcome) (event, report) {
 		if outcome.GetResult() != nil {
 			return finished, report{result: outcome.GetResult().Clipped(), stored: func(error) {}}
 		}
-	case wire.Outcome_NOT_CONNECTED, wire.Outcome_NO_SUCH_MINION:
+	case wire.Outcome_NOT_CONNECTED, wire.Outcome_NO_SUCH_MINION, wire.Outcome_NOT_STARTED:
 		return neverSent, report{}
 	case wire.Outcome_LEFT:
 		return matchesNoMore, report{}

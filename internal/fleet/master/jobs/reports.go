@@ -128,7 +128,7 @@ func (t *Tracker) take(j *job, i int, ret *wire.Return, stored func(error)) (que
 	case m.writes > 0:
 		return false, errStoring
 	case m.phase == repeats && !m.stored: // The first write failed, or a lost minion now says why.
-		t.write(j, i, r, nil)
+		t.write(j, i, r)
 		return true, nil
 	}
 	return false, nil
@@ -148,10 +148,17 @@ func (t *Tracker) revive(jid string) (exists bool, err error) {
 	if record == nil {
 		return false, err
 	}
-	record.Calls = nil // They may be large, and will not be sent again.
+	if record.GetRollout() == nil {
+		record.Calls = nil // They may be large, and will not be sent again.
+	}
 	j := &job{record: record, members: make([]member, len(outcomes)), revived: true}
 	for i, outcome := range outcomes {
 		p := phaseOf(outcome.GetKind())
+		if record.GetRollout() != nil && outcome == nil {
+			p = held
+		} else if record.GetRollout() != nil && !outcome.GetKind().Final() {
+			p = adrift
+		}
 		j.members[i] = member{life: life{phase: p}, stored: p == returned}
 	}
 	t.mu.Lock()

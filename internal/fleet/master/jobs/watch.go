@@ -9,47 +9,79 @@ import (
 )
 
 // A Watch gives one caller a job's outcomes: exactly one for each id that it targeted.
-// It queues at most that many, so a slow caller never holds the job up.
+// In a rollout it also tells when each is sent the job. It queues no more than that, so a slow caller never holds the job up.
 type Watch struct {
 	JID string
 
 	ready chan struct{}
 
-	mu      sync.Mutex
-	queue   []*wire.Outcome
-	awaited int
-	closed  bool
+	mu        sync.Mutex
+	queue     []*wire.Outcome
+	awaited   int
+	closed    bool
+	abandoned error
 }
 
-func newWatch(jid string, outcomes int) *Watch {
+// NewWatch returns a watch that ends after so many final outcomes, or with -1 never.
+func NewWatch(jid string, outcomes int) *Watch {
 	return &Watch{JID: jid, ready: make(chan struct{}, 1), awaited: outcomes}
 }
 
-func (w *Watch) deliver(outcome *wire.Outcome) {
+// Deliver queues outcomes. A nil Watch drops them.
+func (w *Watch) Deliver(outcomes ...*wire.Outcome) {
+	if w == nil {
+		return
+	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.awaited--
-	if !w.closed {
-		w.queue = append(w.queue, outcome)
+	for _, outcome := range outcomes {
+		if outcome.GetKind().Final() {
+			w.awaited--
+		}
 	}
+	if !w.closed {
+		w.queue = append(w.queue, outcomes...)
+	}
+	w.wake()
+}
+
+func (w *Watch) wake() {
 	select {
 	case w.ready <- struct{}{}:
 	default:
 	}
 }
 
+// Abandon ends the watch with an error, after the outcomes that it has.
+func (w *Watch) Abandon(cause error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.abandoned = cause
+	w.wake()
+}
+
+// Ready receives when Take may have something.
+func (w *Watch) Ready() <-chan struct{} { return w.ready }
+
+// Take returns the outcomes that have come, without waiting. With none, it says why there will be no more.
+func (w *Watch) Take() (outcomes []*wire.Outcome, end error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	outcomes, w.queue = w.queue, nil
+	switch {
+	case len(outcomes) > 0:
+		return outcomes, nil
+	case w.awaited == 0:
+		return nil, io.EOF
+	}
+	return nil, w.abandoned
+}
+
 // Next waits for outcomes, and returns all that have come. After the last it returns io.EOF.
 func (w *Watch) Next(ctx context.Context) ([]*wire.Outcome, error) {
 	for {
-		w.mu.Lock()
-		outcomes, awaited := w.queue, w.awaited
-		w.queue = nil
-		w.mu.Unlock()
-		if len(outcomes) > 0 {
-			return outcomes, nil
-		}
-		if awaited == 0 {
-			return nil, io.EOF
+		if outcomes, end := w.Take(); len(outcomes) > 0 || end != nil {
+			return outcomes, end
 		}
 		select {
 		case <-w.ready:

@@ -1,0 +1,26 @@
+package runners
+
+import (
+	"context"
+
+	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/fleet/master"
+	"github.com/brine-fleet/brine/internal/fleet/wire"
+	"github.com/brine-fleet/brine/internal/lang/data"
+)
+
+func registerRollouts(r *fn.Registry) {
+	add(r, "jobs.cancel", "Stop a rollout from starting on more minions, and name those that it never reached and those that still run it.", cancelRollout)
+}
+
+func cancelRollout(ctx context.Context, e *Env, a jidArgs) (data.Value, error) {
+	if err := e.Master.Rollouts.Cancel(ctx, a.JID, master.AskerOf(ctx).User); err != nil {
+		return nil, err
+	}
+	_, outcomes, err := e.Master.Lookup(ctx, a.JID)
+	ids := map[wire.Outcome_Kind][]string{}
+	for _, outcome := range outcomes {
+		ids[outcome.GetKind()] = append(ids[outcome.GetKind()], outcome.GetId())
+	}
+	return data.MapOf("not started", data.ListOf(ids[wire.Outcome_NOT_STARTED]...), "running", data.ListOf(ids[wire.Outcome_RUNNING]...)), err
+}

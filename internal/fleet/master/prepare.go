@@ -1,0 +1,176 @@
+package master
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/brine-fleet/brine/internal/fleet/master/jobs"
+	"github.com/brine-fleet/brine/internal/fleet/master/rollout"
+	"github.com/brine-fleet/brine/internal/fleet/master/roster"
+	"github.com/brine-fleet/brine/internal/fleet/wire"
+	"github.com/brine-fleet/brine/internal/lang/target"
+)
+
+// A Job is a request whose minions are settled, and that has yet to be authorized and sent.
+type Job struct {
+	*Resolution
+	Calls   []*wire.Call
+	Rollout *wire.Rollout // nil if it goes to all at once
+
+	timeout time.Duration
+	retryOf string
+}
+
+// IsEmpty reports whether there is no one to send the job to, or to account for.
+func (j *Job) IsEmpty() bool { return len(j.Match)+len(j.NoSuch) == 0 }
+
+// A StrictError refuses a target because it is unknown whether some minions match.
+type StrictError struct{ Unknown []string }
+
+func (e *StrictError) Error() string {
+	return "refused by --strict: " + target.NoFactsNotice(e.Unknown) + ", so it is unknown whether the target matches"
+}
+
+// Hint returns what to do about it.
+func (*StrictError) Hint() string {
+	return "connect those minions, delete their keys, or rule them out by id in the target"
+}
+
+// CheckKnown fails if it is unknown whether some minions match.
+func (r *Resolution) CheckKnown() error {
+	if len(r.Unknown) > 0 {
+		return &StrictError{Unknown: r.Unknown}
+	}
+	return nil
+}
+
+// Selected returns the resolution as a command sees it.
+func (r *Resolution) Selected() *wire.Selection {
+	return &wire.Selection{Match: r.Match, Unknown: r.Unknown, NoSuch: r.NoSuch, Notices: r.Notices}
+}
+
+// keep narrows a resolution to some of its minions.
+func (r *Resolution) keep(wanted func(*roster.Minion) bool) {
+	r.Minions = slices.DeleteFunc(slices.Clone(r.Minions), func(m *roster.Minion) bool { return !wanted(m) })
+	r.Match, r.NoSuch = make([]string, len(r.Minions)), nil
+	for i, m := range r.Minions {
+		r.Match[i] = m.ID
+	}
+}
+
+// Prepare resolves a request, and applies its safeguards. It sends nothing.
+func (m *Master) Prepare(ctx context.Context, request *wire.JobRequest) (*Job, error) {
+	if request.GetBatchSafeLimit() == 0 {
+		request.BatchSafeLimit = int64(m.Config.BatchSafeLimit)
+	}
+	request.BatchSafeSize = cmp.Or(request.GetBatchSafeSize(), m.Config.BatchSafeSize)
+	asked, err := rollout.Parse(request)
+	if err != nil {
+		return nil, err
+	}
+	if hold, keep := time.Duration(request.GetWaitForOfflineMs())*time.Millisecond, m.Config.KeepJobs; keep > 0 && hold >= keep {
+		return nil, fmt.Errorf("--wait-for-offline must be shorter than keep_jobs_seconds, %v, after which the job is forgotten", keep)
+	}
+	j := &Job{Calls: request.GetCalls(), timeout: time.Duration(request.GetTimeoutMs()) * time.Millisecond, retryOf: request.GetRetry()}
+	switch {
+	case j.retryOf != "":
+		err = m.resolveRetry(ctx, j, request.GetRetryLost())
+	case len(j.Calls) == 0:
+		err = errors.New("a job needs a function")
+	default:
+		j.Resolution, err = m.Resolve(ctx, request.GetTarget().Spec())
+	}
+	if err == nil && request.GetStrict() {
+		err = j.CheckKnown()
+	}
+	if err == nil {
+		err = asked.CheckCount(len(j.Match))
+	}
+	if err != nil {
+		return nil, err
+	}
+	if size := int(request.GetSubset()); size > 0 {
+		j.pickSubset(size)
+	}
+	var notice string
+	if j.Rollout, notice = asked.Plan(len(j.Match), time.Now()); notice != "" {
+		j.Notices = append(j.Notices, notice)
+	}
+	return j, nil
+}
+
+// pickSubset keeps so many minions, at random. Absent ones are taken only to make up the number.
+func (j *Job) pickSubset(size int) {
+	drawn := slices.Clone(j.Minions)
+	rand.Shuffle(len(drawn), func(a, b int) { drawn[a], drawn[b] = drawn[b], drawn[a] })
+	chosen := map[*roster.Minion]bool{}
+	for _, connected := range []bool{true, false} {
+		for _, m := range drawn {
+			if len(chosen) < size && m.Connected() == connected {
+				chosen[m] = true
+			}
+		}
+	}
+	noSuch := j.NoSuch
+	j.keep(func(m *roster.Minion) bool { return chosen[m] })
+	j.NoSuch = noSuch
+}
+
+// resolveRetry narrows an earlier job's target to where it failed or never ran.
+func (m *Master) resolveRetry(ctx context.Context, j *Job, evenLost bool) error {
+	record, outcomes, err := m.Lookup(ctx, j.retryOf)
+	switch {
+	case err != nil:
+		return err
+	case record == nil:
+		return fmt.Errorf("no job has the jid %q", j.retryOf)
+	case record.GetOrigin() != "":
+		return fmt.Errorf("job %s came from %s; retry it there", j.retryOf, record.GetOrigin())
+	}
+	due := map[string]uint64{}
+	var lost, busy, gone []string
+	for i, id := range record.GetMinions() {
+		switch kind := outcomes[i].GetKind(); {
+		case kind == wire.Outcome_WAITING:
+			return fmt.Errorf("job %s is still rolling out; wait for it, or end it with salt-run jobs.cancel %[1]s", j.retryOf)
+		case kind == wire.Outcome_RUNNING:
+			busy = append(busy, id)
+		case kind == wire.Outcome_LOST && !evenLost:
+			lost = append(lost, id)
+		case outcomes[i].Failed() || kind == wire.Outcome_NOT_CONNECTED || kind == wire.Outcome_NOT_STARTED:
+			due[id] = record.GetKeyTags()[i]
+		}
+	}
+	if j.Resolution, err = m.Resolve(ctx, record.GetTarget().Spec()); err != nil {
+		return err
+	}
+	j.Calls = record.GetCalls()
+	j.keep(func(minion *roster.Minion) bool {
+		tag, isDue := due[minion.ID]
+		return isDue && tag == jobs.KeyTag(minion.Key)
+	})
+	for _, id := range record.GetMinions() {
+		if _, kept := slices.BinarySearch(j.Match, id); !kept && due[id] != 0 {
+			gone = append(gone, id)
+		}
+	}
+	for i, why := range []string{"since it may have run there (add --retry-lost)", "since it is still running there", "since they no longer match, or are other machines"} {
+		if ids := [][]string{lost, busy, gone}[i]; len(ids) > 0 {
+			j.Notices = append(j.Notices, "not retried, "+why+": "+strings.Join(ids, ", "))
+		}
+	}
+	return nil
+}
+
+// Send starts a prepared job. The caller must Close the watch; the job goes on regardless.
+func (m *Master) Send(j *Job, user string) (*jobs.Watch, error) {
+	order := j.order(j.Calls, user, j.timeout)
+	order.Rollout, order.RetryOf = j.Rollout, j.retryOf
+	return m.start(order)
+}
