@@ -57,11 +57,12 @@ func (h *High) verifyRequisite(b *block, key string, argument *data.Map) {
 	for _, reference := range references {
 		module, m := firstKey(reference)
 		_, isID := reference.(string)
+		plain, _, dotted := strings.Cut(module, ".")
 		switch {
 		case m == nil && !isID:
 			fault("has an item that is neither an ID nor a single key dictionary")
-		case strings.Contains(module, "."):
-			fault("has the type '" + module + "', which must not contain dots; did you mean '" + module[:strings.Index(module, ".")] + "'?")
+		case dotted:
+			fault("has the type '" + module + "', which must not contain dots; did you mean '" + plain + "'?")
 		case !data.Hashable(m.Value(module)):
 			fault("has a list or a dictionary where the name of a " + module + " state belongs")
 		}
