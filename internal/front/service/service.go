@@ -4,7 +4,6 @@ package service
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"strings"
 	"time"
@@ -93,21 +92,8 @@ func CheckExplained(explanations []*wire.Explanation, ids string) error {
 
 // CallRunner runs a function on the master.
 func (s *Service) CallRunner(ctx context.Context, user string, request *wire.RunnerRequest) (*wire.RunnerReply, error) {
-	args, err := request.GetCall().Args()
-	if err != nil {
-		return nil, err
-	}
 	ctx = master.WithAsker(ctx, master.Asker{User: user, Timeout: time.Duration(request.GetTimeoutMs()) * time.Millisecond})
-	env := s.master.RunnerEnv()
-	result, err := env.Functions().Call(ctx, env, request.GetCall().GetFunction(), args)
-	if err != nil {
-		for _, notice := range env.Notices() { // They may be why it failed.
-			err = fmt.Errorf("%w; %s", err, notice)
-		}
-		return nil, err
-	}
-	encoded, err := wire.EncodeResult(result, env.Notices())
-	return &wire.RunnerReply{Result: encoded, SaveAs: env.SaveAs}, err
+	return s.master.CallRunner(ctx, request.GetCall())
 }
 
 // ListKeys returns every key, the master's own among them.
