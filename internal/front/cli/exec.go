@@ -39,8 +39,8 @@ type execFlags struct {
 	delimiter, separator, explain string
 	timeout, deadline             secondsFlag
 
-	preview, strict, async, static, doc    bool
-	verbose, showJID, summary, hideTimeout bool
+	preview, strict, async, static, doc, noProgress bool
+	verbose, showJID, summary, hideTimeout          bool
 }
 
 func execCommand() *cobra.Command {
@@ -60,6 +60,8 @@ func execCommand() *cobra.Command {
 	flags.BoolVar(&f.showJID, "show-jid", false, "print the jid first, on one line")
 	flags.BoolVar(&f.summary, "summary", false, "print counts of the outcomes last")
 	flags.BoolVar(&f.hideTimeout, "hide-timeout", false, "do not print minions that did not return; the exit code still counts them")
+	flags.BoolVar(&f.noProgress, "no-progress", false, "show no progress bar")
+	flags.Bool("progress", false, "ignored: a long job on a terminal shows its progress")
 	flags.BoolVarP(&f.doc, "doc", "d", false, "print the documentation of a module or function")
 	return command
 }
@@ -219,8 +221,15 @@ func (f *execFlags) runJob(ctx context.Context, c *console, request *wire.JobReq
 		defer time.AfterFunc(time.Duration(f.deadline), stopWaiting).Stop()
 	}
 	r.begin()
+	stopBar := func() {}
+	if !f.noProgress {
+		stopBar = r.bar.show(r.progress)
+	}
 	for {
 		update, err := stream.Recv()
+		if err != nil {
+			stopBar()
+		}
 		switch {
 		case errors.Is(err, io.EOF):
 		case err != nil && ctx.Err() != nil:
@@ -231,7 +240,7 @@ func (f *execFlags) runJob(ctx context.Context, c *console, request *wire.JobReq
 		case err != nil:
 			r.giveUp(wire.Outcome_LOST, "The master stopped while the job was out.")
 		default:
-			r.add(update.GetOutcomes())
+			r.bar.aside(func() { r.add(update.GetOutcomes()) })
 			continue
 		}
 		return r.end()

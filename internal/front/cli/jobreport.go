@@ -29,7 +29,8 @@ type jobReport struct {
 	awaited  map[string]bool // true for those that have been sent the job
 	byKind   map[wire.Outcome_Kind][]string
 	failed   []string
-	together fn.Result // for --static
+	together fn.Result // for --static and --out=summary
+	bar      progressBar
 }
 
 func newJobReport(f *execFlags, c *console, request *wire.JobRequest, first *wire.JobUpdate) *jobReport {
@@ -86,6 +87,27 @@ func (r *jobReport) begin() {
 
 func (r *jobReport) hidesAbsent() bool { return r.flags.hideTimeout || !r.cfg.ShowTimeout }
 
+func (r *jobReport) isStatic() bool { return r.flags.static || r.options.Format == "summary" }
+
+func (r *jobReport) progress() progress {
+	const few = 3
+	p := progress{failed: len(r.failed) + len(r.absent())}
+	for _, ids := range r.byKind {
+		p.done += len(ids)
+	}
+	for id, sent := range r.awaited {
+		if !sent {
+			p.waiting++
+		} else if p.running++; p.running <= few {
+			p.last = append(p.last, id)
+		}
+	}
+	if slices.Sort(p.last); p.running > few {
+		p.last = nil
+	}
+	return p
+}
+
 func (r *jobReport) add(outcomes []*wire.Outcome) {
 	for len(outcomes) > 0 {
 		started := r.noteStarted(outcomes)
@@ -136,7 +158,10 @@ func (r *jobReport) conclude(outcome *wire.Outcome) {
 func (r *jobReport) print(id string, result fn.Result) {
 	if docs, ok := result.Value.(*data.Map); ok && r.docs != nil {
 		r.docs.Update(docs)
-	} else if r.flags.static {
+	} else if r.isStatic() {
+		if r.options.Format == "summary" && result.Retcode != 0 {
+			result.Value = output.Failure{Value: result.Value}
+		}
 		r.together.Value.(*data.Map).Set(id, result.Value)
 		r.together.Outputter = cmp.Or(r.together.Outputter, result.Outputter)
 		r.together.Retcode = cmp.Or(r.together.Retcode, result.Retcode)
@@ -167,7 +192,7 @@ func (r *jobReport) absent() []string {
 
 func (r *jobReport) end() error {
 	r.showDocs(r.docs)
-	if r.flags.static {
+	if r.isStatic() {
 		r.together.Value = r.together.Value.(*data.Map).Sorted()
 		r.show(r.together)
 	}

@@ -31,7 +31,7 @@ type outputFlags struct {
 }
 
 func (f *outputFlags) add(flags *pflag.FlagSet) {
-	flags.StringVar(&f.format, "out", "", "the `format`: nested, highstate, json, yaml, txt, raw, pprint, quiet or newline_values_only")
+	flags.StringVar(&f.format, "out", "", "the `format`: nested, highstate, summary, json, yaml, txt, raw, pprint, quiet or newline_values_only")
 	flags.IntVar(&f.indent, "out-indent", 0, "indent by this many `spaces`; negative for none")
 	flags.StringVar(&f.file, "out-file", "", "write results to this `file`")
 	flags.BoolVar(&f.appendFile, "out-file-append", false, "add to the --out-file instead of replacing it")
@@ -73,6 +73,9 @@ func (f *outputFlags) open(command *cobra.Command, cfg *config.Common) (*screen,
 		s.options.Indent = &f.indent
 	}
 	onTerminal := f.file == "" && term.IsTerminal(int(os.Stdout.Fd()))
+	if onTerminal {
+		s.options.Width, _, _ = term.GetSize(int(os.Stdout.Fd()))
+	}
 	s.options.Color = f.forceColor || (onTerminal && cfg.Color && !f.noColor && os.Getenv("NO_COLOR") == "")
 	var err error
 	if s.options.States, err = f.stateOptions(cfg.StateOutput); err == nil {

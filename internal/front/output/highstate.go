@@ -101,6 +101,10 @@ func (p *page) host(name string, v data.Value, depth int) (changed bool, err err
 		color = boldYellow
 	}
 	p.line(0, color, Text(name), ":")
+	return p.run(Text(name), states, depth)
+}
+
+func (p *page) run(name string, states []stateResult, depth int) (changed bool, err error) {
 	var sum summary
 	for _, s := range states {
 		changed, err := p.state(s, depth)
@@ -109,7 +113,7 @@ func (p *page) host(name string, v data.Value, depth int) (changed bool, err err
 		}
 		sum.add(s, changed)
 	}
-	p.summary(Text(name), sum)
+	p.summary(name, sum)
 	return sum.changed > 0, nil
 }
 

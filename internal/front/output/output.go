@@ -21,6 +21,7 @@ type Options struct {
 	Format string // --out; empty means nested
 	Indent *int   // --out-indent; nil for the format's own, and negative for none
 	Color  bool
+	Width  int // of the terminal; 0 if there is none
 	States StateOptions
 }
 
@@ -48,6 +49,7 @@ func New(o Options) (*Printer, error) {
 		{"pprint", (*page).pprint},
 		{"quiet", func(*page, data.Value) error { return nil }},
 		{"newline_values_only", (*page).values},
+		{"summary", (*page).groups},
 		{"key", (*page).keys},
 		{"topology", (*page).topology},
 	}
