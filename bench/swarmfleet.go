@@ -151,6 +151,11 @@ func (b *bench) swarmFleet(ctx context.Context) error {
 		return err
 	}
 	b.add("The master's peak RSS by then", showMemory(peak), "floor "+showMemory(floor.rss))
+	batched, err := pings(b.swarm, "salt", "-b", "10%", "*").time(ctx, fleet, b.runs)
+	if err != nil {
+		return err
+	}
+	b.add("The same ping with `-b 10%`", showTime(batched), fmt.Sprintf("%.1f times the unbatched", batched.Seconds()/took.Seconds()))
 	if err := b.swarmCommands(ctx, fleet); err != nil {
 		return err
 	}
