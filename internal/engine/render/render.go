@@ -45,6 +45,9 @@ func Render(ctx context.Context, r Request) (data.Value, error) {
 	if err != nil {
 		return nil, err
 	}
+	if strings.HasPrefix(j.source, "\xff\xfe") || strings.HasPrefix(j.source, "\xfe\xff") {
+		return nil, &Error{Path: r.Path, Problem: "it is in UTF-16; save it as UTF-8"}
+	}
 	if strings.TrimSpace(j.source) == "" {
 		return &data.Map{}, nil
 	}

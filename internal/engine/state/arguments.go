@@ -44,11 +44,14 @@ func (r *run) arguments(f *fn.Function, v invocation) (args *data.Map, warnings 
 			}
 		case keyword != "":
 			args.Set(argument, value)
+			if warning := doubt(f, c, argument); warning != "" && f.Origin == nil {
+				warnings = append(warnings, warning)
+			}
 		case v.reaction || (shapesConditions(argument) && hasConditions(c.Low) && !traits.Strict):
 		case traits.Strict:
 			return nil, nil, fmt.Errorf("'%s' is an invalid keyword argument for '%s'%s", argument, name, suggestion(f, argument))
 		default:
-			warnings = append(warnings, fmt.Sprintf("'%s' is not an argument of %s, and was ignored%s", argument, name, suggestion(f, argument)))
+			warnings = append(warnings, ignored(f, argument))
 		}
 	}
 	if v.reaction && f.Origin != nil && (keyword != "" || f.Takes("sfun")) {
@@ -57,8 +60,32 @@ func (r *run) arguments(f *fn.Function, v invocation) (args *data.Map, warnings 
 	return args, warnings, nil
 }
 
+func ignored(f *fn.Function, argument string) string {
+	return fmt.Sprintf("'%s' is not an argument of %s, and was ignored%s", argument, f.Name, suggestion(f, argument))
+}
+
+// doubt warns of an argument that goes to a function's **kwargs, if it is most likely a slip.
+// Where the function takes a template, those are its variables.
+func doubt(f *fn.Function, c *sls.Chunk, argument string) string {
+	switch meant := suggestion(f, argument); {
+	case shapesConditions(argument) && hasConditions(c.Low):
+	case f.Takes("template") && !data.Truthy(c.Low.Value("template")):
+		return ignored(f, argument)
+	case f.Takes("template") && meant != "":
+		return fmt.Sprintf("'%s' is not an argument of %s, and was given to the template%s", argument, f.Name, meant)
+	case len(argument) > 4 && spelling.Within(argument, commonGlobals(), 1) != "":
+		return fmt.Sprintf("'%s' is not an argument that all states have%s", argument, meant)
+	}
+	return ""
+}
+
+func commonGlobals() []string {
+	return strings.Fields(`require require_in watch watch_in onchanges onchanges_in onfail onfail_in prereq prereq_in listen listen_in
+		onlyif unless creates check_cmd retry failhard parallel runas order`)
+}
+
 func suggestion(f *fn.Function, argument string) string {
-	known := slices.Concat(globals, []string{"require", "require_in", "watch", "watch_in", "onchanges", "onchanges_in", "onfail", "prereq", "listen", "listen_in"})
+	known := commonGlobals()
 	for _, p := range f.Params() {
 		known = append(known, p.Name)
 	}

@@ -107,11 +107,14 @@ func (p *page) host(name string, v data.Value, depth int) (changed bool, err err
 func (p *page) run(name string, states []stateResult, depth int) (changed bool, err error) {
 	var sum summary
 	for _, s := range states {
-		changed, err := p.state(s, depth)
+		changed, inFull, err := p.state(s, depth)
 		if err != nil {
 			return false, err
 		}
 		sum.add(s, changed)
+		if inFull && s.Has("warnings") { // As in Salt, the others do not count.
+			sum.warned++
+		}
 	}
 	p.summary(name, sum)
 	return sum.changed > 0, nil
@@ -122,10 +125,10 @@ func indented(text string, width int) string {
 	return strings.ReplaceAll(Lines(text), "\n", "\n"+strings.Repeat(" ", width))
 }
 
-func (p *page) state(s stateResult, depth int) (changed bool, err error) {
+func (p *page) state(s stateResult, depth int) (changed, inFull bool, err error) {
 	changes := page{Options: p.Options}
 	if changed, err = changes.changes(s.Value("changes"), depth); err != nil {
-		return false, err
+		return false, false, err
 	}
 	color := green
 	switch {
@@ -142,13 +145,14 @@ func (p *page) state(s stateResult, depth int) (changed bool, err error) {
 		s.name = s.id
 	}
 	switch result := s.text("result"); {
-	case clean && p.States.Quiet && !s.Has("warnings"):
+	case clean && p.States.Quiet:
 	case mode == "terse", mode == "mixed" && !s.failed(), mode == "changes" && clean, mode == "filter" && strings.Contains(p.States.Terse, result):
 		p.terseState(s, color)
 	case mode != "filter" || !strings.Contains(p.States.Exclude, result):
 		p.fullState(s, color, strings.TrimSuffix(string(changes.buf), "\n"))
+		inFull = true
 	}
-	return changed, nil
+	return changed, inFull, nil
 }
 
 // changes prints what follows the label Changes. Those of an orchestration are whole runs.

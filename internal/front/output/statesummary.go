@@ -27,9 +27,6 @@ func (sum *summary) add(s stateResult, changed bool) {
 	if changed {
 		sum.changed++
 	}
-	if s.Has("warnings") {
-		sum.warned++
-	}
 	if s.Has("__parallel__") {
 		sum.parallelTime = max(sum.parallelTime, s.number("duration"))
 	} else {

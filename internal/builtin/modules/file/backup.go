@@ -18,7 +18,7 @@ import (
 const backupStamp = "_Mon_Jan_02_15:04:05.000000_2006"
 
 func backupPrefix(env fn.Env, path string) string {
-	return filepath.Join(data.Str(env.Opts().Value("cachedir")), "file_backup", realPath(path))
+	return filepath.Join(data.Str(env.Opts().Value("cachedir")), "file_backup", Resolve(path))
 }
 
 // Backup keeps a copy of a file in the minion's cachedir. Only the minion's user can read the copy.

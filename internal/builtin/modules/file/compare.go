@@ -41,7 +41,7 @@ func Diff(before, after io.Reader) (string, error) {
 func readLines(r io.Reader) (lines []string, kind string, err error) {
 	var content bytes.Buffer
 	const sample = 512
-	if _, err := content.ReadFrom(io.LimitReader(r, sample)); err != nil || !isText(content.Bytes()) {
+	if _, err := content.ReadFrom(io.LimitReader(r, sample)); err != nil || !LooksLikeText(content.Bytes()) {
 		return nil, "binary", err
 	}
 	if _, err := content.ReadFrom(io.LimitReader(r, files.MaxRead)); err != nil || content.Len() > files.MaxRead {

@@ -36,7 +36,7 @@ func readlink(_ context.Context, _ fn.Env, a readlinkArgs) (data.Value, error) {
 		return nil, saltError("A valid link was not specified: %s", link)
 	}
 	if a.Canonicalize {
-		return realPath(link), nil
+		return Resolve(link), nil
 	}
 	return target, nil
 }
@@ -53,8 +53,8 @@ func ExpandVariables(text string) string {
 	})
 }
 
-// realPath follows every link. Unlike filepath.EvalSymlinks it goes on past what does not exist.
-func realPath(p string) string {
+// Resolve follows every link. Unlike filepath.EvalSymlinks it goes on past what does not exist.
+func Resolve(p string) string {
 	if !path.IsAbs(p) {
 		cwd, _ := os.Getwd()
 		p = cwd + "/" + p

@@ -134,7 +134,7 @@ func (a statsArgs) describe(ctx context.Context) (*data.Map, error) {
 	}
 	kind, _ := m.kind()
 	all.Set("type", kind)
-	all.Set("target", realPath(p))
+	all.Set("target", Resolve(p))
 	return all, nil
 }
 

@@ -63,21 +63,23 @@ func normpath(_ context.Context, _ fn.Env, a pathArg) (data.Value, error) {
 	return path.Clean(a.Path), nil
 }
 
-// expanded returns the path with a leading ~ or ~user replaced by that home, if it is known.
-func (a pathArg) expanded() string {
-	if !strings.HasPrefix(a.Path, "~") {
-		return a.Path
+func (a pathArg) expanded() string { return ExpandHome(a.Path) }
+
+// ExpandHome returns a path with a leading ~ or ~user replaced by that home, if it is known.
+func ExpandHome(name string) string {
+	if !strings.HasPrefix(name, "~") {
+		return name
 	}
-	user, _, _ := strings.Cut(a.Path[1:], "/")
+	user, _, _ := strings.Cut(name[1:], "/")
 	home, known := os.LookupEnv("HOME")
 	if user != "" || !known {
 		account, err := process.LookupAccount(user, "")
 		if err != nil {
-			return a.Path
+			return name
 		}
 		home = account.Home
 	}
-	if expanded := strings.TrimRight(home, "/") + a.Path[1+len(user):]; expanded != "" {
+	if expanded := strings.TrimRight(home, "/") + name[1+len(user):]; expanded != "" {
 		return expanded
 	}
 	return "/"

@@ -114,7 +114,7 @@ type searchArgs struct {
 }
 
 func search(ctx context.Context, _ fn.Env, a searchArgs) (data.Value, error) {
-	flags, err := parseFlags(a.Flags)
+	flags, err := RegexFlags(a.Flags)
 	if err != nil {
 		return nil, err
 	}
@@ -126,7 +126,7 @@ func search(ctx context.Context, _ fn.Env, a searchArgs) (data.Value, error) {
 	if err != nil {
 		return nil, fmt.Errorf("pattern: %w", err)
 	}
-	path := realPath(a.expanded())
+	path := Resolve(a.expanded())
 	if _, err := os.Stat(path); err != nil {
 		if a.IgnoreIfMissing {
 			return false, nil
@@ -137,13 +137,14 @@ func search(ctx context.Context, _ fn.Env, a searchArgs) (data.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !isText(content) {
+	if !LooksLikeText(content) {
 		return nil, saltError("Cannot perform string replacements on a binary file: %s", path)
 	}
 	return matchesIn(re, content)
 }
 
-func parseFlags(v data.Value) (regex.Flags, error) {
+// RegexFlags reads Python's flags, given as a number or by name.
+func RegexFlags(v data.Value) (regex.Flags, error) {
 	if number, ok := v.(int); ok {
 		return regex.Flags(number), nil
 	}
@@ -173,8 +174,8 @@ func parseFlags(v data.Value) (regex.Flags, error) {
 	return flags, nil
 }
 
-// isText judges as Salt does, by the first 512 bytes: no NUL, and either UTF-8 or 70% printable ASCII.
-func isText(content []byte) bool {
+// LooksLikeText judges as Salt does, by the first 512 bytes: no NUL, and either UTF-8 or 70% printable ASCII.
+func LooksLikeText(content []byte) bool {
 	head, odd := content[:min(len(content), 512)], 0
 	for _, b := range head {
 		if (b < ' ' || b > '~') && strings.IndexByte("\n\r\t\f\b", b) < 0 {

@@ -35,10 +35,14 @@ type scopeArgs struct {
 
 // strayArgs take what Salt would pass over in silence.
 type strayArgs struct {
+	Extra []string  `arg:"*args" doc:"refused"`
 	Stray *data.Map `arg:"**kwargs" doc:"ignored with a warning, unless one is a likely slip"`
 }
 
 func (a strayArgs) check(env fn.Env) error {
+	if len(a.Extra) > 0 {
+		return fmt.Errorf("unexpected argument %q; join several SLS names with commas, and write options as name=value", a.Extra[0])
+	}
 	for key, value := range a.Stray.All() {
 		name := data.Str(key)
 		// A slip in one of these would change what was meant to be tested, or apply other states.

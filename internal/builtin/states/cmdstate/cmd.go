@@ -40,16 +40,6 @@ type commonArgs struct {
 	User     string     `arg:"user" doc:"ignored with a warning, as Salt ignores it: use runas"`
 }
 
-// dropStray takes out the arguments that have no effect, and warns of them. Unlike the cmd module,
-// a state goes on after a likely slip, since it has been running so under Salt.
-func (a *commonArgs) dropStray() (warnings []string) {
-	for name := range a.Stray.All() {
-		warnings = append(warnings, fmt.Sprintf("'%v' is not an argument of this state, and was ignored", name))
-	}
-	a.Stray = nil
-	return warnings
-}
-
 type runArgs struct {
 	Name string `arg:"name,required" doc:"the command line"`
 	commonArgs
@@ -58,8 +48,8 @@ type runArgs struct {
 }
 
 func run(_ context.Context, env fn.Env, a runArgs) (state.Plan, error) {
-	warnings := a.dropStray()
-	return a.plan(a.Name, `Command "%s"`, warnings, func(ctx context.Context, line string) (cmd.Report, error) {
+	a.Stray = nil // Unlike the cmd module, a state goes on after a likely slip, since it has been running so under Salt.
+	return a.plan(a.Name, `Command "%s"`, func(ctx context.Context, line string) (cmd.Report, error) {
 		a.Saltenv = state.Current(ctx).Saltenv
 		report, err := a.Run(ctx, env, line, a.Template)
 		if report.TimedOut && a.IgnoreTimeout {
@@ -81,11 +71,10 @@ type scriptArgs struct {
 }
 
 func script(_ context.Context, env fn.Env, a scriptArgs) (state.Plan, error) {
-	var warnings []string
 	if a.Template == "" { // Otherwise they are its variables.
-		warnings = a.dropStray()
+		a.Stray = nil
 	}
-	return a.plan(a.Name, "Command '%s'", warnings, func(ctx context.Context, line string) (cmd.Report, error) {
+	return a.plan(a.Name, "Command '%s'", func(ctx context.Context, line string) (cmd.Report, error) {
 		a.Saltenv = state.Current(ctx).Saltenv
 		first, rest, _ := strings.Cut(line, " ")
 		s := cmd.Script{Source: cmp.Or(a.Source, first), Args: a.Args, Template: a.Template, Defaults: a.Defaults, Context: a.Context}
@@ -101,7 +90,7 @@ func script(_ context.Context, env fn.Env, a scriptArgs) (state.Plan, error) {
 }
 
 // plan returns the plan of starting line. label is how comments quote a line.
-func (a commonArgs) plan(line, label string, warnings []string, start func(context.Context, string) (cmd.Report, error)) (state.Plan, error) {
+func (a commonArgs) plan(line, label string, start func(context.Context, string) (cmd.Report, error)) (state.Plan, error) {
 	if _, err := cmd.Variables(a.Env); err != nil {
 		return state.Plan{}, err
 	}
@@ -123,7 +112,7 @@ func (a commonArgs) plan(line, label string, warnings []string, start func(conte
 		return err
 	}
 
-	plan := state.Plan{Warnings: warnings, Apply: func(ctx context.Context, r *state.Result) error { return perform(ctx, line, r) }}
+	plan := state.Plan{Apply: func(ctx context.Context, r *state.Result) error { return perform(ctx, line, r) }}
 	if !stateful {
 		plan.Comment = fmt.Sprintf(label+" would have been executed", line)
 	}

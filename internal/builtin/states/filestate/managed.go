@@ -118,9 +118,6 @@ func managed(ctx context.Context, env fn.Env, a managedArgs) (plan state.Plan, e
 	if err != nil {
 		return state.Plan{}, err
 	}
-	if a.Variables.Has("file_mode") {
-		plan.Warnings = []string{"The 'file_mode' argument will be ignored.  Please use 'mode' instead to set file permissions."}
-	}
 	return a.forgetting(ctx, env, source, plan)
 }
 

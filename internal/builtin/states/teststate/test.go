@@ -32,8 +32,7 @@ func add[A any](r *state.Registry, name, summary string, look func(context.Conte
 }
 
 type nopArgs struct {
-	Name  string    `arg:"name,required" doc:"any text"`
-	Stray *data.Map `arg:"**kwargs" doc:"ignored"`
+	Name string `arg:"name,required" doc:"any text"`
 }
 
 func nop(context.Context, fn.Env, nopArgs) (state.Plan, error) {
