@@ -39,6 +39,7 @@ func (noMaster) ReadFile(context.Context, string, string) ([]byte, error)    { r
 func (noMaster) Nodegroups(context.Context) (*data.Map, error)               { return nil, errNoJob }
 func (noMaster) StateOptions(context.Context) (*data.Map, error)             { return nil, errNoJob }
 func (noMaster) RefreshPillar(context.Context) error                         { return errNoJob }
+func (noMaster) FireEvent(context.Context, fn.Event) error                   { return errNoJob }
 func (noMaster) MineChange(context.Context, fn.MineChange) error             { return errNoJob }
 
 func (noMaster) List(context.Context, string, string) (files.Listing, error) {

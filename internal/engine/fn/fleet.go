@@ -28,6 +28,9 @@ type Fleet interface {
 	Publish(ctx context.Context, call PeerCall) (PeerAnswer, error)
 	// Runner runs a function on the master.
 	Runner(ctx context.Context, function string, args Args, timeout time.Duration) (result Result, notices []string, err error)
+
+	// FireEvent returns when the master has stored an event.
+	FireEvent(ctx context.Context, event Event) error
 }
 
 // A PillarRequest departs from a minion's usual pillar. The zero request does not.

@@ -19,6 +19,7 @@ import (
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/engine/pillar"
 	"github.com/brine-fleet/brine/internal/fleet/link"
+	"github.com/brine-fleet/brine/internal/fleet/master/events"
 	"github.com/brine-fleet/brine/internal/fleet/master/jobs"
 	"github.com/brine-fleet/brine/internal/fleet/master/keys"
 	"github.com/brine-fleet/brine/internal/fleet/master/rollout"
@@ -43,6 +44,7 @@ type Master struct {
 	Roster    *roster.Roster
 	Jobs      *jobs.Tracker
 	Rollouts  *rollout.Set
+	Events    *events.Bus
 	Files     *files.Server
 	Transfers *transfer.Server
 
@@ -107,6 +109,9 @@ func Open(cfg *config.Master, parts Parts, log *slog.Logger) (_ *Master, err err
 	if err = m.openReplica(dir); err != nil {
 		return nil, err
 	}
+	if err = m.openEvents(); err != nil {
+		return nil, err
+	}
 	if err = m.openCache(); err != nil {
 		return nil, err
 	}
@@ -156,6 +161,7 @@ func (m *Master) Serve(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	server := link.NewServer(m.Identity, m.Config.HeartbeatInterval, m.admit)
 	wire.RegisterLinkServer(server, &linkServer{master: m, stopping: ctx})
+	wire.RegisterEventsServer(server, &eventServer{master: m})
 	m.Transfers.RegisterFiles(server)
 	wire.RegisterTreeServer(server, &treeServer{master: m})
 
@@ -228,6 +234,7 @@ func (m *Master) ChangeKeys(which []*wire.Key, to wire.KeyState, user string) ([
 // Close releases what Open took. Serve must have returned.
 func (m *Master) Close() {
 	m.stop()
+	m.closeEvents()
 	m.member.leave()
 	m.pillars.workers.Wait()
 	m.extensions.Close()

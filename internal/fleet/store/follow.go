@@ -84,11 +84,8 @@ func (w *writer) catchUp() error {
 	if err := s.replica.Quorum(); err != nil {
 		return err
 	}
-	if !s.replica.opened.Load() {
-		if err := s.attempt(0, s.openStreams); err != nil {
-			return err
-		}
-		s.replica.opened.Store(true)
+	if err := s.openOnce(); err != nil {
+		return err
 	}
 	if err := w.start(w.mark, nil).Wait(); err != nil {
 		return err

@@ -94,6 +94,18 @@ func startRoutes(s *server.Server) {
 	s.StartRouting(now)
 }
 
+// openOnce opens a cluster's streams at their first use, since that takes a quorum.
+func (s *Store) openOnce() error {
+	if s.replica == nil || s.replica.opened.Load() {
+		return nil
+	}
+	err := s.attempt(0, s.openStreams)
+	if err == nil {
+		s.replica.opened.Store(true)
+	}
+	return err
+}
+
 // Conn returns the connection on which members reach each other.
 func (s *Store) Conn() *nats.Conn { return s.conn }
 
@@ -111,7 +123,7 @@ func (s *Store) Filled() bool {
 }
 
 // Streams lists what a cluster replicates. Each has a leader of its own.
-func Streams() []string { return []string{tablesStream, jobsStream} }
+func Streams() []string { return []string{tablesStream, jobsStream, eventsStream} }
 
 // Leads returns the streams that this member leads.
 func (s *Store) Leads() (streams []string) {

@@ -50,6 +50,7 @@ type Store struct {
 	conn     *nats.Conn
 	js       jetstream.JetStream
 	tables   *writer
+	events   *EventLog // nil until OpenEvents
 }
 
 func newStore(dir string, keepJobs time.Duration, r *replica) *Store {
@@ -126,7 +127,11 @@ func (s *Store) start(log *slog.Logger) (err error) {
 func (s *Store) openStreams(ctx context.Context) error {
 	tables := jetstream.StreamConfig{Name: tablesStream, Subjects: []string{tablesPrefix + ">"}, MaxMsgsPerSubject: 1}
 	jobs := jetstream.StreamConfig{Name: jobsStream, Subjects: []string{jobsPrefix + ">"}, MaxAge: s.keepJobs}
-	for _, config := range []jetstream.StreamConfig{tables, jobs} {
+	configs := []jetstream.StreamConfig{tables, jobs}
+	if s.events != nil {
+		configs = append(configs, s.events.config)
+	}
+	for _, config := range configs {
 		config.Metadata = map[string]string{formatKey: format}
 		config.AllowDirect, config.AllowAtomicPublish, config.AllowMsgTTL = true, true, true
 		config.Replicas, config.Duplicates = 1, time.Second
@@ -155,7 +160,7 @@ func (s *Store) openStream(ctx context.Context, config jetstream.StreamConfig) e
 	if found.Metadata[formatKey] != format {
 		return fmt.Errorf("it has format %q, and this Brine reads format %q", found.Metadata[formatKey], format)
 	}
-	if found.MaxAge != config.MaxAge || found.Replicas != config.Replicas {
+	if found.MaxAge != config.MaxAge || max(found.MaxBytes, 0) != max(config.MaxBytes, 0) || found.Replicas != config.Replicas {
 		_, err = s.js.UpdateStream(ctx, config)
 	}
 	return err

@@ -1,0 +1,60 @@
+// Package events is the master's event bus: one stored, ordered stream that a whole cluster shares.
+//
+// Firing only queues an event, and one goroutine stores all that are waiting as one message.
+// Each listener reads the store at its own pace, so a slow one holds up nobody.
+package events
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/brine-fleet/brine/internal/lang/data"
+)
+
+// An Event is a tag and a payload.
+type Event struct {
+	Tag string
+	// Data is the payload. Each listener gets a copy of its own, with Salt's _stamp added.
+	Data *data.Map
+	// Origin is the minion that sent the event, by its key. It is empty for the master's own.
+	Origin string
+
+	// The bus sets these.
+	Position Position // listening after it gives the events that follow this one
+	Time     time.Time
+}
+
+// A Position is a place between two events. Later places are greater, and a place is the same on
+// every member of a cluster and after a restart.
+type Position uint64
+
+// Oldest is the place before whichever event is the oldest that is kept. It never expires.
+const Oldest Position = 0
+
+// A position is the number of a batch, and how many of its events are behind.
+const indexBits = 20
+
+func positionAt(batch uint64, index int) Position { return Position(batch<<indexBits | uint64(index)) }
+
+func (p Position) batch() uint64 { return uint64(p >> indexBits) }
+func (p Position) index() int    { return int(p & (1<<indexBits - 1)) }
+
+// An ExpiredError reports that events which a listener had yet to get are no longer kept.
+type ExpiredError struct {
+	After  Position // where the listener was
+	Oldest Position // where it can go on from
+}
+
+func (e *ExpiredError) Error() string {
+	return fmt.Sprintf("events after position %d have expired; the oldest that are kept follow position %d", e.After, e.Oldest)
+}
+
+// An UnknownPositionError reports a position that the stream has not reached.
+type UnknownPositionError struct{ After, Now Position }
+
+func (e *UnknownPositionError) Error() string {
+	return fmt.Sprintf("position %d is not of this master, whose events end at %d", e.After, e.Now)
+}
+
+// stamp formats a time as Salt's _stamp.
+func stamp(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.000000") }

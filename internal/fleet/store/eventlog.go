@@ -1,0 +1,151 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/synadia-io/orbit.go/jetstreamext"
+)
+
+const (
+	eventsStream = "EVENTS"
+	eventsPrefix = "events."
+	firedSubject = eventsPrefix + "fired"
+
+	// storedSubject tells every member's readers how far the stream has got. It is not stored.
+	storedSubject = "brine.events.stored"
+
+	// lostNotice is how soon a cluster's readers find a batch whose writer died before telling them.
+	lostNotice = time.Second
+
+	// MaxBatch is the most bytes that one batch of events may have.
+	MaxBatch = chunkSize
+)
+
+// An EventLog is a bounded sequence of batches of events, numbered from 1 without gaps.
+type EventLog struct {
+	writer *writer // for its commits and scans only: whoever appends has already grouped the events
+	config jetstream.StreamConfig
+
+	mu     sync.Mutex
+	latest uint64        // the last batch that any member has told of
+	grown  chan struct{} // closed and replaced
+}
+
+// A Batch is one message of the event log.
+type Batch struct {
+	Sequence uint64
+	Payload  []byte
+}
+
+// OpenEvents opens the event log, which drops its oldest batches past an age or a size. Zero is no limit.
+// Call it once, before the store is used.
+func (s *Store) OpenEvents(age time.Duration, bytes int64) (*EventLog, error) {
+	if bytes == 0 {
+		bytes = -1
+	}
+	l := &EventLog{writer: &writer{store: s, stream: eventsStream}, grown: make(chan struct{})}
+	l.config = jetstream.StreamConfig{Name: eventsStream, Subjects: []string{eventsPrefix + ">"}, MaxAge: age, MaxBytes: bytes}
+	s.events = l
+	_, err := s.conn.Subscribe(storedSubject, func(m *nats.Msg) {
+		sequence, _ := strconv.ParseUint(string(m.Data), 10, 64)
+		l.noteStored(sequence)
+	})
+	if err == nil && s.replica == nil {
+		err = s.openStreams(context.Background())
+	}
+	return l, err
+}
+
+func (l *EventLog) noteStored(sequence uint64) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if sequence > l.latest {
+		close(l.grown)
+		l.latest, l.grown = sequence, make(chan struct{})
+	}
+}
+
+// Append returns when a batch is synced.
+func (l *EventLog) Append(payload []byte) error {
+	return l.append(write{subject: firedSubject, payload: payload})
+}
+
+func (l *EventLog) append(batch write) error {
+	s := l.writer.store
+	if err := s.openOnce(); err != nil {
+		return err
+	}
+	results, err := l.writer.commit([]write{batch})
+	if err != nil {
+		return fmt.Errorf("writing to the master's store: %w", err)
+	} else if results[batch.subject].conflict {
+		return ErrConflict
+	}
+	sequence := results[batch.subject].sequence
+	l.noteStored(sequence)
+	if s.replica != nil {
+		_ = s.conn.Publish(storedSubject, strconv.AppendUint(nil, sequence, 10)) // The others also look now and then.
+	}
+	return nil
+}
+
+// Bounds returns the numbers of the oldest batch that is kept, and of the next that will be stored.
+// They are equal if none is kept.
+func (l *EventLog) Bounds() (first, next uint64, err error) {
+	s := l.writer.store
+	if err := s.openOnce(); err != nil {
+		return 0, 0, err
+	}
+	err = s.attempt(0, func(ctx context.Context) error {
+		stream, err := s.js.Stream(ctx, eventsStream)
+		if err != nil {
+			return err
+		}
+		info := stream.CachedInfo()
+		if s.replica != nil && (info.Cluster == nil || info.Cluster.Leader == "") {
+			return errBehind
+		}
+		first, next = max(info.State.FirstSeq, 1), info.State.LastSeq+1
+		return nil
+	})
+	return first, next, err
+}
+
+// Read waits for batches, and returns a page of them from that number on. If the first has a later
+// number, those between have expired.
+func (l *EventLog) Read(ctx context.Context, from uint64) (page []Batch, err error) {
+	shared := l.writer.store.replica != nil
+	for pause := replicaLag; ctx.Err() == nil; {
+		l.mu.Lock()
+		isDue, grown := l.latest >= from, l.grown
+		l.mu.Unlock()
+		_, err := l.writer.scanPage(eventsPrefix+">", from, func(m *message) error {
+			page = append(page, Batch{Sequence: m.Sequence, Payload: m.Data})
+			return nil
+		})
+		if len(page) > 0 {
+			return page, nil
+		} else if !shared && !errors.Is(err, jetstreamext.ErrNoMessages) { // A replica may be starting, and that passes.
+			return nil, fmt.Errorf("reading the master's store: %w", err)
+		}
+		var again <-chan time.Time
+		if isDue {
+			again, pause = time.After(pause), min(2*pause, lostNotice)
+		} else if shared {
+			again = time.After(lostNotice)
+		}
+		select {
+		case <-grown:
+		case <-again:
+		case <-ctx.Done():
+		}
+	}
+	return nil, ctx.Err()
+}
