@@ -214,4 +214,4 @@ func Minion(cfg *config.Minion) minion.Parts {
 }
 
 // Master returns the parts of a master.
-func Master() master.Parts { return master.Parts{Modules: Modules(), Runners: Runners()} }
+func Master() master.Parts { return master.Parts{Modules: Modules(), Runners: Runners(), OnlyReads: runners.OnlyReads} }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/fleet/master"
+	"github.com/brine-fleet/brine/internal/fleet/master/audit"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
@@ -17,10 +18,8 @@ func cancelRollout(ctx context.Context, e *Env, a jidArgs) (data.Value, error) {
 	if err := e.Master.Rollouts.Cancel(ctx, a.JID, master.AskerOf(ctx).User); err != nil {
 		return nil, err
 	}
+	e.Master.Audit.Add(&wire.AuditEntry{Kind: audit.Cancel, User: master.AskerOf(ctx).User, Jid: a.JID})
 	_, outcomes, err := e.Master.Lookup(ctx, a.JID)
-	ids := map[wire.Outcome_Kind][]string{}
-	for _, outcome := range outcomes {
-		ids[outcome.GetKind()] = append(ids[outcome.GetKind()], outcome.GetId())
-	}
+	ids := idsByKind(outcomes)
 	return data.MapOf("not started", data.ListOf(ids[wire.Outcome_NOT_STARTED]...), "running", data.ListOf(ids[wire.Outcome_RUNNING]...)), err
 }

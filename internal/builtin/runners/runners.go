@@ -12,6 +12,7 @@ import (
 	"github.com/brine-fleet/brine/internal/fleet/master"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
 	"github.com/brine-fleet/brine/internal/lang/data"
+	"github.com/brine-fleet/brine/internal/lang/glob"
 	"github.com/brine-fleet/brine/internal/lang/target"
 )
 
@@ -22,12 +23,28 @@ func New() *fn.Registry {
 	registerCache(r)
 	registerCluster(r)
 	registerJobs(r)
+	registerListings(r)
+	registerAudit(r)
 	registerRollouts(r)
 	registerRoster(r)
 	registerPillar(r)
 	registerExecute(r)
 	registerFileserver(r)
 	return r
+}
+
+// readers are the runners that change nothing. manage.down can delete keys, which is audited as such.
+var readers = []string{
+	"audit.*", "cache.grains", "cache.mine", "cache.pillar", "cluster.status", "fileserver.envs", "fileserver.*_list",
+	"jobs.active", "jobs.exit_success", "jobs.last_run", "jobs.list_*", "jobs.lookup_jid", "jobs.master", "jobs.print_job",
+	"manage.*", "mine.get", "mine.valid", "pillar.show_*", "roster.export", "saltutil.list_extmods", "state.event", "state.orch*_show_sls",
+}
+
+// OnlyReads reports whether a runner changes nothing.
+func OnlyReads(name string) bool { return matchesAny(readers, name) }
+
+func matchesAny(patterns []string, text string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool { return glob.Match(pattern, text) })
 }
 
 // An Env is what a runner sees: the master, and the caller's notices.

@@ -27,6 +27,13 @@ type Master struct {
 	ShowJid     bool          `key:"show_jid" default:"false"`
 	KeepJobs    time.Duration `key:"keep_jobs_seconds" default:"86400"` // 0 for ever
 
+	// In each of these, 0 is no limit.
+	KeepJobsMegabytes  int           `key:"keep_jobs_megabytes" default:"2048" min:"0" max:"1000000000"`
+	KeepAudit          time.Duration `key:"keep_audit_seconds" default:"7776000"`
+	KeepAuditMegabytes int           `key:"keep_audit_megabytes" default:"1024" min:"0" max:"1000000000"`
+
+	AuditArguments bool `key:"audit_arguments" default:"false"`
+
 	BatchSafeLimit int    `key:"batch_safe_limit" min:"0"` // 0 for none
 	BatchSafeSize  string `key:"batch_safe_size"`
 

@@ -79,7 +79,7 @@ func (m *master) start() *master {
 	file, err := os.Create(filepath.Join(m.dir, "log"))
 	must(m.t, err)
 	log := slog.New(slog.NewTextHandler(file, nil))
-	local, err := store.Open(filepath.Join(m.dir, "store"), 0, log)
+	local, err := store.Open(filepath.Join(m.dir, "store"), store.Retention{}, log)
 	must(m.t, err)
 	m.Records = local.Facts
 	stopCache := func() {}

@@ -15,6 +15,7 @@ import (
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 
+	"github.com/brine-fleet/brine/internal/fleet/store"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
 	"github.com/brine-fleet/brine/internal/lang/data"
 	"github.com/brine-fleet/brine/internal/lang/target"
@@ -51,7 +52,7 @@ func goodBody(t testing.TB, method string) []byte {
 func (m *testMaster) wantNoIntruder() {
 	m.t.Helper()
 	m.wantMatch("G@role:intruder")
-	check(m.t, m.Jobs.Each(func(job *wire.JobRecord) { m.t.Errorf("a job was recorded: %v", job) }))
+	check(m.t, m.Jobs.Latest("", func(job store.StoredJob) bool { m.t.Errorf("a job was recorded: %v", job); return true }))
 }
 
 func TestAPeerThatIsNotAcceptedCanOnlyEnrol(t *testing.T) {

@@ -9,10 +9,12 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 	"google.golang.org/grpc/tap"
 
@@ -90,7 +92,23 @@ func DialLocal(path string) (*grpc.ClientConn, error) {
 }
 
 func localClient(conn net.Conn) (*grpc.ClientConn, error) {
-	return clientOn(conn, grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32)))
+	return clientOn(conn, grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32)), grpc.WithPerRPCCredentials(sudoClaim{}))
+}
+
+const sudoHeader = "brine-sudo-user-bin"
+
+// sudoClaim passes on whom sudo says that a command runs for.
+type sudoClaim struct{}
+
+func (sudoClaim) RequireTransportSecurity() bool { return false }
+
+func (sudoClaim) GetRequestMetadata(context.Context, ...string) (map[string]string, error) {
+	return map[string]string{sudoHeader: wire.Clip(os.Getenv("SUDO_USER"), wire.MaxName)}, nil
+}
+
+// SudoUserOf returns the SUDO_USER of the caller of a method on a local server. It is only that caller's word.
+func SudoUserOf(ctx context.Context) string {
+	return strings.Join(metadata.ValueFromIncomingContext(ctx, sudoHeader), "")
 }
 
 // ListenFor listens at an address that follows from a configuration folder alone. It lets

@@ -43,8 +43,9 @@ func AskerOf(ctx context.Context) Asker {
 // An Env is the fn.Env of a function that runs on the master: a runner, or one that pillar calls.
 type Env struct {
 	Master *Master
-	JID    string // of the runner's call; empty in a render
-	SaveAs string // the file that the caller of a runner is asked to write the value to
+	JID    string     // of the runner's call; empty in a render
+	Next   *wire.Call // what the caller of a runner is asked to call for the next page
+	SaveAs string     // the file that the caller of a runner is asked to write the value to
 
 	opts, grains *data.Map
 	functions    func() *fn.Registry

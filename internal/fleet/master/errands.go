@@ -75,13 +75,17 @@ func (m *Master) FetchMine(ctx context.Context, minion *roster.Minion) error {
 	return m.member.ask(ctx, minion, &wire.Errand{Task: &wire.Errand_FetchMine{FetchMine: minion.ID}})
 }
 
-// runningElsewhere leaves out a member that does not answer: its minions are as good as lost.
-func (c *member) runningElsewhere(jid string) (ids []string) {
+func (c *member) runningElsewhere(jid string) []string {
+	return c.askAll(&wire.Errand{Task: &wire.Errand_Running{Running: jid}})
+}
+
+// askAll gathers what the other members say is running. It leaves out one that does not answer: its minions are as good as lost.
+func (c *member) askAll(errand *wire.Errand) (running []string) {
 	for _, run := range c.node.Runs() {
-		reply, _ := c.node.Ask(c.master.life, run, &wire.Errand{Task: &wire.Errand_Running{Running: jid}})
-		ids = append(ids, reply.GetRunning()...)
+		reply, _ := c.node.Ask(c.master.life, run, errand)
+		running = append(running, reply.GetRunning()...)
 	}
-	return ids
+	return running
 }
 
 // claim is sessionTable.claim for the rest of the cluster.
@@ -124,6 +128,8 @@ func (c *member) Do(ctx context.Context, errand *wire.Errand) (*wire.ErrandReply
 		err = c.adopt(task.Job)
 	case *wire.Errand_Running:
 		reply.Running = m.Jobs.Running(task.Running)
+	case *wire.Errand_Active:
+		reply.Running = m.activeHere()
 	case *wire.Errand_Challenge:
 		if s := m.sessions.get(task.Challenge); s != nil && s.survivesChallenge(ctx) {
 			reply.Holder = s.peer.Address

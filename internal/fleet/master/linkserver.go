@@ -103,6 +103,9 @@ func (s *linkServer) Enrol(ctx context.Context, request *wire.EnrolRequest) (*wi
 			m.log.Warn("conflict: a different key claims an id that is taken, and is denied", "minion", p.ID, "address", p.Address)
 		} else if after != before {
 			m.log.Info("new key", "minion", p.ID, "state", after, "address", p.Address)
+			if after == wire.KeyState_KEY_ACCEPTED { // Any stranger could fill the record with keys that are not.
+				m.auditKeys([]*wire.Key{{Id: p.ID, Public: p.Key}}, after, "autosign")
+			}
 		}
 	}
 	wait, cancel := context.WithTimeout(ctx, min(time.Duration(request.GetWaitMs())*time.Millisecond, maxEnrolWait))

@@ -19,6 +19,7 @@ import (
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/engine/pillar"
 	"github.com/brine-fleet/brine/internal/fleet/link"
+	"github.com/brine-fleet/brine/internal/fleet/master/audit"
 	"github.com/brine-fleet/brine/internal/fleet/master/events"
 	"github.com/brine-fleet/brine/internal/fleet/master/jobs"
 	"github.com/brine-fleet/brine/internal/fleet/master/keys"
@@ -44,6 +45,7 @@ type Master struct {
 	Roster    *roster.Roster
 	Jobs      *jobs.Tracker
 	Rollouts  *rollout.Set
+	Audit     *audit.Record
 	Events    *events.Bus
 	Files     *files.Server
 	Transfers *transfer.Server
@@ -74,6 +76,9 @@ type Master struct {
 type Parts struct {
 	Modules *fn.Registry // for pillar's templates
 	Runners *fn.Registry
+
+	// OnlyReads reports whether a runner changes nothing, so that its calls need not be kept as jobs. It may be nil.
+	OnlyReads func(runner string) bool
 }
 
 func (m *Master) modules() *fn.Registry { return m.extensions.Modules(m.parts.Modules) }
@@ -103,7 +108,7 @@ func Open(cfg *config.Master, parts Parts, log *slog.Logger) (_ *Master, err err
 	if m.Identity, err = link.LoadIdentity("master", filepath.Join(dir, "master.pem")); err != nil {
 		return nil, err
 	}
-	if m.store, err = store.Open(filepath.Join(dir, "store"), cfg.KeepJobs, log); err != nil {
+	if m.store, err = store.Open(filepath.Join(dir, "store"), retention(cfg), log); err != nil {
 		return nil, err
 	}
 	if err = m.openReplica(dir); err != nil {
@@ -118,6 +123,7 @@ func Open(cfg *config.Master, parts Parts, log *slog.Logger) (_ *Master, err err
 	m.Roster = roster.New(m.store, cfg.MinionDataCache)
 	m.Jobs = jobs.NewTracker(m.store.Jobs, m.Roster, log)
 	m.Rollouts = rollout.NewSet(m.life, rolloutFleet{m}, m.Jobs, m.store, log)
+	m.Audit = audit.New(m.store, m.Jobs, m.ActiveJobs, cfg.AuditArguments, log)
 	if m.Keys, err = keys.Open(m.store.Keys, m.Roster.SetKey); err != nil {
 		return nil, err
 	}
@@ -168,6 +174,8 @@ func (m *Master) Serve(ctx context.Context) error {
 	var chores sync.WaitGroup
 	chores.Go(func() { m.keepHouse(ctx) })
 	chores.Go(func() { m.Rollouts.Run(ctx) })
+	chores.Go(func() { m.Audit.Run(ctx) })
+	chores.Go(func() { m.keepHistory(ctx) })
 	chores.Go(func() { m.Files.Run(ctx) })
 	chores.Go(func() { m.compiler.Run(ctx) })
 	chores.Go(func() { m.runCache(ctx) })
@@ -219,12 +227,14 @@ func (m *Master) ListKeys(ctx context.Context) ([]*wire.Key, error) {
 // ChangeKeys accepts, rejects or deletes keys, and returns those that it changed.
 func (m *Master) ChangeKeys(which []*wire.Key, to wire.KeyState, user string) ([]*wire.Key, error) {
 	changed, err := m.Keys.Change(which, to)
+	m.auditKeys(changed, to, user)
 	m.member.purge(changed, to)
 	m.tree.Prune()
 	m.Jobs.Dispatch()
 	if err != nil {
 		return nil, err
 	}
+	_ = m.Audit.Flush() // If it fails, the entry stays queued.
 	for _, key := range changed {
 		m.log.Info("key changed", "minion", key.GetId(), "from", key.GetState(), "to", to, "user", user)
 	}
@@ -234,6 +244,7 @@ func (m *Master) ChangeKeys(which []*wire.Key, to wire.KeyState, user string) ([
 // Close releases what Open took. Serve must have returned.
 func (m *Master) Close() {
 	m.stop()
+	m.flushAudit()
 	m.closeEvents()
 	m.member.leave()
 	m.pillars.workers.Wait()

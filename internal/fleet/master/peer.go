@@ -38,9 +38,11 @@ func (m *Master) readPermissions() error {
 	return nil
 }
 
-func (m *Master) refuse(id, setting, function string) error {
+func (m *Master) refuse(ctx context.Context, setting string, call *wire.PeerCall) error {
+	id, function := AskerOf(ctx).Minion.ID, call.GetCall().GetFunction()
 	m.log.Warn("refused a minion's call", "minion", id, "setting", setting, "function", wire.Clip(function, wire.MaxName))
-	return fmt.Errorf("refused: the master's %s setting does not let %s make this call of %s", setting, id, function)
+	cause := fmt.Errorf("refused: the master's %s setting does not let %s make this call of %s", setting, id, function)
+	return m.auditRefusal(ctx, &wire.JobRequest{Calls: []*wire.Call{call.GetCall()}, Target: call.GetTarget()}, nil, cause)
 }
 
 // publish runs a minion's job on its peers. It is allowed whole or refused whole.
@@ -52,7 +54,7 @@ func (m *Master) publish(ctx context.Context, call *wire.PeerCall) (*wire.PeerAn
 	}
 	rules := m.mayPublish.For(id).For(function, args)
 	if id == "" || len(rules) == 0 || strings.HasPrefix(function, "publish.") { // A peer's rights are not passed on.
-		return nil, m.refuse(id, "peer", function)
+		return nil, m.refuse(ctx, "peer", call)
 	}
 	r, err := m.Resolve(ctx, call.GetTarget().Spec())
 	if err != nil {
@@ -63,7 +65,7 @@ func (m *Master) publish(ctx context.Context, call *wire.PeerCall) (*wire.PeerAn
 		facts[i] = minion.Facts
 	}
 	if !rules.Cover(facts, m.Nodegroups()) {
-		return nil, m.refuse(id, "peer", function)
+		return nil, m.refuse(ctx, "peer", call)
 	}
 	timeout := cmp.Or(max(0, time.Duration(call.GetTimeoutMs())*time.Millisecond), m.Config.Timeout)
 	waiting, cancel := context.WithTimeout(ctx, timeout)
@@ -113,8 +115,13 @@ func (m *Master) runForPeer(ctx context.Context, call *wire.PeerCall) (*wire.Res
 		return nil, err
 	}
 	if !m.mayRun.For(asker.Minion.ID).For(function, args).Unconditional() {
-		return nil, m.refuse(asker.Minion.ID, "peer_run", function)
+		return nil, m.refuse(ctx, "peer_run", call)
 	}
-	result, notices, err := m.RunnerEnv().Fleet().Runner(ctx, function, args, time.Duration(call.GetTimeoutMs())*time.Millisecond)
-	return wire.NewResult(result, notices), err
+	asker.Timeout = time.Duration(call.GetTimeoutMs()) * time.Millisecond
+	j, err := m.beginWaited(WithAsker(ctx, asker), call.GetCall())
+	if err != nil {
+		return nil, err
+	}
+	result, err := j.Run(ctx)
+	return wire.NewResult(result, j.Env.Notices()), err
 }

@@ -74,9 +74,6 @@ func (m *Master) Prepare(ctx context.Context, request *wire.JobRequest) (*Job, e
 	if err != nil {
 		return nil, err
 	}
-	if hold, keep := time.Duration(request.GetWaitForOfflineMs())*time.Millisecond, m.Config.KeepJobs; keep > 0 && hold >= keep {
-		return nil, fmt.Errorf("--wait-for-offline must be shorter than keep_jobs_seconds, %v, after which the job is forgotten", keep)
-	}
 	j := &Job{Calls: request.GetCalls(), timeout: time.Duration(request.GetTimeoutMs()) * time.Millisecond, retryOf: request.GetRetry()}
 	switch {
 	case j.retryOf != "":
@@ -92,7 +89,9 @@ func (m *Master) Prepare(ctx context.Context, request *wire.JobRequest) (*Job, e
 	if err == nil {
 		err = asked.CheckCount(len(j.Match))
 	}
-	if err != nil {
+	if err != nil && j.Resolution != nil {
+		return nil, m.auditRefusal(ctx, &wire.JobRequest{Calls: j.Calls, Target: wire.NewTarget(j.Spec), Retry: j.retryOf}, j.Match, err)
+	} else if err != nil {
 		return nil, err
 	}
 	if size := int(request.GetSubset()); size > 0 {
@@ -130,6 +129,8 @@ func (m *Master) resolveRetry(ctx context.Context, j *Job, evenLost bool) error 
 		return err
 	case record == nil:
 		return fmt.Errorf("no job has the jid %q", j.retryOf)
+	case record.GetRunner():
+		return fmt.Errorf("job %s is a runner's call; run it again with salt-run", j.retryOf)
 	case record.GetOrigin() != "":
 		return fmt.Errorf("job %s came from %s; retry it there", j.retryOf, record.GetOrigin())
 	}

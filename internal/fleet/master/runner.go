@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/fleet/master/audit"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
 )
 
@@ -14,30 +15,71 @@ type RunnerJob struct {
 	JID string
 	Env *Env
 
-	call  *wire.Call
-	args  fn.Args
-	asker Asker
+	call   *wire.Call
+	args   fn.Args
+	asker  Asker
+	finish func(*wire.Result) error // nil unless it is kept as a job
 }
 
-// BeginRunner gives a call its jid, on behalf of the Asker of ctx. The caller must then Run it, once.
+// BeginRunner records a call as a job, on behalf of the Asker of ctx. The caller must then Run it, once.
 func (m *Master) BeginRunner(ctx context.Context, call *wire.Call) (*RunnerJob, error) {
+	return m.beginRunner(ctx, call, true)
+}
+
+// beginWaited is BeginRunner for a caller who waits for the result. A call that only reads is then no
+// job, so it waits for no disk, needs no quorum, and is not in the way in listings.
+func (m *Master) beginWaited(ctx context.Context, call *wire.Call) (*RunnerJob, error) {
+	return m.beginRunner(ctx, call, m.parts.OnlyReads == nil || !m.parts.OnlyReads(call.GetFunction()))
+}
+
+func (m *Master) beginRunner(ctx context.Context, call *wire.Call, keep bool) (*RunnerJob, error) {
 	args, err := call.Args()
 	if err != nil {
 		return nil, err
 	}
 	j := &RunnerJob{JID: m.Jobs.NewJID(), Env: m.RunnerEnv(), call: call, args: args, asker: AskerOf(ctx)}
 	j.Env.JID = j.JID
+	if keep {
+		if j.finish, err = m.Jobs.RecordUnsent(j.record()); err != nil {
+			return nil, fmt.Errorf("the runner was not called, because that could not be recorded: %w", err)
+		}
+	}
 	return j, nil
+}
+
+// record describes the call as Salt does: as a job of runner.NAME, for the master's id.
+func (j *RunnerJob) record() *wire.JobRecord {
+	id := wire.Text(j.Env.Master.Name())
+	call := &wire.Call{Function: "runner." + j.call.GetFunction(), Positional: j.call.GetPositional(), Keyword: j.call.GetKeyword()}
+	return &wire.JobRecord{
+		Jid: j.JID, Runner: true, User: j.asker.User, Calls: []*wire.Call{call},
+		Target: &wire.Target{Type: "list", Expr: id}, Minions: []string{id}, KeyTags: []uint64{0},
+	}
 }
 
 // Run calls the runner. ctx need not be the one that began it.
 func (j *RunnerJob) Run(ctx context.Context) (fn.Result, error) {
-	return j.Env.Functions().Call(WithAsker(ctx, j.asker), j.Env, j.call.GetFunction(), j.args)
+	result, err := j.Env.Functions().Call(WithAsker(ctx, j.asker), j.Env, j.call.GetFunction(), j.args)
+	j.conclude(result, err)
+	return result, err
+}
+
+// conclude stores the result of a call that is a job, and enters any other in the audit record.
+func (j *RunnerJob) conclude(result fn.Result, err error) {
+	if err != nil {
+		result = fn.Result{Value: "ERROR: " + err.Error(), Retcode: 1}
+	}
+	if j.finish == nil {
+		verdict := audit.Verdict(&wire.Outcome{Kind: wire.Outcome_RETURNED, Result: &wire.Result{Retcode: int32(result.Retcode)}})
+		j.Env.Master.Audit.Add(&wire.AuditEntry{Kind: audit.Query, User: j.asker.User, Jid: j.JID, Calls: j.record().GetCalls(), Detail: verdict})
+	} else if err := j.finish(wire.NewResult(result, j.Env.Notices())); err != nil {
+		j.Env.Notify("this result is not stored: " + err.Error())
+	}
 }
 
 // CallRunner begins and runs a call, and returns what a command shows of it.
 func (m *Master) CallRunner(ctx context.Context, call *wire.Call) (*wire.RunnerReply, error) {
-	j, err := m.BeginRunner(ctx, call)
+	j, err := m.beginWaited(ctx, call)
 	if err != nil {
 		return nil, err
 	}
@@ -49,5 +91,5 @@ func (m *Master) CallRunner(ctx context.Context, call *wire.Call) (*wire.RunnerR
 		return nil, err
 	}
 	encoded, err := wire.EncodeResult(result, j.Env.Notices())
-	return &wire.RunnerReply{Result: encoded, SaveAs: j.Env.SaveAs}, err
+	return &wire.RunnerReply{Result: encoded, SaveAs: j.Env.SaveAs, Next: j.Env.Next}, err
 }

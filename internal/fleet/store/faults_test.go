@@ -86,14 +86,14 @@ func TestDamageNeverSilentlyChangesTheKeys(t *testing.T) {
 			t.Run(name+", "+ending, func(t *testing.T) {
 				image := copyOf(t, source)
 				check(t, damage(filepath.Join(image, keysStream)))
-				s, err := Open(image, 0, quiet)
+				s, err := Open(image, Retention{}, quiet)
 				if err == nil {
 					defer s.Close()
 					wantKeys(t, s, want)
 					return
 				}
 				wantError(t, err, "it is damaged")
-				_, err = Open(image, 0, quiet)
+				_, err = Open(image, Retention{}, quiet)
 				wantError(t, err, "it is damaged") // as for a service that is restarted at once
 				check(t, os.Remove(filepath.Join(image, "keys.witness")))
 				check(t, putKey(open(t, image), "d", "new key").Wait())
@@ -138,7 +138,7 @@ func TestAFullDiskIsNamedAndTheStoreRecovers(t *testing.T) {
 
 	disk.Fill()
 	s.Close()
-	_, err := Open(dir, 0, quiet)
+	_, err := Open(dir, Retention{}, quiet)
 	wantError(t, err, "no space left")
 	disk.Free()
 	s = open(t, dir)

@@ -2,6 +2,9 @@ package store
 
 import (
 	"cmp"
+	"math"
+	"sync/atomic"
+	"time"
 
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
@@ -13,20 +16,28 @@ const (
 	jobsPrefix     = "jobs."
 	recordPrefix   = jobsPrefix + "record."
 	outcomesPrefix = jobsPrefix + "outcomes."
+
+	endOfLog = math.MaxUint64
 )
 
 // A JobLog holds jobs and their outcomes. Its callers must pass well-formed jids.
 //
 // A job has two subjects, however many minions it has. Each is read as the concatenation of its
 // messages, so a message can hold many outcomes, or a part of a large one.
-type JobLog struct{ writer *writer }
+type JobLog struct {
+	writer   *writer
+	limit    Limit
+	used     atomic.Int64 // bytes, as last measured and with what this master has added since
+	overflow chan struct{}
+}
 
 // Record stores a new job, and returns when it is synced.
 func (l *JobLog) Record(job *wire.JobRecord) error {
-	payload, err := proto.Marshal(job)
+	payload, err := encodeRecord(job)
 	if err != nil {
 		return err
 	}
+	l.grow(len(payload))
 	return l.writer.start(recordPrefix+job.GetJid(), payload).Wait()
 }
 
@@ -44,11 +55,12 @@ func (l *JobLog) Store(jid string, outcomes []*wire.Outcome) error {
 }
 
 func (l *JobLog) appendAll(jid string, outcomes []*wire.Outcome, done func(error)) {
-	payload, err := proto.Marshal(&wire.OutcomeLog{Outcomes: outcomes})
+	payload, err := proto.Marshal(&wire.OutcomeLog{Outcomes: l.fit(outcomes)})
 	if err != nil {
 		go done(err)
 		return
 	}
+	l.grow(len(payload))
 	l.writer.enqueue(write{subject: outcomesPrefix + jid, payload: payload, done: done})
 }
 
@@ -60,71 +72,28 @@ func (l *JobLog) Read(jid string) (*wire.JobRecord, []*wire.Outcome, error) {
 	if err := l.writer.catchUp(); err != nil {
 		return nil, nil, err
 	}
-	var packed []byte
-	err := l.writer.scan(outcomesPrefix+jid, func(_ string, payload []byte) error {
-		packed = append(packed, payload...)
-		return nil
-	})
-	if err != nil {
+	tail := l.Tail(jid)
+	outcomes, err := tail.Next()
+	if err != nil || tail.Job == nil {
 		return nil, nil, err
 	}
-	// The record expires first, so if it is still here, no outcome had expired when it was read.
-	job, err := l.record(jid)
-	if job == nil {
+	// The record is removed first, so if it is still here, no outcome had gone when it was read.
+	if job, err := l.Peek(jid); job == nil {
 		return nil, nil, err
 	}
-	var log wire.OutcomeLog
-	err = proto.Unmarshal(packed, &log)
-	return job, log.GetOutcomes(), err
-}
-
-// Each visits every job, oldest first.
-func (l *JobLog) Each(visit func(*wire.JobRecord)) error {
-	if err := l.writer.catchUp(); err != nil {
-		return err
-	}
-	return l.records(recordPrefix+"*", visit)
-}
-
-func (l *JobLog) record(jid string) (job *wire.JobRecord, err error) {
-	if err = l.records(recordPrefix+jid, func(found *wire.JobRecord) { job = found }); err != nil {
-		return nil, err
-	}
-	return job, nil
-}
-
-func (l *JobLog) records(filter string, visit func(*wire.JobRecord)) error {
-	var subject string
-	var packed []byte
-	flush := func() {
-		// A large record that is half expired does not decode to its own jid.
-		job := &wire.JobRecord{}
-		if proto.Unmarshal(packed, job) == nil && recordPrefix+job.GetJid() == subject {
-			visit(job)
-		}
-	}
-	err := l.writer.scan(filter, func(next string, payload []byte) error {
-		if next != subject {
-			flush()
-			subject, packed = next, packed[:0]
-		}
-		packed = append(packed, payload...)
-		return nil
-	})
-	flush()
-	return err
+	return tail.Job, outcomes, nil
 }
 
 // Find returns a job without its outcomes, or nil if there is none.
 func (l *JobLog) Find(jid string) (*wire.JobRecord, error) {
 	// A record never changes, so only its absence could be out of date.
-	if job, _ := l.record(jid); job != nil {
+	if job, _ := l.Peek(jid); job != nil {
 		return job, nil
 	}
 	if err := l.writer.catchUp(); err != nil {
 		return nil, err
 	}
-	return l.record(jid)
+	return l.Peek(jid)
 }
 
 // Has reports whether a job is stored.
@@ -138,29 +107,50 @@ func (l *JobLog) CatchUp() error { return l.writer.catchUp() }
 
 // A Tail reads a job's outcomes as they reach this master's replica, whoever stores them.
 type Tail struct {
-	writer  *writer
-	subject string
-	last    uint64
-	unread  []byte
+	Job *wire.JobRecord // nil until it has been found
+
+	// The last write that has been read.
+	Position uint64
+	Time     time.Time
+
+	log    *JobLog
+	jid    string
+	unread []byte
 }
 
 // Tail starts at a job's first outcome.
-func (l *JobLog) Tail(jid string) *Tail {
-	return &Tail{writer: l.writer, subject: outcomesPrefix + jid}
-}
+func (l *JobLog) Tail(jid string) *Tail { return &Tail{log: l, jid: jid} }
 
 // Next returns the outcomes that have come since the last call. It does not wait for any.
-func (t *Tail) Next() ([]*wire.Outcome, error) {
-	err := t.writer.scanFrom(t.last+1, t.subject, func(m *message) error {
-		t.last, t.unread = m.Sequence, append(t.unread, m.Data...)
+func (t *Tail) Next() (outcomes []*wire.Outcome, err error) {
+	err = t.Each(func(outcome *wire.Outcome) { outcomes = append(outcomes, outcome) })
+	return outcomes, err
+}
+
+// Each is Next for a caller that need not have them all in memory.
+func (t *Tail) Each(visit func(*wire.Outcome)) error {
+	if t.Job == nil {
+		// What is before the record could only be the remains of an earlier job with its jid.
+		job, err := t.log.record(t.jid)
+		if job.JobRecord == nil {
+			return err
+		}
+		t.Job, t.Position, t.Time = job.JobRecord, job.sequence, job.Stored
+	}
+	var damage error
+	err := t.log.writer.scanFrom(t.Position+1, outcomesPrefix+t.jid, func(m *message) error {
+		t.Position, t.Time, t.unread = m.Sequence, m.Time, append(t.unread, m.Data...)
+		whole := 0
+		for size := 0; size >= 0; _, _, size = protowire.ConsumeField(t.unread[whole:]) {
+			whole += size // The rest of a large outcome may be yet to come.
+		}
+		var log wire.OutcomeLog
+		damage = cmp.Or(damage, proto.Unmarshal(t.unread[:whole], &log))
+		t.unread = t.unread[whole:]
+		for _, outcome := range log.GetOutcomes() {
+			visit(outcome)
+		}
 		return nil
 	})
-	whole := 0
-	for size := 0; size >= 0; _, _, size = protowire.ConsumeField(t.unread[whole:]) {
-		whole += size // The rest of a large outcome may be yet to come.
-	}
-	var log wire.OutcomeLog
-	err = cmp.Or(proto.Unmarshal(t.unread[:whole], &log), err)
-	t.unread = t.unread[whole:]
-	return log.GetOutcomes(), err
+	return cmp.Or(damage, err)
 }

@@ -59,7 +59,7 @@ type replica struct {
 // OpenReplica opens or creates this member's share of a cluster's store. It does not wait for the
 // other members. The Members and Master tables, which are each member's own, stay in own.
 func OpenReplica(dir string, own *Store, r Replication, log *slog.Logger) (*Store, error) {
-	s := newStore(dir, own.keepJobs, &replica{Replication: r, syncs: make(chan chan error)})
+	s := newStore(dir, own.keep, &replica{Replication: r, syncs: make(chan chan error)})
 	s.replica.life, s.replica.stop = context.WithCancel(context.Background())
 	s.Members, s.Master = own.Members, own.Master
 	if err := s.start(log); err != nil {
@@ -123,7 +123,7 @@ func (s *Store) Filled() bool {
 }
 
 // Streams lists what a cluster replicates. Each has a leader of its own.
-func Streams() []string { return []string{tablesStream, jobsStream, eventsStream} }
+func Streams() []string { return []string{tablesStream, jobsStream, eventsStream, auditStream} }
 
 // Leads returns the streams that this member leads.
 func (s *Store) Leads() (streams []string) {

@@ -67,7 +67,7 @@ func TestSeedingNeverUndoesTheClustersOwnChanges(t *testing.T) {
 	check(t, putKey(replicas[1], "changed", "new").Wait())
 	for range 2 {
 		check(t, replicas[0].SeedTables(t.Context(), lone))
-		check(t, replicas[0].Jobs.Seed(t.Context(), lone.Jobs))
+		check(t, replicas[0].SeedHistory(t.Context(), lone))
 		check(t, replicas[1].Keys.Delete("deleted").Wait())
 	}
 	check(t, replicas[0].SeedTables(t.Context(), lone))

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/brine-fleet/brine/internal/fleet/wire"
 )
@@ -41,38 +42,61 @@ func (t *Table) seed(lone *Table) error {
 	return err
 }
 
-// Seed copies the jobs of a lone master that a cluster lacks.
-func (l *JobLog) Seed(ctx context.Context, lone *JobLog) error {
-	present := map[string]bool{}
-	if err := l.Each(func(job *wire.JobRecord) { present[job.GetJid()] = true }); err != nil {
+// SeedHistory copies the jobs of a lone master that a cluster lacks, and then its audit record.
+func (s *Store) SeedHistory(ctx context.Context, lone *Store) error {
+	present, own := map[string]bool{}, map[string]bool{}
+	if err := s.Jobs.Latest("", func(job StoredJob) bool { present[job.GetJid()] = true; return true }); err != nil {
 		return err
 	}
-	var missing []string
-	err := lone.Each(func(job *wire.JobRecord) {
-		if !present[job.GetJid()] {
-			missing = append(missing, job.GetJid())
+	var due []string
+	resumed := false // The latest that is present may be one that a crash cut short.
+	err := lone.Jobs.Latest("", func(job StoredJob) bool {
+		jid := job.GetJid()
+		if own[jid] = true; !present[jid] || !resumed {
+			due, resumed = append(due, jid), resumed || present[jid]
 		}
+		return true
 	})
-	for i := 0; err == nil && i < len(missing); i++ {
-		err = cmp.Or(l.copyJob(lone, missing[i]), ctx.Err())
+	for i := len(due) - 1; err == nil && i >= 0; i-- {
+		err = cmp.Or(s.Jobs.copyJob(lone.Jobs, due[i], present[due[i]]), ctx.Err())
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return lone.Audit.writer.scanFrom(1, auditPrefix+">", func(m *message) error {
+		batch, err := decodeBatch(m)
+		entries := batch.GetEntries()
+		if m.Subject == auditJobs { // The cluster enters the jobs that it now has.
+			entries = slices.DeleteFunc(entries, func(e *wire.AuditEntry) bool { return own[e.GetJid()] })
+		}
+		if len(entries) > 0 {
+			err = s.Audit.Add(entries)
+		}
+		return cmp.Or(err, ctx.Err())
+	})
 }
 
-// copyJob writes the record last, since it is what shows that the job has been copied.
-func (l *JobLog) copyJob(lone *JobLog, jid string) error {
+func (l *JobLog) copyJob(lone *JobLog, jid string, recorded bool) error {
 	job, outcomes, err := lone.Read(jid)
 	if job == nil {
 		return err
 	}
+	var copied []*wire.Outcome
+	if recorded {
+		_, copied, err = l.Read(jid)
+	} else {
+		err = l.Record(job)
+	}
+	if err != nil {
+		return err
+	}
+	outcomes = outcomes[min(len(copied), len(outcomes)):]
 	done := make(chan error, len(outcomes))
 	for _, outcome := range outcomes {
 		l.Append(jid, outcome, func(err error) { done <- err })
 	}
 	for range outcomes {
-		if failure := <-done; failure != nil {
-			return failure
-		}
+		err = cmp.Or(err, <-done)
 	}
-	return l.Record(job)
+	return err
 }

@@ -41,22 +41,24 @@ type Store struct {
 	Rollouts                        *Table
 	Facts, Pillar, Mine             Records // tables too, unless the master keeps them elsewhere
 	Jobs                            *JobLog
+	Audit                           *AuditLog
 
-	dir      string
-	keepJobs time.Duration
-	replica  *replica        // nil for a lone master
-	failed   context.Context // ends, with the cause, when JetStream can no longer write
-	server   *server.Server
-	conn     *nats.Conn
-	js       jetstream.JetStream
-	tables   *writer
-	events   *EventLog // nil until OpenEvents
+	dir     string
+	keep    Retention
+	replica *replica        // nil for a lone master
+	failed  context.Context // ends, with the cause, when JetStream can no longer write
+	server  *server.Server
+	conn    *nats.Conn
+	js      jetstream.JetStream
+	tables  *writer
+	events  *EventLog // nil until OpenEvents
 }
 
-func newStore(dir string, keepJobs time.Duration, r *replica) *Store {
-	s := &Store{dir: dir, keepJobs: keepJobs, replica: r}
+func newStore(dir string, keep Retention, r *replica) *Store {
+	s := &Store{dir: dir, keep: keep, replica: r}
 	s.tables = newWriter(s, tablesStream, tablesPrefix+markToken)
-	s.Jobs = &JobLog{newWriter(s, jobsStream, jobsPrefix+markToken)}
+	s.Jobs = &JobLog{writer: newWriter(s, jobsStream, jobsPrefix+markToken), limit: keep.Jobs, overflow: make(chan struct{}, 1)}
+	s.Audit = &AuditLog{newWriter(s, auditStream, auditPrefix+markToken), keep.Audit}
 	s.Keys, s.Presence, s.Members, s.Master = s.table(KeysTable), s.table(PresenceTable), s.table("members"), s.table("master")
 	s.Rollouts = s.table("rollouts")
 	s.Facts, s.Pillar, s.Mine = s.table(FactsTable), s.table(PillarTable), s.table(MineTable)
@@ -64,9 +66,8 @@ func newStore(dir string, keepJobs time.Duration, r *replica) *Store {
 }
 
 // Open opens or creates the store in dir, which only this process may use.
-// Jobs are removed after keepJobs; zero keeps them for ever.
-func Open(dir string, keepJobs time.Duration, log *slog.Logger) (*Store, error) {
-	s := newStore(dir, keepJobs, nil)
+func Open(dir string, keep Retention, log *slog.Logger) (*Store, error) {
+	s := newStore(dir, keep, nil)
 	err := s.start(log)
 	if err == nil {
 		err = s.openStreams(context.Background())
@@ -126,8 +127,8 @@ func (s *Store) start(log *slog.Logger) (err error) {
 // openStreams creates the streams, or brings their settings up to date.
 func (s *Store) openStreams(ctx context.Context) error {
 	tables := jetstream.StreamConfig{Name: tablesStream, Subjects: []string{tablesPrefix + ">"}, MaxMsgsPerSubject: 1}
-	jobs := jetstream.StreamConfig{Name: jobsStream, Subjects: []string{jobsPrefix + ">"}, MaxAge: s.keepJobs}
-	configs := []jetstream.StreamConfig{tables, jobs}
+	jobs := jetstream.StreamConfig{Name: jobsStream, Subjects: []string{jobsPrefix + ">"}} // Its limits are kept by Sweep.
+	configs := []jetstream.StreamConfig{tables, jobs, s.Audit.config()}
 	if s.events != nil {
 		configs = append(configs, s.events.config)
 	}
@@ -176,6 +177,7 @@ func (s *Store) Close() {
 	}
 	s.tables.close()
 	s.Jobs.writer.close()
+	s.Audit.writer.close()
 	if s.replica != nil && s.conn != nil && !s.conn.IsClosed() {
 		s.handOverLead()
 	}

@@ -37,7 +37,7 @@ func wantError(t *testing.T, err error, text string) {
 
 func open(t *testing.T, dir string) *Store {
 	t.Helper()
-	s, err := Open(dir, 0, quiet)
+	s, err := Open(dir, Retention{}, quiet)
 	check(t, err)
 	t.Cleanup(s.Close)
 	return s
@@ -188,7 +188,8 @@ func returnsLargeValues(t *testing.T, s *Store, afterwards func() *Store) {
 
 func jids(t *testing.T, s *Store) (all []string) {
 	t.Helper()
-	check(t, s.Jobs.Each(func(job *wire.JobRecord) { all = append(all, job.GetJid()) }))
+	check(t, s.Jobs.Latest("", func(job StoredJob) bool { all = append(all, job.GetJid()); return true }))
+	slices.Reverse(all)
 	return all
 }
 
@@ -217,25 +218,6 @@ func storesOutcomesOnce(t *testing.T, s *Store, afterwards func() *Store) {
 	}
 }
 
-func TestRetentionRemovesJobsButNotKeys(t *testing.T) {
-	t.Parallel()
-	dir := t.TempDir()
-	s := open(t, dir)
-	check(t, putKey(s, "a", "key").Wait())
-	check(t, s.Jobs.Record(&wire.JobRecord{Jid: "1"}))
-	check(t, appendOutcome(s, "1", "a", nil).Wait())
-	s.Close()
-
-	s, err := Open(dir, time.Millisecond, quiet)
-	check(t, err)
-	defer s.Close()
-	eventually(t, "the job has gone", func() bool { return messagesIn(t, s, "JOBS") == 0 })
-	if job, _, err := s.Jobs.Read("1"); job != nil || err != nil || len(jids(t, s)) > 0 {
-		t.Errorf("an expired job reads as %v, %v", job, err)
-	}
-	wantKeys(t, s, map[string]string{"a": "key"})
-}
-
 func messagesIn(t *testing.T, s *Store, name string) uint64 {
 	t.Helper()
 	stream, err := s.js.Stream(t.Context(), name)
@@ -255,7 +237,7 @@ func TestANewerFormatIsRefusedByName(t *testing.T) {
 	check(t, err)
 	s.Close()
 	for range 2 { // The first refusal must not have rewritten it.
-		_, err = Open(dir, 0, quiet)
+		_, err = Open(dir, Retention{}, quiet)
 		wantError(t, err, `it has format "2", and this Brine reads format "1"`)
 	}
 }

@@ -53,7 +53,7 @@ func newWriter(s *Store, stream, mark string) *writer {
 }
 
 // appends reports whether writes to one subject add up, rather than replace each other.
-func (w *writer) appends() bool { return w.stream == jobsStream }
+func (w *writer) appends() bool { return w.stream != tablesStream }
 
 // enqueue never blocks, and calls done from another goroutine, so its caller may hold a lock.
 func (w *writer) enqueue(next write) {

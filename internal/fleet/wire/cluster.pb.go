@@ -150,6 +150,7 @@ type Errand struct {
 	//	*Errand_FetchMine
 	//	*Errand_RefreshPillar
 	//	*Errand_Cancel
+	//	*Errand_Active
 	Task          isErrand_Task `protobuf_oneof:"task"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -255,6 +256,15 @@ func (x *Errand) GetCancel() *Cancel {
 	return nil
 }
 
+func (x *Errand) GetActive() bool {
+	if x != nil {
+		if x, ok := x.Task.(*Errand_Active); ok {
+			return x.Active
+		}
+	}
+	return false
+}
+
 type isErrand_Task interface {
 	isErrand_Task()
 }
@@ -287,6 +297,10 @@ type Errand_Cancel struct {
 	Cancel *Cancel `protobuf:"bytes,7,opt,name=cancel,proto3,oneof"`
 }
 
+type Errand_Active struct {
+	Active bool `protobuf:"varint,20,opt,name=active,proto3,oneof"` // which jobs are under way? The reply's running has their jids
+}
+
 func (*Errand_Job) isErrand_Task() {}
 
 func (*Errand_Running) isErrand_Task() {}
@@ -300,6 +314,8 @@ func (*Errand_FetchMine) isErrand_Task() {}
 func (*Errand_RefreshPillar) isErrand_Task() {}
 
 func (*Errand_Cancel) isErrand_Task() {}
+
+func (*Errand_Active) isErrand_Task() {}
 
 type Cancel struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -434,7 +450,7 @@ const file_cluster_proto_rawDesc = "" +
 	" \x01(\bR\aseeding\x1a;\n" +
 	"\rSettingsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x88\x02\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xa2\x02\n" +
 	"\x06Errand\x12\"\n" +
 	"\x03job\x18\x01 \x01(\v2\x0e.brine.ForwardH\x00R\x03job\x12\x1a\n" +
 	"\arunning\x18\x02 \x01(\tH\x00R\arunning\x12\x1e\n" +
@@ -443,7 +459,8 @@ const file_cluster_proto_rawDesc = "" +
 	"\n" +
 	"fetch_mine\x18\x05 \x01(\tH\x00R\tfetchMine\x12'\n" +
 	"\x0erefresh_pillar\x18\x06 \x01(\tH\x00R\rrefreshPillar\x12'\n" +
-	"\x06cancel\x18\a \x01(\v2\r.brine.CancelH\x00R\x06cancelB\x06\n" +
+	"\x06cancel\x18\a \x01(\v2\r.brine.CancelH\x00R\x06cancel\x12\x18\n" +
+	"\x06active\x18\x14 \x01(\bH\x00R\x06activeB\x06\n" +
 	"\x04task\".\n" +
 	"\x06Cancel\x12\x10\n" +
 	"\x03jid\x18\x01 \x01(\tR\x03jid\x12\x12\n" +
@@ -499,6 +516,7 @@ func file_cluster_proto_init() {
 		(*Errand_FetchMine)(nil),
 		(*Errand_RefreshPillar)(nil),
 		(*Errand_Cancel)(nil),
+		(*Errand_Active)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

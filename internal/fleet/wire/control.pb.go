@@ -492,6 +492,7 @@ type RunnerReply struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Result        *Result                `protobuf:"bytes,1,opt,name=result,proto3" json:"result,omitempty"`
 	SaveAs        string                 `protobuf:"bytes,2,opt,name=save_as,json=saveAs,proto3" json:"save_as,omitempty"` // the caller writes the value to this file
+	Next          *Call                  `protobuf:"bytes,10,opt,name=next,proto3" json:"next,omitempty"`                  // the value is one page, and this call gives the next
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -538,6 +539,13 @@ func (x *RunnerReply) GetSaveAs() string {
 		return x.SaveAs
 	}
 	return ""
+}
+
+func (x *RunnerReply) GetNext() *Call {
+	if x != nil {
+		return x.Next
+	}
+	return nil
 }
 
 type Key struct {
@@ -805,10 +813,12 @@ const file_control_proto_rawDesc = "" +
 	"\rRunnerRequest\x12\x1f\n" +
 	"\x04call\x18\x01 \x01(\v2\v.brine.CallR\x04call\x12\x1d\n" +
 	"\n" +
-	"timeout_ms\x18\x02 \x01(\x03R\ttimeoutMs\"M\n" +
+	"timeout_ms\x18\x02 \x01(\x03R\ttimeoutMs\"n\n" +
 	"\vRunnerReply\x12%\n" +
 	"\x06result\x18\x01 \x01(\v2\r.brine.ResultR\x06result\x12\x17\n" +
-	"\asave_as\x18\x02 \x01(\tR\x06saveAs\"T\n" +
+	"\asave_as\x18\x02 \x01(\tR\x06saveAs\x12\x1f\n" +
+	"\x04next\x18\n" +
+	" \x01(\v2\v.brine.CallR\x04next\"T\n" +
 	"\x03Key\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12%\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x0f.brine.KeyStateR\x05state\x12\x16\n" +
@@ -876,25 +886,26 @@ var file_control_proto_depIdxs = []int32{
 	14, // 6: brine.PreviewReply.explanations:type_name -> brine.Explanation
 	12, // 7: brine.RunnerRequest.call:type_name -> brine.Call
 	15, // 8: brine.RunnerReply.result:type_name -> brine.Result
-	16, // 9: brine.Key.state:type_name -> brine.KeyState
-	7,  // 10: brine.KeyList.keys:type_name -> brine.Key
-	7,  // 11: brine.KeyChange.keys:type_name -> brine.Key
-	16, // 12: brine.KeyChange.to:type_name -> brine.KeyState
-	0,  // 13: brine.Control.Run:input_type -> brine.JobRequest
-	3,  // 14: brine.Control.Preview:input_type -> brine.PreviewRequest
-	5,  // 15: brine.Control.CallRunner:input_type -> brine.RunnerRequest
-	17, // 16: brine.Control.ListKeys:input_type -> brine.Empty
-	9,  // 17: brine.Control.ChangeKeys:input_type -> brine.KeyChange
-	1,  // 18: brine.Control.Run:output_type -> brine.JobUpdate
-	4,  // 19: brine.Control.Preview:output_type -> brine.PreviewReply
-	6,  // 20: brine.Control.CallRunner:output_type -> brine.RunnerReply
-	8,  // 21: brine.Control.ListKeys:output_type -> brine.KeyList
-	8,  // 22: brine.Control.ChangeKeys:output_type -> brine.KeyList
-	18, // [18:23] is the sub-list for method output_type
-	13, // [13:18] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	12, // 9: brine.RunnerReply.next:type_name -> brine.Call
+	16, // 10: brine.Key.state:type_name -> brine.KeyState
+	7,  // 11: brine.KeyList.keys:type_name -> brine.Key
+	7,  // 12: brine.KeyChange.keys:type_name -> brine.Key
+	16, // 13: brine.KeyChange.to:type_name -> brine.KeyState
+	0,  // 14: brine.Control.Run:input_type -> brine.JobRequest
+	3,  // 15: brine.Control.Preview:input_type -> brine.PreviewRequest
+	5,  // 16: brine.Control.CallRunner:input_type -> brine.RunnerRequest
+	17, // 17: brine.Control.ListKeys:input_type -> brine.Empty
+	9,  // 18: brine.Control.ChangeKeys:input_type -> brine.KeyChange
+	1,  // 19: brine.Control.Run:output_type -> brine.JobUpdate
+	4,  // 20: brine.Control.Preview:output_type -> brine.PreviewReply
+	6,  // 21: brine.Control.CallRunner:output_type -> brine.RunnerReply
+	8,  // 22: brine.Control.ListKeys:output_type -> brine.KeyList
+	8,  // 23: brine.Control.ChangeKeys:output_type -> brine.KeyList
+	19, // [19:24] is the sub-list for method output_type
+	14, // [14:19] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_control_proto_init() }

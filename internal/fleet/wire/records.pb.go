@@ -334,6 +334,7 @@ type JobRecord struct {
 	Origin        string                 `protobuf:"bytes,8,opt,name=origin,proto3" json:"origin,omitempty"`                   // the higher master that sent it; empty if it began here
 	Rollout       *Rollout               `protobuf:"bytes,9,opt,name=rollout,proto3" json:"rollout,omitempty"`                 // absent for a job that went to all its minions at once
 	RetryOf       string                 `protobuf:"bytes,10,opt,name=retry_of,json=retryOf,proto3" json:"retry_of,omitempty"` // a jid
+	Runner        bool                   `protobuf:"varint,11,opt,name=runner,proto3" json:"runner,omitempty"`                 // it ran on the master, whose id stands for its minions
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -436,6 +437,13 @@ func (x *JobRecord) GetRetryOf() string {
 		return x.RetryOf
 	}
 	return ""
+}
+
+func (x *JobRecord) GetRunner() bool {
+	if x != nil {
+		return x.Runner
+	}
+	return false
 }
 
 // A Rollout is how a job is paced. It is empty for one that a higher master paces.
@@ -732,7 +740,7 @@ const file_records_proto_rawDesc = "" +
 	"\aseen_ms\x18\x03 \x01(\x03R\x06seenMs\x12\x18\n" +
 	"\aaddress\x18\x04 \x01(\tR\aaddress\x12\x10\n" +
 	"\x03run\x18\x05 \x01(\tR\x03run\x12\x18\n" +
-	"\aversion\x18\x06 \x01(\tR\aversion\"\xa6\x02\n" +
+	"\aversion\x18\x06 \x01(\tR\aversion\"\xbe\x02\n" +
 	"\tJobRecord\x12\x10\n" +
 	"\x03jid\x18\x01 \x01(\tR\x03jid\x12%\n" +
 	"\x06target\x18\x02 \x01(\v2\r.brine.TargetR\x06target\x12!\n" +
@@ -744,7 +752,8 @@ const file_records_proto_rawDesc = "" +
 	"\x06origin\x18\b \x01(\tR\x06origin\x12(\n" +
 	"\arollout\x18\t \x01(\v2\x0e.brine.RolloutR\arollout\x12\x19\n" +
 	"\bretry_of\x18\n" +
-	" \x01(\tR\aretryOf\"\xe9\x01\n" +
+	" \x01(\tR\aretryOf\x12\x16\n" +
+	"\x06runner\x18\v \x01(\bR\x06runner\"\xe9\x01\n" +
 	"\aRollout\x12\x16\n" +
 	"\x06stages\x18\x01 \x03(\x03R\x06stages\x12\x17\n" +
 	"\await_ms\x18\x02 \x01(\x03R\x06waitMs\x12!\n" +

@@ -46,20 +46,25 @@ func (f *runFlags) run(command *cobra.Command, args []string) error {
 		return err
 	}
 	return f.withMaster(command, func(c *console) error {
-		reply, err := c.CallRunner(command.Context(), &wire.RunnerRequest{Call: call, TimeoutMs: f.timeout.milliseconds()})
-		if err != nil {
-			return err
-		}
-		notify("", reply.GetResult().GetNotices()...)
-		if path := reply.GetSaveAs(); path != "" {
-			c.options.Color = false
-			if err := c.redirect(path, false, 0o600); err != nil {
+		for {
+			reply, err := c.CallRunner(command.Context(), &wire.RunnerRequest{Call: call, TimeoutMs: f.timeout.milliseconds()})
+			if err != nil {
 				return err
 			}
+			notify("", reply.GetResult().GetNotices()...)
+			if path := reply.GetSaveAs(); path != "" {
+				c.options.Color = false
+				if err := c.redirect(path, false, 0o600); err != nil {
+					return err
+				}
+			}
+			result := reply.GetResult().Decode()
+			c.show(result)
+			if call = reply.GetNext(); call == nil || c.err != nil {
+				return exitWith(min(result.Retcode, exitFailure))
+			}
+			c.flush()
 		}
-		result := reply.GetResult().Decode()
-		c.show(result)
-		return exitWith(min(result.Retcode, exitFailure))
 	})
 }
 

@@ -43,6 +43,7 @@ func New(o Options) (*Printer, error) {
 		{"nested", (*page).nested},
 		{"highstate", (*page).highstate},
 		{"json", (*page).json},
+		{"jsonl", (*page).jsonLines},
 		{"yaml", (*page).yaml},
 		{"txt", (*page).txt},
 		{"raw", (*page).raw},
@@ -145,6 +146,21 @@ func (p *page) json(v data.Value) (err error) {
 		o.Indent = &indent
 	}
 	p.buf, err = data.AppendJSON(p.buf, v, o)
+	return err
+}
+
+// jsonLines prints a line of JSON for each item of a list, or one for any other value.
+func (p *page) jsonLines(v data.Value) (err error) {
+	items, isList := data.Items(v)
+	if !isList {
+		items = []data.Value{v}
+	}
+	for _, item := range items {
+		if p.buf, err = data.AppendJSON(p.buf, item, data.JSONOptions{EscapeControls: true}); err != nil {
+			break
+		}
+		p.write("\n")
+	}
 	return err
 }
 

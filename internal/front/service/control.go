@@ -16,6 +16,7 @@ import (
 	"github.com/brine-fleet/brine/internal/engine/config"
 	"github.com/brine-fleet/brine/internal/fleet/link"
 	"github.com/brine-fleet/brine/internal/fleet/master"
+	"github.com/brine-fleet/brine/internal/fleet/master/audit"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
 	"github.com/brine-fleet/brine/internal/lang/target"
 )
@@ -63,7 +64,11 @@ type control struct {
 }
 
 func (c *control) user(ctx context.Context) string {
-	uid := strconv.Itoa(link.CallerOf(ctx).UID)
+	uid := link.CallerOf(ctx).UID
+	return audit.UserName(c.account(strconv.Itoa(uid)), uid == 0, link.SudoUserOf(ctx))
+}
+
+func (c *control) account(uid string) string {
 	if name, ok := c.names.Load(uid); ok {
 		return name.(string)
 	}

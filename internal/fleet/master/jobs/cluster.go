@@ -190,8 +190,9 @@ func (t *Tracker) awaited(jid string) (ids []string) {
 				ids = append(ids, j.record.GetMinions()[i])
 			}
 		}
+		return ids
 	}
-	return ids
+	return slices.Clone(t.inHand[jid])
 }
 
 func (t *Tracker) runningAnywhere(jid string) map[string]bool {

@@ -36,8 +36,9 @@ type Tracker struct {
 
 	stopping atomic.Bool
 
-	mu   sync.Mutex
-	jobs map[string]*job
+	mu     sync.Mutex
+	jobs   map[string]*job
+	inHand map[string][]string // the ids of jobs that are being recorded, or that run without being sent
 }
 
 // A job is in memory while it has a minion without an outcome, or a write under way.
@@ -69,7 +70,7 @@ type member struct {
 
 // NewTracker returns a tracker with no jobs out.
 func NewTracker(jobLog *store.JobLog, r *roster.Roster, log *slog.Logger) *Tracker {
-	return &Tracker{store: jobLog, roster: r, log: log, jobs: map[string]*job{}}
+	return &Tracker{store: jobLog, roster: r, log: log, jobs: map[string]*job{}, inHand: map[string][]string{}}
 }
 
 // An Order is a job whose minions are resolved and authorized.
@@ -122,6 +123,7 @@ func (t *Tracker) Start(o Order) (*Watch, error) {
 			j.members[i] = member{life: life{checked: m.GrainsHash != nil}, grainsHash: m.GrainsHash}
 		}
 	}
+	defer t.takeInHand(j.record)()
 	if err := t.store.Record(j.record); err != nil {
 		return nil, err
 	}
@@ -152,14 +154,12 @@ func (t *Tracker) Start(o Order) (*Watch, error) {
 
 // RecordFinished stores a call that a minion ran on its own, and its result.
 func (t *Tracker) RecordFinished(m *roster.Minion, call *wire.Call, result *wire.Result) error {
-	record := t.newRecord(Order{Spec: target.Spec{Type: "glob", Expr: m.ID}, Minions: []*roster.Minion{m}, Calls: []*wire.Call{call}, User: "salt-call"})
-	t.store.WaitForRoom()
-	if err := t.store.Record(record); err != nil {
+	record := t.newRecord(Order{Spec: target.Spec{Type: "glob", Expr: m.ID}, Minions: []*roster.Minion{m}, Calls: []*wire.Call{call}, User: SaltCall})
+	finish, err := t.RecordUnsent(record)
+	if err != nil {
 		return err
 	}
-	done := make(chan error)
-	t.store.Append(record.GetJid(), &wire.Outcome{Id: m.ID, Kind: wire.Outcome_RETURNED, Result: result}, func(err error) { done <- err })
-	return <-done
+	return finish(result)
 }
 
 // find returns the place of a minion in the job, or -1 if the job was not for that id and key.

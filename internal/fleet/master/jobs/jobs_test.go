@@ -55,7 +55,7 @@ func keyOf(id string) []byte { return fmt.Appendf(nil, "%-32s", id) }
 func startMaster(t *testing.T, dir string, ids ...string) *fixture {
 	t.Helper()
 	log := slog.New(slog.DiscardHandler)
-	db, err := store.Open(dir, 0, log)
+	db, err := store.Open(dir, store.Retention{}, log)
 	check(t, err)
 	t.Cleanup(db.Close)
 	r := roster.New(db, true)

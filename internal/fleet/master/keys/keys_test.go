@@ -42,7 +42,7 @@ type fixture struct {
 
 func newFixture(t *testing.T) *fixture {
 	t.Parallel()
-	s, err := store.Open(t.TempDir(), 0, slog.New(slog.DiscardHandler))
+	s, err := store.Open(t.TempDir(), store.Retention{}, slog.New(slog.DiscardHandler))
 	check(t, err)
 	t.Cleanup(s.Close)
 	return load(t, s)

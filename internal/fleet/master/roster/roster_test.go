@@ -29,7 +29,7 @@ func check(t *testing.T, err error) {
 
 func openStore(t *testing.T) *store.Store {
 	t.Parallel()
-	s, err := store.Open(t.TempDir(), 0, slog.New(slog.DiscardHandler))
+	s, err := store.Open(t.TempDir(), store.Retention{}, slog.New(slog.DiscardHandler))
 	check(t, err)
 	t.Cleanup(s.Close)
 	return s
