@@ -43,6 +43,10 @@ type Minion struct {
 	MineEnabled  bool          `key:"mine_enabled" default:"true"`
 	MineInterval time.Duration `key:"mine_interval" default:"60" unit:"1m" max:"1000000"`
 
+	StopGrace    time.Duration `key:"stop_grace" default:"10"`
+	RestartGrace time.Duration `key:"restart_grace" default:"60"`
+	RestartWait  time.Duration `key:"restart_wait" default:"30" min:"1" max:"3600"`
+
 	DisableModules   []string `key:"disable_modules" default:"[]"`
 	WhitelistModules []string `key:"whitelist_modules" default:"[]"`
 }

@@ -76,7 +76,9 @@ func (c *call) runPython(ctx context.Context) (fn.Result, error) {
 	w.lastJob = job
 
 	spare := context.AfterFunc(ctx, func() { w.Stop() })
+	back := w.Lend(ctx)
 	answer, err := c.converse(ctx, w, request)
+	back()
 	if spare() && err == nil {
 		c.host.putWorker(w)
 	} else if ran := w.Stop(); ctx.Err() != nil {

@@ -15,7 +15,7 @@ func (r *Registry) CallNested(ctx context.Context, env Env, name string, args Ar
 			args = withoutShell(f, args)
 		}
 	}
-	return r.Call(ctx, env, name, args)
+	return r.Call(WithLive(ctx, nil), env, name, args) // What a template reads may be a secret.
 }
 
 func withoutShell(f *Function, args Args) Args {

@@ -26,18 +26,19 @@ type output struct {
 	stdout, stderr bytes.Buffer
 	size           atomic.Int64
 	abort          func(cause error)
+	lines          func([]byte)
 
 	readEnds, writeEnds []*os.File
 	readers             sync.WaitGroup
 }
 
 // captureOutput connects cmd to a new output, on which the caller must call finish.
-func captureOutput(cmd *exec.Cmd, mergeStderr bool, abort func(cause error)) (*output, error) {
-	o := &output{abort: abort}
+func captureOutput(cmd *exec.Cmd, c Command, abort func(cause error)) (*output, error) {
+	o := &output{abort: abort, lines: c.Lines}
 	var err error
 	cmd.Stdout, err = o.pipeTo(&o.stdout)
 	cmd.Stderr = cmd.Stdout
-	if err == nil && !mergeStderr {
+	if err == nil && !c.MergeStderr {
 		cmd.Stderr, err = o.pipeTo(&o.stderr)
 	}
 	if err != nil {
@@ -55,7 +56,9 @@ func (o *output) pipeTo(buffer *bytes.Buffer) (*os.File, error) {
 	o.readEnds, o.writeEnds = append(o.readEnds, r), append(o.writeEnds, w)
 	o.readers.Go(func() {
 		defer r.Close()
-		dest := boundedWriter{o, buffer}
+		lines := &lineWriter{emit: o.lines}
+		defer lines.flush()
+		dest := io.MultiWriter(boundedWriter{o, buffer}, lines)
 		if _, err := io.Copy(dest, r); errors.Is(err, os.ErrDeadlineExceeded) {
 			// On a stalled machine the deadline can pass before the last bytes are read.
 			_, _ = dest.Write(readPending(r))

@@ -8,6 +8,7 @@ package process
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,6 +37,10 @@ type Command struct {
 	MergeStderr bool          // send standard error to Result.Stdout, in the order written
 	Timeout     time.Duration // zero for none
 	Tethered    bool          // end the whole process group when Run returns, or the caller dies
+	ExactEnv    bool          // do not add MarkVariable to Env
+
+	// Lines, if not nil, also gets the output as it comes, in whole lines, from two goroutines. It must not block.
+	Lines func([]byte)
 }
 
 // A Result is what a program left behind.
@@ -51,8 +56,17 @@ type Result struct {
 // group, and returns the output so far with ctx's cause, ErrTimeout or ErrTooMuchOutput.
 // Children that outlive a normal exit are left running; their output counts for one more second.
 func Run(ctx context.Context, c Command) (Result, error) {
-	ctx, abort := context.WithCancelCause(ctx)
+	caller, family := ctx, familyOf(ctx)
+	if caller.Err() != nil {
+		return Result{}, context.Cause(caller)
+	}
+	ctx, abort := context.WithCancelCause(context.WithoutCancel(caller))
 	defer abort(nil)
+	defer context.AfterFunc(caller, func() {
+		if _, sparing := family.state(); !sparing {
+			abort(context.Cause(caller))
+		}
+	})()
 	if c.Timeout > 0 {
 		defer time.AfterFunc(c.Timeout, func() { abort(ErrTimeout) }).Stop()
 	}
@@ -70,21 +84,25 @@ func Run(ctx context.Context, c Command) (Result, error) {
 	}
 	cmd.WaitDelay = lingerTime // A child may hold standard input without reading it.
 
-	out, err := captureOutput(cmd, c.MergeStderr, abort)
+	out, err := captureOutput(cmd, c, abort)
 	if err != nil {
 		return Result{}, c.startError(err)
 	}
-	if c.Tethered {
-		var cut func()
-		if cut, err = startTethered(cmd); err == nil {
-			defer cut()
+	var cut func()
+	ended, err := family.start(cmd, !c.ExactEnv, out.writeEnds, func() (err error) {
+		if !c.Tethered {
+			return cmd.Start()
 		}
-	} else {
-		err = cmd.Start()
-	}
+		cut, err = startTethered(cmd)
+		return err
+	})
 	if err != nil {
 		_, _, _ = out.finish(0)
-		return Result{}, c.startError(err)
+		return Result{}, cmp.Or(context.Cause(caller), c.startError(err))
+	}
+	defer ended()
+	if cut != nil {
+		defer cut()
 	}
 	if err := cmd.Wait(); cmd.ProcessState == nil {
 		_, _, _ = out.finish(0)
@@ -97,6 +115,8 @@ func Run(ctx context.Context, c Command) (Result, error) {
 		err = context.Cause(ctx)
 	} else if err != nil {
 		_ = killGroup(cmd.Process) // The flood came from a child, after the program's exit.
+	} else if doomed, _ := family.state(); doomed {
+		err = context.Cause(caller)
 	}
 	return result, err
 }

@@ -16,6 +16,7 @@ type Worker struct {
 	kill              context.CancelFunc
 	ended             chan struct{}
 	result            Result
+	pid               int
 }
 
 // StartWorker starts c. Of its fields, those that Start ignores are ignored.
@@ -47,6 +48,7 @@ func StartWorker(c Command) (*Worker, error) {
 		w.release()
 		return nil, c.startError(err)
 	}
+	w.pid = cmd.Process.Pid
 	go func() {
 		if _ = cmd.Wait(); cmd.ProcessState != nil {
 			w.result = Result{PID: cmd.Process.Pid, ExitCode: exitCode(cmd.ProcessState), Stderr: stderr.kept.Bytes()}

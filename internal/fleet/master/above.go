@@ -136,6 +136,8 @@ func (b *branch) answer(ctx context.Context, question *wire.Question) error {
 		if record, answer.Outcomes, err = m.Lookup(ctx, about.Lookup); record.GetOrigin() == "" {
 			answer.Outcomes = nil // Another job that has the same jid.
 		}
+	case *wire.Question_Output:
+		answer.Output, err = b.output(ctx, about.Output)
 	case *wire.Question_Survey:
 		answer.Nodes = m.Survey(ctx)
 	}
@@ -190,7 +192,7 @@ func (b *branch) start(job *wire.Forward) (*jobs.Watch, error) {
 		return nil, err
 	}
 	order := jobs.Order{
-		JID: job.GetJid(), Origin: b.above, Spec: job.GetTarget().Spec(), Nodegroups: job.GetNodegroups(),
+		JID: job.GetJid(), Origin: b.above, Followed: job.GetFollowed(), Spec: job.GetTarget().Spec(), Nodegroups: job.GetNodegroups(),
 		Calls: job.GetCalls(), User: job.GetUser(), Timeout: time.Duration(job.GetTimeoutMs()) * time.Millisecond,
 	}
 	if order.Target, err = target.Parse(order.Spec, groups); err != nil {

@@ -142,6 +142,8 @@ func (c *member) Do(ctx context.Context, errand *wire.Errand) (*wire.ErrandReply
 		err = withSession(task.FetchMine, (*session).FetchMine)
 	case *wire.Errand_RefreshPillar:
 		err = m.pillars.refresh(task.RefreshPillar).wait(ctx)
+	case *wire.Errand_Output:
+		reply.Output = m.subscribe(task.Output.GetJid()).Read(task.Output.GetAfter(), true)
 	case *wire.Errand_Cancel:
 		err = m.Rollouts.CancelHere(ctx, task.Cancel.GetJid(), task.Cancel.GetUser())
 	default:

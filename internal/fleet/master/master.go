@@ -67,6 +67,7 @@ type Master struct {
 	store      *store.Store
 	member     *member // nil for a lone master
 	nodegroups *nodegroups
+	follows    followTable
 	sessions   sessionTable
 	listener   net.Listener
 	release    func()

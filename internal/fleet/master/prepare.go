@@ -23,8 +23,9 @@ type Job struct {
 	Calls   []*wire.Call
 	Rollout *wire.Rollout // nil if it goes to all at once
 
-	timeout time.Duration
-	retryOf string
+	timeout  time.Duration
+	retryOf  string
+	followed bool
 }
 
 // IsEmpty reports whether there is no one to send the job to, or to account for.
@@ -74,7 +75,7 @@ func (m *Master) Prepare(ctx context.Context, request *wire.JobRequest) (*Job, e
 	if err != nil {
 		return nil, err
 	}
-	j := &Job{Calls: request.GetCalls(), timeout: time.Duration(request.GetTimeoutMs()) * time.Millisecond, retryOf: request.GetRetry()}
+	j := &Job{Calls: request.GetCalls(), timeout: time.Duration(request.GetTimeoutMs()) * time.Millisecond, retryOf: request.GetRetry(), followed: request.GetFollow()}
 	switch {
 	case j.retryOf != "":
 		err = m.resolveRetry(ctx, j, request.GetRetryLost())
@@ -173,5 +174,6 @@ func (m *Master) resolveRetry(ctx context.Context, j *Job, evenLost bool) error 
 func (m *Master) Send(j *Job, user string) (*jobs.Watch, error) {
 	order := j.order(j.Calls, user, j.timeout)
 	order.Rollout, order.RetryOf = j.Rollout, j.retryOf
+	order.Followed = j.followed
 	return m.start(order)
 }

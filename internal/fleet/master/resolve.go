@@ -146,7 +146,7 @@ func (r *Resolution) ruledOutOnTrust() (count int) {
 		return 0
 	}
 	for _, minion := range r.Roster.Minions {
-		if minion.Expected && r.Target.Match(target.Facts{ID: minion.ID}) == target.Unknown && r.Target.Match(minion.Facts) == target.No {
+		if minion.Expected && minion.BackBy.IsZero() && r.Target.Match(target.Facts{ID: minion.ID}) == target.Unknown && r.Target.Match(minion.Facts) == target.No {
 			count++
 		}
 	}

@@ -38,9 +38,10 @@ type session struct {
 	out    outbox
 	ended  chan struct{} // closed once the roster and the jobs have let go of it
 
-	run       string // the member's, when it opened
-	pillarEnv *wire.PillarEnv
-	waiting   chan struct{} // has a token for each message that waits for a render
+	run         string // the member's, when it opened
+	pillarEnv   *wire.PillarEnv
+	restartWait time.Duration // as announced; only the goroutine that receives uses it
+	waiting     chan struct{} // has a token for each message that waits for a render
 
 	mu         sync.Mutex
 	running    map[string]bool          // jobs from before the session
@@ -66,7 +67,7 @@ func (s *linkServer) Session(stream wire.Link_SessionServer) error {
 		return status.Errorf(codes.InvalidArgument, "a session must open with grains: %v", err)
 	}
 
-	this := newSession(m, p, stream, hello.GetRunning())
+	this := newSession(m, p, stream, append(hello.GetRunning(), hello.GetHeld()...))
 	if err := m.sessions.claim(stream.Context(), this); err != nil {
 		return err
 	}
@@ -76,8 +77,7 @@ func (s *linkServer) Session(stream wire.Link_SessionServer) error {
 	}
 	defer func() {
 		this.out.close()
-		m.Roster.Disconnect(p.ID, p.Key, s.stopping.Err() != nil || this.run != m.member.run())
-		m.Jobs.Disconnected(p.ID, p.Key)
+		this.disconnect(s.stopping.Err() != nil || this.run != m.member.run())
 		m.sessions.release(this)
 	}()
 
@@ -138,6 +138,12 @@ func (s *session) receive(stream wire.Link_SessionServer) error {
 			s.takeStale(message.Stale)
 		case *wire.FromMinion_Grains:
 			s.takeGrains(message.Grains)
+		case *wire.FromMinion_Restarting:
+			s.takeRestarting(message.Restarting)
+		case *wire.FromMinion_Postponed:
+			m.Jobs.Postponed(message.Postponed, id, key)
+		case *wire.FromMinion_Output:
+			s.takeOutput(message.Output)
 		case *wire.FromMinion_Pong:
 			s.takePong(message.Pong)
 		}
@@ -207,6 +213,10 @@ func (s *session) SendJob(job *wire.JobRecord, timeout time.Duration, grainsHash
 		ExpiresMs:  s.opened.Add(time.Since(s.opened) + timeout + jobLife).UnixMilli(),
 		Calls:      job.GetCalls(),
 		GrainsHash: grainsHash,
+		Follow:     s.master.follows.wants(job, s),
+		User:       job.GetUser(),
+		Target:     wire.Clip(job.GetTarget().GetExpr(), wire.MaxShownTarget),
+		TargetType: job.GetTarget().GetType(),
 	}}})
 }
 

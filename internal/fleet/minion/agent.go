@@ -29,6 +29,8 @@ type Agent struct {
 	routes   *switchboard
 	stopping atomic.Bool
 	jobs     sync.WaitGroup
+	running  jobTable
+	leaving  exit
 }
 
 // NewAgent returns an agent that is not yet connected.

@@ -52,6 +52,7 @@ func Call(ctx context.Context, p Parts, request CallRequest, log *slog.Logger) (
 	e := h.newEnv(master, master.publishGrains)
 	master.notify = e.Notify
 	e.notifyAll(problems)
+	ctx = fn.WithDaemon(ctx, socketDaemon(link.SocketIn(p.Config.SockDir, "minion")))
 	result, err = e.call(ctx, "", request.Function, request.Args)
 	if err == nil && request.Record && master.link != nil {
 		if err := master.record(ctx, request, result); err != nil {

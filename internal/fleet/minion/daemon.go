@@ -13,7 +13,6 @@ import (
 
 	"github.com/brine-fleet/brine/internal/fleet/link"
 	"github.com/brine-fleet/brine/internal/fleet/minion/journal"
-	"github.com/brine-fleet/brine/internal/fleet/statedir"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
 )
 
@@ -32,7 +31,8 @@ type Daemon struct {
 // Open claims the minion's state folder and loads it. Run releases it.
 func Open(ctx context.Context, p Parts, log *slog.Logger) (_ *Daemon, err error) {
 	d := &Daemon{}
-	if d.release, err = statedir.Claim(stateDir(p.Config)); err != nil {
+	var previous []string
+	if d.release, previous, err = claimState(ctx, p.Config); err != nil {
 		return nil, err
 	}
 	defer func() {
@@ -49,6 +49,7 @@ func Open(ctx context.Context, p Parts, log *slog.Logger) (_ *Daemon, err error)
 		return nil, err
 	}
 	if d.agent, err = NewAgent(ctx, p, identity, j, log); err == nil {
+		d.agent.routes.resume(previous)
 		d.listener, err = link.ListenLocal(link.SocketIn(p.Config.SockDir, "minion"))
 	}
 	if err != nil {
@@ -57,17 +58,27 @@ func Open(ctx context.Context, p Parts, log *slog.Logger) (_ *Daemon, err error)
 	return d, nil
 }
 
-// Run is Agent.Run, with the daemon's chores beside it.
-func (d *Daemon) Run(ctx context.Context) error {
+// Run is Agent.Run, with the daemon's chores beside it. When stop ends, running jobs get stop_grace
+// to finish, or until hurry ends.
+func (d *Daemon) Run(stop, hurry context.Context) error {
 	defer d.release()
-	ctx, cancel := context.WithCancel(ctx)
+	ctx, cancel := context.WithCancel(context.WithoutCancel(stop))
 	server := link.NewLocalServer()
 	wire.RegisterDaemonServer(server, d)
+	wire.RegisterJobControlServer(server, controlServer{agent: d.agent})
 
 	var chores sync.WaitGroup
 	chores.Go(func() { _ = server.Serve(d.listener) }) // It ends only when it is stopped.
 	chores.Go(func() { d.watchGrains(ctx) })
 	chores.Go(func() { d.refreshGrains(ctx) })
+	chores.Go(func() {
+		select {
+		case <-stop.Done():
+			d.agent.windDown(hurry)
+			cancel()
+		case <-ctx.Done():
+		}
+	})
 	err := d.agent.Run(ctx)
 	cancel()
 	server.Stop()

@@ -2,7 +2,9 @@ package minion
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/brine-fleet/brine/internal/engine/fn"
@@ -29,31 +31,91 @@ func (s *session) takeJob(ctx context.Context, job *wire.Job, now int64) {
 		return
 	}
 
+	running := a.admit(ctx, job, nil, s.master)
+	if running == nil {
+		s.postpone(jid)
+		return
+	}
+	ret := s.runOnce(ctx, running, now)
+	departure := running.departure.Load()
+	if ret == nil || departure == nil {
+		s.deliver(ret)
+		running.end()
+		return
+	}
+	// The next process delivers a restart's return, so it shows that the minion is back.
+	s.acknowledge(jid)
+	if a.closeDoor(departure.Restart); !departure.Restart {
+		s.deliver(ret)
+	}
+	running.end()
+	if err := a.depart(ctx, *departure); err != nil && departure.Restart {
+		result := ret.GetResult().Clipped()
+		result.Retcode, result.Notices = 1, append(result.Notices, wire.Text("the minion was not restarted: "+err.Error()))
+		s.deliver(s.hold(jid, result))
+	}
+}
+
+// postpone answers for a job that comes when the minion is about to stop.
+func (s *session) postpone(jid string) {
+	if running, _ := s.agent.journal.Held(s.name); slices.Contains(running, jid) {
+		s.acknowledge(jid)
+	} else if ret := s.agent.journal.Return(s.name, jid); ret != nil {
+		s.sendReturn(ret)
+	} else {
+		s.send(&wire.FromMinion{Message: &wire.FromMinion_Postponed{Postponed: jid}})
+		if !s.agent.running.isClosed() {
+			s.announce() // It has just gone back to work, and that word may have overtaken this.
+		}
+	}
+}
+
+func (s *session) acknowledge(jid string) {
+	s.send(&wire.FromMinion{Message: &wire.FromMinion_Started{Started: jid}})
+}
+
+// runOnce returns what the master is to be told, or nil.
+func (s *session) runOnce(ctx context.Context, running *runningJob, now int64) *wire.Return {
+	a, job, jid := s.agent, running.about, running.about.GetJid()
 	isNew, err := a.journal.Begin(s.name, jid, job.GetExpiresMs(), now)
 	if err != nil {
 		s.log.Error("cannot run a job", "jid", jid, "error", err)
-		s.sendReturn(&wire.Return{Jid: jid, Result: wire.NewResult(fn.Result{Value: "ERROR: The job did not run: " + err.Error(), Retcode: 1}, nil)})
-		return
+		return &wire.Return{Jid: jid, Result: wire.NewResult(fn.Result{Value: "ERROR: The job did not run: " + err.Error(), Retcode: 1}, nil)}
 	}
 	if !isNew {
 		s.log.Warn("refused a job that has run before", "jid", jid)
-		s.sendReturn(a.journal.Return(s.name, jid))
-		return
+		return a.journal.Return(s.name, jid)
+	}
+	if job.GetFollow() {
+		running.followOn(s, true)
 	}
 
-	slow := time.AfterFunc(acknowledgeAfter, func() { s.send(&wire.FromMinion{Message: &wire.FromMinion_Started{Started: jid}}) })
-	ret := &wire.Return{Jid: jid, Result: s.execute(ctx, job)}
+	slow := time.AfterFunc(acknowledgeAfter, func() { s.acknowledge(jid) })
+	result := running.run(func(ctx context.Context) *wire.Result { return s.execute(ctx, job) })
 	slow.Stop()
 	if ctx.Err() != nil {
-		return // The minion is stopping, and cut it short. The next one says so from the journal.
+		return nil // The minion is stopping, and cut it short. The next one says so from the journal.
 	}
-	if err := a.journal.Finish(s.name, ret); err != nil {
+	ret := s.hold(jid, result)
+	running.output.finish()
+	return ret
+}
+
+// hold keeps a job's return in the journal.
+func (s *session) hold(jid string, result *wire.Result) *wire.Return {
+	ret := &wire.Return{Jid: jid, Result: result}
+	if err := s.agent.journal.Finish(s.name, ret); err != nil {
 		s.log.Error("a return is held only in memory", "jid", jid, "error", err)
 	}
+	return ret
+}
+
+// deliver sends a return, which may be nil, on whichever session its master has now.
+func (s *session) deliver(ret *wire.Return) {
 	if current := s.session.Load(); current != nil {
 		current.sendReturn(ret)
 	} else {
-		a.routes.reconsider()
+		s.agent.routes.reconsider()
 	}
 }
 
@@ -72,6 +134,7 @@ func (s *session) execute(ctx context.Context, job *wire.Job) *wire.Result {
 		s.log.Info("running a job", "jid", job.GetJid(), "function", call.GetFunction())
 		var result fn.Result
 		args, err := call.Args()
+		err = cmp.Or(context.Cause(ctx), err)
 		if err == nil {
 			result, err = e.call(ctx, job.GetJid(), call.GetFunction(), args)
 		}

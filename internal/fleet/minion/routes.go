@@ -51,7 +51,8 @@ type route struct {
 type switchboard struct {
 	agent    *Agent
 	failover bool
-	home     *route // where master_failback returns to, or nil
+	home     *route   // where master_failback returns to, or nil
+	previous []string // addresses that expect the minion back from a restart
 
 	mu      sync.Mutex
 	line    []*route // in the order of their turns
@@ -79,6 +80,14 @@ func newSwitchboard(a *Agent, identity *link.Identity) *switchboard {
 		b.home = b.line[0]
 	}
 	return b
+}
+
+// resume gives the first turn to the addresses that hold jobs for a minion that has restarted.
+func (b *switchboard) resume(previous []string) {
+	b.previous = previous
+	if i := slices.IndexFunc(b.line, func(r *route) bool { return slices.Contains(previous, r.dialer.Address) }); i > 0 {
+		b.line = slices.Concat(b.line[i:i+1], b.line[:i], b.line[i+1:])
+	}
 }
 
 // reconsider wakes the routes that are waiting for a turn.
@@ -268,10 +277,14 @@ func (r *route) hasNews() bool {
 // serve runs a session on conn, if one is wanted.
 func (r *route) serve(ctx context.Context, conn *link.Conn) error {
 	m, isNew := r.identify(conn)
-	if isNew && m.movable.Load() && !r.failover {
-		sleep(ctx, time.After(rand.N(memberJitter)))
+	if isNew && m.movable.Load() && !r.failover && !slices.Contains(r.previous, r.dialer.Address) {
+		pause := rand.N(memberJitter)
+		if len(r.previous) > 0 {
+			pause += clusterHeadStart
+		}
+		sleep(ctx, time.After(pause))
 	}
-	if !r.claim() {
+	if r.agent.stopping.Load() || !r.claim() {
 		return nil
 	}
 	return m.serve(ctx, r, conn)

@@ -52,7 +52,9 @@ func (m *master) serve(ctx context.Context, via *route, conn *link.Conn) error {
 	for {
 		envelope, err := stream.Recv()
 		if err != nil && s.left.Load() {
-			s.log.Info("left the master for another")
+			if !m.agent.stopping.Load() {
+				s.log.Info("left the master for another")
+			}
 			return nil // The master has closed its side in turn.
 		} else if err != nil {
 			return err
@@ -61,6 +63,9 @@ func (m *master) serve(ctx context.Context, via *route, conn *link.Conn) error {
 			s.clockMs, s.welcomed = welcome.GetClockMs(), time.Now()
 			s.log.Info("connected to the master")
 			m.agent.jobs.Go(func() {
+				if m.agent.isRestarting() {
+					s.announce()
+				}
 				for _, ret := range held {
 					s.sendReturn(ret)
 				}
@@ -80,11 +85,16 @@ func (m *master) serve(ctx context.Context, via *route, conn *link.Conn) error {
 // on its way is still run, and the minion comes back with its return.
 func (s *session) leaveIfDone() {
 	if s.via.isDone() {
-		s.sending.Lock()
-		defer s.sending.Unlock()
-		s.left.Store(true)
-		_ = s.stream.CloseSend() // It never fails.
+		s.leave()
 	}
+}
+
+// leave has the master end the session, once it has read all that was sent.
+func (s *session) leave() {
+	s.sending.Lock()
+	defer s.sending.Unlock()
+	s.left.Store(true)
+	_ = s.stream.CloseSend() // It never fails.
 }
 
 // hello opens the session, and returns the returns that the master has yet to store.
@@ -97,8 +107,12 @@ func (s *session) hello() []*wire.Return {
 	s.session.Store(s)
 	s.told.Store(s.agent.grains.current())
 	running, held := s.agent.journal.Held(s.name)
+	heldJIDs := make([]string, len(held))
+	for i, ret := range held {
+		heldJIDs[i] = ret.GetJid()
+	}
 	s.sendLocked(&wire.FromMinion{Message: &wire.FromMinion_Hello{Hello: &wire.Hello{
-		Grains: s.told.Load().packed, Running: running, Version: version.Brine, PillarEnv: s.agent.pillarEnv(fn.PillarRequest{}),
+		Grains: s.told.Load().packed, Running: running, Held: heldJIDs, Version: version.Brine, PillarEnv: s.agent.pillarEnv(fn.PillarRequest{}),
 	}}})
 	return held
 }
@@ -114,6 +128,8 @@ func (s *session) handle(ctx context.Context, envelope *wire.FromMaster) {
 		s.grainsStored(message.GrainsStored)
 	case *wire.FromMaster_Pillar:
 		s.takePillar(ctx, message.Pillar)
+	case *wire.FromMaster_Follow:
+		s.follow(message.Follow)
 	case *wire.FromMaster_Ping:
 		a.jobs.Go(func() { s.answerPing(ctx, message.Ping) })
 	case *wire.FromMaster_Resend:

@@ -151,6 +151,7 @@ type Errand struct {
 	//	*Errand_RefreshPillar
 	//	*Errand_Cancel
 	//	*Errand_Active
+	//	*Errand_Output
 	Task          isErrand_Task `protobuf_oneof:"task"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -265,6 +266,15 @@ func (x *Errand) GetActive() bool {
 	return false
 }
 
+func (x *Errand) GetOutput() *OutputRequest {
+	if x != nil {
+		if x, ok := x.Task.(*Errand_Output); ok {
+			return x.Output
+		}
+	}
+	return nil
+}
+
 type isErrand_Task interface {
 	isErrand_Task()
 }
@@ -301,6 +311,10 @@ type Errand_Active struct {
 	Active bool `protobuf:"varint,20,opt,name=active,proto3,oneof"` // which jobs are under way? The reply's running has their jids
 }
 
+type Errand_Output struct {
+	Output *OutputRequest `protobuf:"bytes,12,opt,name=output,proto3,oneof"` // of your own minions
+}
+
 func (*Errand_Job) isErrand_Task() {}
 
 func (*Errand_Running) isErrand_Task() {}
@@ -316,6 +330,8 @@ func (*Errand_RefreshPillar) isErrand_Task() {}
 func (*Errand_Cancel) isErrand_Task() {}
 
 func (*Errand_Active) isErrand_Task() {}
+
+func (*Errand_Output) isErrand_Task() {}
 
 type Cancel struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -374,6 +390,7 @@ type ErrandReply struct {
 	Error         string                 `protobuf:"bytes,1,opt,name=error,proto3" json:"error,omitempty"`
 	Running       []string               `protobuf:"bytes,2,rep,name=running,proto3" json:"running,omitempty"`
 	Holder        string                 `protobuf:"bytes,3,opt,name=holder,proto3" json:"holder,omitempty"` // the address of a minion that answered a challenge
+	Output        *OutputReply           `protobuf:"bytes,10,opt,name=output,proto3" json:"output,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -429,11 +446,18 @@ func (x *ErrandReply) GetHolder() string {
 	return ""
 }
 
+func (x *ErrandReply) GetOutput() *OutputReply {
+	if x != nil {
+		return x.Output
+	}
+	return nil
+}
+
 var File_cluster_proto protoreflect.FileDescriptor
 
 const file_cluster_proto_rawDesc = "" +
 	"\n" +
-	"\rcluster.proto\x12\x05brine\x1a\vrelay.proto\"\xde\x02\n" +
+	"\rcluster.proto\x12\x05brine\x1a\x10jobcontrol.proto\x1a\vrelay.proto\"\xde\x02\n" +
 	"\x05Pulse\x12\x18\n" +
 	"\aaddress\x18\x01 \x01(\tR\aaddress\x12\x10\n" +
 	"\x03run\x18\x02 \x01(\tR\x03run\x126\n" +
@@ -450,7 +474,7 @@ const file_cluster_proto_rawDesc = "" +
 	" \x01(\bR\aseeding\x1a;\n" +
 	"\rSettingsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xa2\x02\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xd2\x02\n" +
 	"\x06Errand\x12\"\n" +
 	"\x03job\x18\x01 \x01(\v2\x0e.brine.ForwardH\x00R\x03job\x12\x1a\n" +
 	"\arunning\x18\x02 \x01(\tH\x00R\arunning\x12\x1e\n" +
@@ -460,15 +484,18 @@ const file_cluster_proto_rawDesc = "" +
 	"fetch_mine\x18\x05 \x01(\tH\x00R\tfetchMine\x12'\n" +
 	"\x0erefresh_pillar\x18\x06 \x01(\tH\x00R\rrefreshPillar\x12'\n" +
 	"\x06cancel\x18\a \x01(\v2\r.brine.CancelH\x00R\x06cancel\x12\x18\n" +
-	"\x06active\x18\x14 \x01(\bH\x00R\x06activeB\x06\n" +
+	"\x06active\x18\x14 \x01(\bH\x00R\x06active\x12.\n" +
+	"\x06output\x18\f \x01(\v2\x14.brine.OutputRequestH\x00R\x06outputB\x06\n" +
 	"\x04task\".\n" +
 	"\x06Cancel\x12\x10\n" +
 	"\x03jid\x18\x01 \x01(\tR\x03jid\x12\x12\n" +
-	"\x04user\x18\x02 \x01(\tR\x04user\"U\n" +
+	"\x04user\x18\x02 \x01(\tR\x04user\"\x81\x01\n" +
 	"\vErrandReply\x12\x14\n" +
 	"\x05error\x18\x01 \x01(\tR\x05error\x12\x18\n" +
 	"\arunning\x18\x02 \x03(\tR\arunning\x12\x16\n" +
-	"\x06holder\x18\x03 \x01(\tR\x06holderB2Z0github.com/brine-fleet/brine/internal/fleet/wireb\x06proto3"
+	"\x06holder\x18\x03 \x01(\tR\x06holder\x12*\n" +
+	"\x06output\x18\n" +
+	" \x01(\v2\x12.brine.OutputReplyR\x06outputB2Z0github.com/brine-fleet/brine/internal/fleet/wireb\x06proto3"
 
 var (
 	file_cluster_proto_rawDescOnce sync.Once
@@ -484,22 +511,26 @@ func file_cluster_proto_rawDescGZIP() []byte {
 
 var file_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
 var file_cluster_proto_goTypes = []any{
-	(*Pulse)(nil),       // 0: brine.Pulse
-	(*Errand)(nil),      // 1: brine.Errand
-	(*Cancel)(nil),      // 2: brine.Cancel
-	(*ErrandReply)(nil), // 3: brine.ErrandReply
-	nil,                 // 4: brine.Pulse.SettingsEntry
-	(*Forward)(nil),     // 5: brine.Forward
+	(*Pulse)(nil),         // 0: brine.Pulse
+	(*Errand)(nil),        // 1: brine.Errand
+	(*Cancel)(nil),        // 2: brine.Cancel
+	(*ErrandReply)(nil),   // 3: brine.ErrandReply
+	nil,                   // 4: brine.Pulse.SettingsEntry
+	(*Forward)(nil),       // 5: brine.Forward
+	(*OutputRequest)(nil), // 6: brine.OutputRequest
+	(*OutputReply)(nil),   // 7: brine.OutputReply
 }
 var file_cluster_proto_depIdxs = []int32{
 	4, // 0: brine.Pulse.settings:type_name -> brine.Pulse.SettingsEntry
 	5, // 1: brine.Errand.job:type_name -> brine.Forward
 	2, // 2: brine.Errand.cancel:type_name -> brine.Cancel
-	3, // [3:3] is the sub-list for method output_type
-	3, // [3:3] is the sub-list for method input_type
-	3, // [3:3] is the sub-list for extension type_name
-	3, // [3:3] is the sub-list for extension extendee
-	0, // [0:3] is the sub-list for field type_name
+	6, // 3: brine.Errand.output:type_name -> brine.OutputRequest
+	7, // 4: brine.ErrandReply.output:type_name -> brine.OutputReply
+	5, // [5:5] is the sub-list for method output_type
+	5, // [5:5] is the sub-list for method input_type
+	5, // [5:5] is the sub-list for extension type_name
+	5, // [5:5] is the sub-list for extension extendee
+	0, // [0:5] is the sub-list for field type_name
 }
 
 func init() { file_cluster_proto_init() }
@@ -507,6 +538,7 @@ func file_cluster_proto_init() {
 	if File_cluster_proto != nil {
 		return
 	}
+	file_jobcontrol_proto_init()
 	file_relay_proto_init()
 	file_cluster_proto_msgTypes[1].OneofWrappers = []any{
 		(*Errand_Job)(nil),
@@ -517,6 +549,7 @@ func file_cluster_proto_init() {
 		(*Errand_RefreshPillar)(nil),
 		(*Errand_Cancel)(nil),
 		(*Errand_Active)(nil),
+		(*Errand_Output)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

@@ -39,6 +39,8 @@ type JobRequest struct {
 	Subset           int64  `protobuf:"varint,13,opt,name=subset,proto3" json:"subset,omitempty"`
 	Retry            string `protobuf:"bytes,14,opt,name=retry,proto3" json:"retry,omitempty"` // a jid, which gives the target and the calls
 	RetryLost        bool   `protobuf:"varint,15,opt,name=retry_lost,json=retryLost,proto3" json:"retry_lost,omitempty"`
+	Follow           bool   `protobuf:"varint,30,opt,name=follow,proto3" json:"follow,omitempty"` // send output as it comes
+	Attach           string `protobuf:"bytes,31,opt,name=attach,proto3" json:"attach,omitempty"`  // a jid to watch, in place of a new job
 	unknownFields    protoimpl.UnknownFields
 	sizeCache        protoimpl.SizeCache
 }
@@ -178,6 +180,20 @@ func (x *JobRequest) GetRetryLost() bool {
 	return false
 }
 
+func (x *JobRequest) GetFollow() bool {
+	if x != nil {
+		return x.Follow
+	}
+	return false
+}
+
+func (x *JobRequest) GetAttach() string {
+	if x != nil {
+		return x.Attach
+	}
+	return ""
+}
+
 // The first JobUpdate has the jid and the selection; the rest have outcomes. In a rollout, each minion
 // that is sent the job has a RUNNING one before its last.
 type JobUpdate struct {
@@ -187,6 +203,7 @@ type JobUpdate struct {
 	Outcomes      []*Outcome             `protobuf:"bytes,3,rep,name=outcomes,proto3" json:"outcomes,omitempty"`
 	Notices       []string               `protobuf:"bytes,4,rep,name=notices,proto3" json:"notices,omitempty"`
 	Rollout       bool                   `protobuf:"varint,5,opt,name=rollout,proto3" json:"rollout,omitempty"` // in the first
+	Output        []*Output              `protobuf:"bytes,10,rep,name=output,proto3" json:"output,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -254,6 +271,13 @@ func (x *JobUpdate) GetRollout() bool {
 		return x.Rollout
 	}
 	return false
+}
+
+func (x *JobUpdate) GetOutput() []*Output {
+	if x != nil {
+		return x.Output
+	}
+	return nil
 }
 
 type Selection struct {
@@ -770,8 +794,8 @@ var File_control_proto protoreflect.FileDescriptor
 
 const file_control_proto_rawDesc = "" +
 	"\n" +
-	"\rcontrol.proto\x12\x05brine\x1a\tjob.proto\x1a\n" +
-	"link.proto\x1a\vrelay.proto\"\xe6\x03\n" +
+	"\rcontrol.proto\x12\x05brine\x1a\tjob.proto\x1a\x10jobcontrol.proto\x1a\n" +
+	"link.proto\x1a\vrelay.proto\"\x96\x04\n" +
 	"\n" +
 	"JobRequest\x12%\n" +
 	"\x06target\x18\x01 \x01(\v2\r.brine.TargetR\x06target\x12!\n" +
@@ -791,13 +815,17 @@ const file_control_proto_rawDesc = "" +
 	"\x06subset\x18\r \x01(\x03R\x06subset\x12\x14\n" +
 	"\x05retry\x18\x0e \x01(\tR\x05retry\x12\x1d\n" +
 	"\n" +
-	"retry_lost\x18\x0f \x01(\bR\tretryLost\"\xad\x01\n" +
+	"retry_lost\x18\x0f \x01(\bR\tretryLost\x12\x16\n" +
+	"\x06follow\x18\x1e \x01(\bR\x06follow\x12\x16\n" +
+	"\x06attach\x18\x1f \x01(\tR\x06attach\"\xd4\x01\n" +
 	"\tJobUpdate\x12\x10\n" +
 	"\x03jid\x18\x01 \x01(\tR\x03jid\x12.\n" +
 	"\tselection\x18\x02 \x01(\v2\x10.brine.SelectionR\tselection\x12*\n" +
 	"\boutcomes\x18\x03 \x03(\v2\x0e.brine.OutcomeR\boutcomes\x12\x18\n" +
 	"\anotices\x18\x04 \x03(\tR\anotices\x12\x18\n" +
-	"\arollout\x18\x05 \x01(\bR\arollout\"n\n" +
+	"\arollout\x18\x05 \x01(\bR\arollout\x12%\n" +
+	"\x06output\x18\n" +
+	" \x03(\v2\r.brine.OutputR\x06output\"n\n" +
 	"\tSelection\x12\x14\n" +
 	"\x05match\x18\x01 \x03(\tR\x05match\x12\x18\n" +
 	"\aunknown\x18\x02 \x03(\tR\aunknown\x12\x17\n" +
@@ -871,41 +899,43 @@ var file_control_proto_goTypes = []any{
 	(*Target)(nil),         // 11: brine.Target
 	(*Call)(nil),           // 12: brine.Call
 	(*Outcome)(nil),        // 13: brine.Outcome
-	(*Explanation)(nil),    // 14: brine.Explanation
-	(*Result)(nil),         // 15: brine.Result
-	(KeyState)(0),          // 16: brine.KeyState
-	(*Empty)(nil),          // 17: brine.Empty
+	(*Output)(nil),         // 14: brine.Output
+	(*Explanation)(nil),    // 15: brine.Explanation
+	(*Result)(nil),         // 16: brine.Result
+	(KeyState)(0),          // 17: brine.KeyState
+	(*Empty)(nil),          // 18: brine.Empty
 }
 var file_control_proto_depIdxs = []int32{
 	11, // 0: brine.JobRequest.target:type_name -> brine.Target
 	12, // 1: brine.JobRequest.calls:type_name -> brine.Call
 	2,  // 2: brine.JobUpdate.selection:type_name -> brine.Selection
 	13, // 3: brine.JobUpdate.outcomes:type_name -> brine.Outcome
-	11, // 4: brine.PreviewRequest.target:type_name -> brine.Target
-	2,  // 5: brine.PreviewReply.selection:type_name -> brine.Selection
-	14, // 6: brine.PreviewReply.explanations:type_name -> brine.Explanation
-	12, // 7: brine.RunnerRequest.call:type_name -> brine.Call
-	15, // 8: brine.RunnerReply.result:type_name -> brine.Result
-	12, // 9: brine.RunnerReply.next:type_name -> brine.Call
-	16, // 10: brine.Key.state:type_name -> brine.KeyState
-	7,  // 11: brine.KeyList.keys:type_name -> brine.Key
-	7,  // 12: brine.KeyChange.keys:type_name -> brine.Key
-	16, // 13: brine.KeyChange.to:type_name -> brine.KeyState
-	0,  // 14: brine.Control.Run:input_type -> brine.JobRequest
-	3,  // 15: brine.Control.Preview:input_type -> brine.PreviewRequest
-	5,  // 16: brine.Control.CallRunner:input_type -> brine.RunnerRequest
-	17, // 17: brine.Control.ListKeys:input_type -> brine.Empty
-	9,  // 18: brine.Control.ChangeKeys:input_type -> brine.KeyChange
-	1,  // 19: brine.Control.Run:output_type -> brine.JobUpdate
-	4,  // 20: brine.Control.Preview:output_type -> brine.PreviewReply
-	6,  // 21: brine.Control.CallRunner:output_type -> brine.RunnerReply
-	8,  // 22: brine.Control.ListKeys:output_type -> brine.KeyList
-	8,  // 23: brine.Control.ChangeKeys:output_type -> brine.KeyList
-	19, // [19:24] is the sub-list for method output_type
-	14, // [14:19] is the sub-list for method input_type
-	14, // [14:14] is the sub-list for extension type_name
-	14, // [14:14] is the sub-list for extension extendee
-	0,  // [0:14] is the sub-list for field type_name
+	14, // 4: brine.JobUpdate.output:type_name -> brine.Output
+	11, // 5: brine.PreviewRequest.target:type_name -> brine.Target
+	2,  // 6: brine.PreviewReply.selection:type_name -> brine.Selection
+	15, // 7: brine.PreviewReply.explanations:type_name -> brine.Explanation
+	12, // 8: brine.RunnerRequest.call:type_name -> brine.Call
+	16, // 9: brine.RunnerReply.result:type_name -> brine.Result
+	12, // 10: brine.RunnerReply.next:type_name -> brine.Call
+	17, // 11: brine.Key.state:type_name -> brine.KeyState
+	7,  // 12: brine.KeyList.keys:type_name -> brine.Key
+	7,  // 13: brine.KeyChange.keys:type_name -> brine.Key
+	17, // 14: brine.KeyChange.to:type_name -> brine.KeyState
+	0,  // 15: brine.Control.Run:input_type -> brine.JobRequest
+	3,  // 16: brine.Control.Preview:input_type -> brine.PreviewRequest
+	5,  // 17: brine.Control.CallRunner:input_type -> brine.RunnerRequest
+	18, // 18: brine.Control.ListKeys:input_type -> brine.Empty
+	9,  // 19: brine.Control.ChangeKeys:input_type -> brine.KeyChange
+	1,  // 20: brine.Control.Run:output_type -> brine.JobUpdate
+	4,  // 21: brine.Control.Preview:output_type -> brine.PreviewReply
+	6,  // 22: brine.Control.CallRunner:output_type -> brine.RunnerReply
+	8,  // 23: brine.Control.ListKeys:output_type -> brine.KeyList
+	8,  // 24: brine.Control.ChangeKeys:output_type -> brine.KeyList
+	20, // [20:25] is the sub-list for method output_type
+	15, // [15:20] is the sub-list for method input_type
+	15, // [15:15] is the sub-list for extension type_name
+	15, // [15:15] is the sub-list for extension extendee
+	0,  // [0:15] is the sub-list for field type_name
 }
 
 func init() { file_control_proto_init() }
@@ -914,6 +944,7 @@ func file_control_proto_init() {
 		return
 	}
 	file_job_proto_init()
+	file_jobcontrol_proto_init()
 	file_link_proto_init()
 	file_relay_proto_init()
 	type x struct{}

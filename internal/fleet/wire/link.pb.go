@@ -442,6 +442,9 @@ type FromMinion struct {
 	//	*FromMinion_Return
 	//	*FromMinion_Stale
 	//	*FromMinion_Pong
+	//	*FromMinion_Restarting
+	//	*FromMinion_Postponed
+	//	*FromMinion_Output
 	Message       isFromMinion_Message `protobuf_oneof:"message"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -538,6 +541,33 @@ func (x *FromMinion) GetPong() uint64 {
 	return 0
 }
 
+func (x *FromMinion) GetRestarting() *Restarting {
+	if x != nil {
+		if x, ok := x.Message.(*FromMinion_Restarting); ok {
+			return x.Restarting
+		}
+	}
+	return nil
+}
+
+func (x *FromMinion) GetPostponed() string {
+	if x != nil {
+		if x, ok := x.Message.(*FromMinion_Postponed); ok {
+			return x.Postponed
+		}
+	}
+	return ""
+}
+
+func (x *FromMinion) GetOutput() *Output {
+	if x != nil {
+		if x, ok := x.Message.(*FromMinion_Output); ok {
+			return x.Output
+		}
+	}
+	return nil
+}
+
 type isFromMinion_Message interface {
 	isFromMinion_Message()
 }
@@ -566,6 +596,18 @@ type FromMinion_Pong struct {
 	Pong uint64 `protobuf:"varint,6,opt,name=pong,proto3,oneof"`
 }
 
+type FromMinion_Restarting struct {
+	Restarting *Restarting `protobuf:"bytes,10,opt,name=restarting,proto3,oneof"`
+}
+
+type FromMinion_Postponed struct {
+	Postponed string `protobuf:"bytes,11,opt,name=postponed,proto3,oneof"` // a jid that was not run, because the minion is about to stop
+}
+
+type FromMinion_Output struct {
+	Output *Output `protobuf:"bytes,12,opt,name=output,proto3,oneof"`
+}
+
 func (*FromMinion_Hello) isFromMinion_Message() {}
 
 func (*FromMinion_Grains) isFromMinion_Message() {}
@@ -578,12 +620,19 @@ func (*FromMinion_Stale) isFromMinion_Message() {}
 
 func (*FromMinion_Pong) isFromMinion_Message() {}
 
+func (*FromMinion_Restarting) isFromMinion_Message() {}
+
+func (*FromMinion_Postponed) isFromMinion_Message() {}
+
+func (*FromMinion_Output) isFromMinion_Message() {}
+
 type Hello struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Grains        []byte                 `protobuf:"bytes,1,opt,name=grains,proto3" json:"grains,omitempty"`
 	Running       []string               `protobuf:"bytes,2,rep,name=running,proto3" json:"running,omitempty"` // jids
 	Version       string                 `protobuf:"bytes,3,opt,name=version,proto3" json:"version,omitempty"`
 	PillarEnv     *PillarEnv             `protobuf:"bytes,4,opt,name=pillar_env,json=pillarEnv,proto3" json:"pillar_env,omitempty"`
+	Held          []string               `protobuf:"bytes,10,rep,name=held,proto3" json:"held,omitempty"` // jids whose returns follow
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -642,6 +691,13 @@ func (x *Hello) GetVersion() string {
 func (x *Hello) GetPillarEnv() *PillarEnv {
 	if x != nil {
 		return x.PillarEnv
+	}
+	return nil
+}
+
+func (x *Hello) GetHeld() []string {
+	if x != nil {
+		return x.Held
 	}
 	return nil
 }
@@ -769,6 +825,7 @@ type FromMaster struct {
 	//	*FromMaster_Ping
 	//	*FromMaster_Resend
 	//	*FromMaster_Pillar
+	//	*FromMaster_Follow
 	Message       isFromMaster_Message `protobuf_oneof:"message"`
 	Stored        []string             `protobuf:"bytes,15,rep,name=stored,proto3" json:"stored,omitempty"` // jids whose returns are synced; may ride on any message
 	unknownFields protoimpl.UnknownFields
@@ -866,6 +923,15 @@ func (x *FromMaster) GetPillar() *Pillar {
 	return nil
 }
 
+func (x *FromMaster) GetFollow() *Follow {
+	if x != nil {
+		if x, ok := x.Message.(*FromMaster_Follow); ok {
+			return x.Follow
+		}
+	}
+	return nil
+}
+
 func (x *FromMaster) GetStored() []string {
 	if x != nil {
 		return x.Stored
@@ -901,6 +967,10 @@ type FromMaster_Pillar struct {
 	Pillar *Pillar `protobuf:"bytes,6,opt,name=pillar,proto3,oneof"`
 }
 
+type FromMaster_Follow struct {
+	Follow *Follow `protobuf:"bytes,10,opt,name=follow,proto3,oneof"`
+}
+
 func (*FromMaster_Welcome) isFromMaster_Message() {}
 
 func (*FromMaster_Job) isFromMaster_Message() {}
@@ -912,6 +982,8 @@ func (*FromMaster_Ping) isFromMaster_Message() {}
 func (*FromMaster_Resend) isFromMaster_Message() {}
 
 func (*FromMaster_Pillar) isFromMaster_Message() {}
+
+func (*FromMaster_Follow) isFromMaster_Message() {}
 
 type Welcome struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -960,12 +1032,17 @@ func (x *Welcome) GetClockMs() int64 {
 }
 
 type Job struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Jid           string                 `protobuf:"bytes,1,opt,name=jid,proto3" json:"jid,omitempty"`
-	Recipient     string                 `protobuf:"bytes,2,opt,name=recipient,proto3" json:"recipient,omitempty"`
-	ExpiresMs     int64                  `protobuf:"varint,3,opt,name=expires_ms,json=expiresMs,proto3" json:"expires_ms,omitempty"` // on the session's clock
-	Calls         []*Call                `protobuf:"bytes,4,rep,name=calls,proto3" json:"calls,omitempty"`
-	GrainsHash    []byte                 `protobuf:"bytes,5,opt,name=grains_hash,json=grainsHash,proto3" json:"grains_hash,omitempty"` // of the grains that were matched; empty if the target read none
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	Jid        string                 `protobuf:"bytes,1,opt,name=jid,proto3" json:"jid,omitempty"`
+	Recipient  string                 `protobuf:"bytes,2,opt,name=recipient,proto3" json:"recipient,omitempty"`
+	ExpiresMs  int64                  `protobuf:"varint,3,opt,name=expires_ms,json=expiresMs,proto3" json:"expires_ms,omitempty"` // on the session's clock
+	Calls      []*Call                `protobuf:"bytes,4,rep,name=calls,proto3" json:"calls,omitempty"`
+	GrainsHash []byte                 `protobuf:"bytes,5,opt,name=grains_hash,json=grainsHash,proto3" json:"grains_hash,omitempty"` // of the grains that were matched; empty if the target read none
+	Follow     bool                   `protobuf:"varint,10,opt,name=follow,proto3" json:"follow,omitempty"`                         // as if a Follow came with it
+	// These are only for saltutil.running.
+	User          string `protobuf:"bytes,11,opt,name=user,proto3" json:"user,omitempty"`
+	Target        string `protobuf:"bytes,12,opt,name=target,proto3" json:"target,omitempty"` // cut short if it is long
+	TargetType    string `protobuf:"bytes,13,opt,name=target_type,json=targetType,proto3" json:"target_type,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1033,6 +1110,34 @@ func (x *Job) GetGrainsHash() []byte {
 		return x.GrainsHash
 	}
 	return nil
+}
+
+func (x *Job) GetFollow() bool {
+	if x != nil {
+		return x.Follow
+	}
+	return false
+}
+
+func (x *Job) GetUser() string {
+	if x != nil {
+		return x.User
+	}
+	return ""
+}
+
+func (x *Job) GetTarget() string {
+	if x != nil {
+		return x.Target
+	}
+	return ""
+}
+
+func (x *Job) GetTargetType() string {
+	if x != nil {
+		return x.TargetType
+	}
+	return ""
 }
 
 type GrainsStored struct {
@@ -1722,7 +1827,7 @@ var File_link_proto protoreflect.FileDescriptor
 const file_link_proto_rawDesc = "" +
 	"\n" +
 	"\n" +
-	"link.proto\x12\x05brine\x1a\tjob.proto\"\a\n" +
+	"link.proto\x12\x05brine\x1a\tjob.proto\x1a\x10jobcontrol.proto\"\a\n" +
 	"\x05Empty\"\x1e\n" +
 	"\x06Packed\x12\x14\n" +
 	"\x05value\x18\x01 \x01(\fR\x05value\"#\n" +
@@ -1747,7 +1852,7 @@ const file_link_proto_rawDesc = "" +
 	"\x11SyncGrainsRequest\x12\x18\n" +
 	"\acollect\x18\x01 \x01(\bR\acollect\x12\x1f\n" +
 	"\vneed_pillar\x18\x02 \x01(\bR\n" +
-	"needPillar\"\xdf\x01\n" +
+	"needPillar\"\xdd\x02\n" +
 	"\n" +
 	"FromMinion\x12$\n" +
 	"\x05hello\x18\x01 \x01(\v2\f.brine.HelloH\x00R\x05hello\x12-\n" +
@@ -1755,14 +1860,22 @@ const file_link_proto_rawDesc = "" +
 	"\astarted\x18\x03 \x01(\tH\x00R\astarted\x12'\n" +
 	"\x06return\x18\x04 \x01(\v2\r.brine.ReturnH\x00R\x06return\x12\x16\n" +
 	"\x05stale\x18\x05 \x01(\tH\x00R\x05stale\x12\x14\n" +
-	"\x04pong\x18\x06 \x01(\x04H\x00R\x04pongB\t\n" +
-	"\amessage\"\x84\x01\n" +
+	"\x04pong\x18\x06 \x01(\x04H\x00R\x04pong\x123\n" +
+	"\n" +
+	"restarting\x18\n" +
+	" \x01(\v2\x11.brine.RestartingH\x00R\n" +
+	"restarting\x12\x1e\n" +
+	"\tpostponed\x18\v \x01(\tH\x00R\tpostponed\x12'\n" +
+	"\x06output\x18\f \x01(\v2\r.brine.OutputH\x00R\x06outputB\t\n" +
+	"\amessage\"\x98\x01\n" +
 	"\x05Hello\x12\x16\n" +
 	"\x06grains\x18\x01 \x01(\fR\x06grains\x12\x18\n" +
 	"\arunning\x18\x02 \x03(\tR\arunning\x12\x18\n" +
 	"\aversion\x18\x03 \x01(\tR\aversion\x12/\n" +
 	"\n" +
-	"pillar_env\x18\x04 \x01(\v2\x10.brine.PillarEnvR\tpillarEnv\">\n" +
+	"pillar_env\x18\x04 \x01(\v2\x10.brine.PillarEnvR\tpillarEnv\x12\x12\n" +
+	"\x04held\x18\n" +
+	" \x03(\tR\x04held\">\n" +
 	"\fGrainsUpdate\x12\x16\n" +
 	"\x06serial\x18\x01 \x01(\x04R\x06serial\x12\x16\n" +
 	"\x06grains\x18\x02 \x01(\fR\x06grains\"a\n" +
@@ -1771,7 +1884,7 @@ const file_link_proto_rawDesc = "" +
 	"\x06result\x18\x02 \x01(\v2\r.brine.ResultR\x06result\x12\x1e\n" +
 	"\n" +
 	"unfinished\x18\x03 \x01(\tR\n" +
-	"unfinished\"\x9d\x02\n" +
+	"unfinished\"\xc6\x02\n" +
 	"\n" +
 	"FromMaster\x12*\n" +
 	"\awelcome\x18\x01 \x01(\v2\x0e.brine.WelcomeH\x00R\awelcome\x12\x1e\n" +
@@ -1780,11 +1893,13 @@ const file_link_proto_rawDesc = "" +
 	"\rgrains_stored\x18\x03 \x01(\v2\x13.brine.GrainsStoredH\x00R\fgrainsStored\x12!\n" +
 	"\x04ping\x18\x04 \x01(\v2\v.brine.PingH\x00R\x04ping\x12\x18\n" +
 	"\x06resend\x18\x05 \x01(\tH\x00R\x06resend\x12'\n" +
-	"\x06pillar\x18\x06 \x01(\v2\r.brine.PillarH\x00R\x06pillar\x12\x16\n" +
+	"\x06pillar\x18\x06 \x01(\v2\r.brine.PillarH\x00R\x06pillar\x12'\n" +
+	"\x06follow\x18\n" +
+	" \x01(\v2\r.brine.FollowH\x00R\x06follow\x12\x16\n" +
 	"\x06stored\x18\x0f \x03(\tR\x06storedB\t\n" +
 	"\amessage\"$\n" +
 	"\aWelcome\x12\x19\n" +
-	"\bclock_ms\x18\x01 \x01(\x03R\aclockMs\"\x98\x01\n" +
+	"\bclock_ms\x18\x01 \x01(\x03R\aclockMs\"\xfd\x01\n" +
 	"\x03Job\x12\x10\n" +
 	"\x03jid\x18\x01 \x01(\tR\x03jid\x12\x1c\n" +
 	"\trecipient\x18\x02 \x01(\tR\trecipient\x12\x1d\n" +
@@ -1792,7 +1907,13 @@ const file_link_proto_rawDesc = "" +
 	"expires_ms\x18\x03 \x01(\x03R\texpiresMs\x12!\n" +
 	"\x05calls\x18\x04 \x03(\v2\v.brine.CallR\x05calls\x12\x1f\n" +
 	"\vgrains_hash\x18\x05 \x01(\fR\n" +
-	"grainsHash\"_\n" +
+	"grainsHash\x12\x16\n" +
+	"\x06follow\x18\n" +
+	" \x01(\bR\x06follow\x12\x12\n" +
+	"\x04user\x18\v \x01(\tR\x04user\x12\x16\n" +
+	"\x06target\x18\f \x01(\tR\x06target\x12\x1f\n" +
+	"\vtarget_type\x18\r \x01(\tR\n" +
+	"targetType\"_\n" +
 	"\fGrainsStored\x12\x16\n" +
 	"\x06serial\x18\x01 \x01(\x04R\x06serial\x12\x14\n" +
 	"\x05error\x18\x02 \x01(\tR\x05error\x12!\n" +
@@ -1915,8 +2036,11 @@ var file_link_proto_goTypes = []any{
 	nil,                       // 27: brine.EnrolRequest.AutosignGrainsEntry
 	(*Call)(nil),              // 28: brine.Call
 	(*Result)(nil),            // 29: brine.Result
-	(*Target)(nil),            // 30: brine.Target
-	(*Outcome)(nil),           // 31: brine.Outcome
+	(*Restarting)(nil),        // 30: brine.Restarting
+	(*Output)(nil),            // 31: brine.Output
+	(*Follow)(nil),            // 32: brine.Follow
+	(*Target)(nil),            // 33: brine.Target
+	(*Outcome)(nil),           // 34: brine.Outcome
 }
 var file_link_proto_depIdxs = []int32{
 	27, // 0: brine.EnrolRequest.autosign_grains:type_name -> brine.EnrolRequest.AutosignGrainsEntry
@@ -1926,51 +2050,54 @@ var file_link_proto_depIdxs = []int32{
 	9,  // 4: brine.FromMinion.hello:type_name -> brine.Hello
 	10, // 5: brine.FromMinion.grains:type_name -> brine.GrainsUpdate
 	11, // 6: brine.FromMinion.return:type_name -> brine.Return
-	18, // 7: brine.Hello.pillar_env:type_name -> brine.PillarEnv
-	29, // 8: brine.Return.result:type_name -> brine.Result
-	13, // 9: brine.FromMaster.welcome:type_name -> brine.Welcome
-	14, // 10: brine.FromMaster.job:type_name -> brine.Job
-	15, // 11: brine.FromMaster.grains_stored:type_name -> brine.GrainsStored
-	17, // 12: brine.FromMaster.ping:type_name -> brine.Ping
-	16, // 13: brine.FromMaster.pillar:type_name -> brine.Pillar
-	28, // 14: brine.Job.calls:type_name -> brine.Call
-	18, // 15: brine.PillarRequest.env:type_name -> brine.PillarEnv
-	30, // 16: brine.MineQuery.target:type_name -> brine.Target
-	22, // 17: brine.MineAnswer.columns:type_name -> brine.MineColumn
-	30, // 18: brine.MineEntry.allow:type_name -> brine.Target
-	23, // 19: brine.MineChange.set:type_name -> brine.MineEntry
-	30, // 20: brine.PeerCall.target:type_name -> brine.Target
-	28, // 21: brine.PeerCall.call:type_name -> brine.Call
-	31, // 22: brine.PeerAnswer.outcomes:type_name -> brine.Outcome
-	4,  // 23: brine.Link.Enrol:input_type -> brine.EnrolRequest
-	8,  // 24: brine.Link.Session:input_type -> brine.FromMinion
-	1,  // 25: brine.Link.Nodegroups:input_type -> brine.Empty
-	1,  // 26: brine.Link.StateOptions:input_type -> brine.Empty
-	19, // 27: brine.Link.RenderPillar:input_type -> brine.PillarRequest
-	20, // 28: brine.Link.MineGet:input_type -> brine.MineQuery
-	24, // 29: brine.Link.ChangeMine:input_type -> brine.MineChange
-	25, // 30: brine.Link.Publish:input_type -> brine.PeerCall
-	25, // 31: brine.Link.CallRunner:input_type -> brine.PeerCall
-	19, // 32: brine.Link.ReportGrains:input_type -> brine.PillarRequest
-	6,  // 33: brine.Link.RecordCall:input_type -> brine.FinishedCall
-	7,  // 34: brine.Daemon.SyncGrains:input_type -> brine.SyncGrainsRequest
-	5,  // 35: brine.Link.Enrol:output_type -> brine.EnrolReply
-	12, // 36: brine.Link.Session:output_type -> brine.FromMaster
-	2,  // 37: brine.Link.Nodegroups:output_type -> brine.Packed
-	2,  // 38: brine.Link.StateOptions:output_type -> brine.Packed
-	2,  // 39: brine.Link.RenderPillar:output_type -> brine.Packed
-	21, // 40: brine.Link.MineGet:output_type -> brine.MineAnswer
-	1,  // 41: brine.Link.ChangeMine:output_type -> brine.Empty
-	26, // 42: brine.Link.Publish:output_type -> brine.PeerAnswer
-	29, // 43: brine.Link.CallRunner:output_type -> brine.Result
-	3,  // 44: brine.Link.ReportGrains:output_type -> brine.Notices
-	1,  // 45: brine.Link.RecordCall:output_type -> brine.Empty
-	3,  // 46: brine.Daemon.SyncGrains:output_type -> brine.Notices
-	35, // [35:47] is the sub-list for method output_type
-	23, // [23:35] is the sub-list for method input_type
-	23, // [23:23] is the sub-list for extension type_name
-	23, // [23:23] is the sub-list for extension extendee
-	0,  // [0:23] is the sub-list for field type_name
+	30, // 7: brine.FromMinion.restarting:type_name -> brine.Restarting
+	31, // 8: brine.FromMinion.output:type_name -> brine.Output
+	18, // 9: brine.Hello.pillar_env:type_name -> brine.PillarEnv
+	29, // 10: brine.Return.result:type_name -> brine.Result
+	13, // 11: brine.FromMaster.welcome:type_name -> brine.Welcome
+	14, // 12: brine.FromMaster.job:type_name -> brine.Job
+	15, // 13: brine.FromMaster.grains_stored:type_name -> brine.GrainsStored
+	17, // 14: brine.FromMaster.ping:type_name -> brine.Ping
+	16, // 15: brine.FromMaster.pillar:type_name -> brine.Pillar
+	32, // 16: brine.FromMaster.follow:type_name -> brine.Follow
+	28, // 17: brine.Job.calls:type_name -> brine.Call
+	18, // 18: brine.PillarRequest.env:type_name -> brine.PillarEnv
+	33, // 19: brine.MineQuery.target:type_name -> brine.Target
+	22, // 20: brine.MineAnswer.columns:type_name -> brine.MineColumn
+	33, // 21: brine.MineEntry.allow:type_name -> brine.Target
+	23, // 22: brine.MineChange.set:type_name -> brine.MineEntry
+	33, // 23: brine.PeerCall.target:type_name -> brine.Target
+	28, // 24: brine.PeerCall.call:type_name -> brine.Call
+	34, // 25: brine.PeerAnswer.outcomes:type_name -> brine.Outcome
+	4,  // 26: brine.Link.Enrol:input_type -> brine.EnrolRequest
+	8,  // 27: brine.Link.Session:input_type -> brine.FromMinion
+	1,  // 28: brine.Link.Nodegroups:input_type -> brine.Empty
+	1,  // 29: brine.Link.StateOptions:input_type -> brine.Empty
+	19, // 30: brine.Link.RenderPillar:input_type -> brine.PillarRequest
+	20, // 31: brine.Link.MineGet:input_type -> brine.MineQuery
+	24, // 32: brine.Link.ChangeMine:input_type -> brine.MineChange
+	25, // 33: brine.Link.Publish:input_type -> brine.PeerCall
+	25, // 34: brine.Link.CallRunner:input_type -> brine.PeerCall
+	19, // 35: brine.Link.ReportGrains:input_type -> brine.PillarRequest
+	6,  // 36: brine.Link.RecordCall:input_type -> brine.FinishedCall
+	7,  // 37: brine.Daemon.SyncGrains:input_type -> brine.SyncGrainsRequest
+	5,  // 38: brine.Link.Enrol:output_type -> brine.EnrolReply
+	12, // 39: brine.Link.Session:output_type -> brine.FromMaster
+	2,  // 40: brine.Link.Nodegroups:output_type -> brine.Packed
+	2,  // 41: brine.Link.StateOptions:output_type -> brine.Packed
+	2,  // 42: brine.Link.RenderPillar:output_type -> brine.Packed
+	21, // 43: brine.Link.MineGet:output_type -> brine.MineAnswer
+	1,  // 44: brine.Link.ChangeMine:output_type -> brine.Empty
+	26, // 45: brine.Link.Publish:output_type -> brine.PeerAnswer
+	29, // 46: brine.Link.CallRunner:output_type -> brine.Result
+	3,  // 47: brine.Link.ReportGrains:output_type -> brine.Notices
+	1,  // 48: brine.Link.RecordCall:output_type -> brine.Empty
+	3,  // 49: brine.Daemon.SyncGrains:output_type -> brine.Notices
+	38, // [38:50] is the sub-list for method output_type
+	26, // [26:38] is the sub-list for method input_type
+	26, // [26:26] is the sub-list for extension type_name
+	26, // [26:26] is the sub-list for extension extendee
+	0,  // [0:26] is the sub-list for field type_name
 }
 
 func init() { file_link_proto_init() }
@@ -1979,6 +2106,7 @@ func file_link_proto_init() {
 		return
 	}
 	file_job_proto_init()
+	file_jobcontrol_proto_init()
 	file_link_proto_msgTypes[7].OneofWrappers = []any{
 		(*FromMinion_Hello)(nil),
 		(*FromMinion_Grains)(nil),
@@ -1986,6 +2114,9 @@ func file_link_proto_init() {
 		(*FromMinion_Return)(nil),
 		(*FromMinion_Stale)(nil),
 		(*FromMinion_Pong)(nil),
+		(*FromMinion_Restarting)(nil),
+		(*FromMinion_Postponed)(nil),
+		(*FromMinion_Output)(nil),
 	}
 	file_link_proto_msgTypes[11].OneofWrappers = []any{
 		(*FromMaster_Welcome)(nil),
@@ -1994,6 +2125,7 @@ func file_link_proto_init() {
 		(*FromMaster_Ping)(nil),
 		(*FromMaster_Resend)(nil),
 		(*FromMaster_Pillar)(nil),
+		(*FromMaster_Follow)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

@@ -335,6 +335,7 @@ type JobRecord struct {
 	Rollout       *Rollout               `protobuf:"bytes,9,opt,name=rollout,proto3" json:"rollout,omitempty"`                 // absent for a job that went to all its minions at once
 	RetryOf       string                 `protobuf:"bytes,10,opt,name=retry_of,json=retryOf,proto3" json:"retry_of,omitempty"` // a jid
 	Runner        bool                   `protobuf:"varint,11,opt,name=runner,proto3" json:"runner,omitempty"`                 // it ran on the master, whose id stands for its minions
+	Followed      bool                   `protobuf:"varint,20,opt,name=followed,proto3" json:"followed,omitempty"`             // whoever started it asked for its output
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -442,6 +443,13 @@ func (x *JobRecord) GetRetryOf() string {
 func (x *JobRecord) GetRunner() bool {
 	if x != nil {
 		return x.Runner
+	}
+	return false
+}
+
+func (x *JobRecord) GetFollowed() bool {
+	if x != nil {
+		return x.Followed
 	}
 	return false
 }
@@ -740,7 +748,7 @@ const file_records_proto_rawDesc = "" +
 	"\aseen_ms\x18\x03 \x01(\x03R\x06seenMs\x12\x18\n" +
 	"\aaddress\x18\x04 \x01(\tR\aaddress\x12\x10\n" +
 	"\x03run\x18\x05 \x01(\tR\x03run\x12\x18\n" +
-	"\aversion\x18\x06 \x01(\tR\aversion\"\xbe\x02\n" +
+	"\aversion\x18\x06 \x01(\tR\aversion\"\xda\x02\n" +
 	"\tJobRecord\x12\x10\n" +
 	"\x03jid\x18\x01 \x01(\tR\x03jid\x12%\n" +
 	"\x06target\x18\x02 \x01(\v2\r.brine.TargetR\x06target\x12!\n" +
@@ -753,7 +761,8 @@ const file_records_proto_rawDesc = "" +
 	"\arollout\x18\t \x01(\v2\x0e.brine.RolloutR\arollout\x12\x19\n" +
 	"\bretry_of\x18\n" +
 	" \x01(\tR\aretryOf\x12\x16\n" +
-	"\x06runner\x18\v \x01(\bR\x06runner\"\xe9\x01\n" +
+	"\x06runner\x18\v \x01(\bR\x06runner\x12\x1a\n" +
+	"\bfollowed\x18\x14 \x01(\bR\bfollowed\"\xe9\x01\n" +
 	"\aRollout\x12\x16\n" +
 	"\x06stages\x18\x01 \x03(\x03R\x06stages\x12\x17\n" +
 	"\await_ms\x18\x02 \x01(\x03R\x06waitMs\x12!\n" +

@@ -86,6 +86,7 @@ type Forward struct {
 	AllIds        []string `protobuf:"bytes,10,rep,name=all_ids,json=allIds,proto3" json:"all_ids,omitempty"`
 	AllKeyTags    []uint64 `protobuf:"fixed64,11,rep,packed,name=all_key_tags,json=allKeyTags,proto3" json:"all_key_tags,omitempty"`
 	Repeat        bool     `protobuf:"varint,12,opt,name=repeat,proto3" json:"repeat,omitempty"` // these may have been sent it before
+	Followed      bool     `protobuf:"varint,20,opt,name=followed,proto3" json:"followed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -200,6 +201,13 @@ func (x *Forward) GetAllKeyTags() []uint64 {
 func (x *Forward) GetRepeat() bool {
 	if x != nil {
 		return x.Repeat
+	}
+	return false
+}
+
+func (x *Forward) GetFollowed() bool {
+	if x != nil {
+		return x.Followed
 	}
 	return false
 }
@@ -700,6 +708,7 @@ type Question struct {
 	//	*Question_Resolve
 	//	*Question_Lookup
 	//	*Question_Survey
+	//	*Question_Output
 	About         isQuestion_About `protobuf_oneof:"about"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -783,6 +792,15 @@ func (x *Question) GetSurvey() *Survey {
 	return nil
 }
 
+func (x *Question) GetOutput() *OutputRequest {
+	if x != nil {
+		if x, ok := x.About.(*Question_Output); ok {
+			return x.Output
+		}
+	}
+	return nil
+}
+
 type isQuestion_About interface {
 	isQuestion_About()
 }
@@ -799,11 +817,17 @@ type Question_Survey struct {
 	Survey *Survey `protobuf:"bytes,5,opt,name=survey,proto3,oneof"`
 }
 
+type Question_Output struct {
+	Output *OutputRequest `protobuf:"bytes,10,opt,name=output,proto3,oneof"`
+}
+
 func (*Question_Resolve) isQuestion_About() {}
 
 func (*Question_Lookup) isQuestion_About() {}
 
 func (*Question_Survey) isQuestion_About() {}
+
+func (*Question_Output) isQuestion_About() {}
 
 type Resolve struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -919,6 +943,7 @@ type Answer struct {
 	Explanations  []*Explanation         `protobuf:"bytes,6,rep,name=explanations,proto3" json:"explanations,omitempty"`
 	Outcomes      []*Outcome             `protobuf:"bytes,7,rep,name=outcomes,proto3" json:"outcomes,omitempty"`
 	Nodes         []*Node                `protobuf:"bytes,8,rep,name=nodes,proto3" json:"nodes,omitempty"`
+	Output        *OutputReply           `protobuf:"bytes,12,opt,name=output,proto3" json:"output,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1005,6 +1030,13 @@ func (x *Answer) GetOutcomes() []*Outcome {
 func (x *Answer) GetNodes() []*Node {
 	if x != nil {
 		return x.Nodes
+	}
+	return nil
+}
+
+func (x *Answer) GetOutput() *OutputReply {
+	if x != nil {
+		return x.Output
 	}
 	return nil
 }
@@ -1227,7 +1259,7 @@ var File_relay_proto protoreflect.FileDescriptor
 
 const file_relay_proto_rawDesc = "" +
 	"\n" +
-	"\vrelay.proto\x12\x05brine\x1a\tjob.proto\"\xcc\x02\n" +
+	"\vrelay.proto\x12\x05brine\x1a\tjob.proto\x1a\x10jobcontrol.proto\"\xe8\x02\n" +
 	"\aForward\x12\x10\n" +
 	"\x03jid\x18\x01 \x01(\tR\x03jid\x12\x10\n" +
 	"\x03ids\x18\x02 \x03(\tR\x03ids\x12\x19\n" +
@@ -1245,7 +1277,8 @@ const file_relay_proto_rawDesc = "" +
 	" \x03(\tR\x06allIds\x12 \n" +
 	"\fall_key_tags\x18\v \x03(\x06R\n" +
 	"allKeyTags\x12\x16\n" +
-	"\x06repeat\x18\f \x01(\bR\x06repeat\"F\n" +
+	"\x06repeat\x18\f \x01(\bR\x06repeat\x12\x1a\n" +
+	"\bfollowed\x18\x14 \x01(\bR\bfollowed\"F\n" +
 	"\x06Report\x12\x10\n" +
 	"\x03jid\x18\x01 \x01(\tR\x03jid\x12*\n" +
 	"\boutcomes\x18\x02 \x03(\v2\x0e.brine.OutcomeR\boutcomes\"\xb2\x01\n" +
@@ -1284,14 +1317,16 @@ const file_relay_proto_rawDesc = "" +
 	"\n" +
 	"\x06ABSENT\x10\x00\x12\r\n" +
 	"\tCONNECTED\x10\x01\x12\f\n" +
-	"\bEXPECTED\x10\x02\"\xbb\x01\n" +
+	"\bEXPECTED\x10\x02\"\xeb\x01\n" +
 	"\bQuestion\x12\x16\n" +
 	"\x06serial\x18\x01 \x01(\x04R\x06serial\x12\x1f\n" +
 	"\vpatience_ms\x18\x02 \x01(\x03R\n" +
 	"patienceMs\x12*\n" +
 	"\aresolve\x18\x03 \x01(\v2\x0e.brine.ResolveH\x00R\aresolve\x12\x18\n" +
 	"\x06lookup\x18\x04 \x01(\tH\x00R\x06lookup\x12'\n" +
-	"\x06survey\x18\x05 \x01(\v2\r.brine.SurveyH\x00R\x06surveyB\a\n" +
+	"\x06survey\x18\x05 \x01(\v2\r.brine.SurveyH\x00R\x06survey\x12.\n" +
+	"\x06output\x18\n" +
+	" \x01(\v2\x14.brine.OutputRequestH\x00R\x06outputB\a\n" +
 	"\x05about\"\x86\x01\n" +
 	"\aResolve\x12%\n" +
 	"\x06target\x18\x01 \x01(\v2\r.brine.TargetR\x06target\x12\x1e\n" +
@@ -1300,7 +1335,7 @@ const file_relay_proto_rawDesc = "" +
 	"nodegroups\x12\x1a\n" +
 	"\bpresence\x18\x03 \x01(\bR\bpresence\x12\x18\n" +
 	"\aexplain\x18\x04 \x01(\tR\aexplain\"\b\n" +
-	"\x06Survey\"\x87\x02\n" +
+	"\x06Survey\"\xb3\x02\n" +
 	"\x06Answer\x12\x16\n" +
 	"\x06serial\x18\x01 \x01(\x04R\x06serial\x12\x14\n" +
 	"\x05error\x18\x02 \x01(\tR\x05error\x12\x14\n" +
@@ -1309,7 +1344,8 @@ const file_relay_proto_rawDesc = "" +
 	"\anotices\x18\x05 \x03(\tR\anotices\x126\n" +
 	"\fexplanations\x18\x06 \x03(\v2\x12.brine.ExplanationR\fexplanations\x12*\n" +
 	"\boutcomes\x18\a \x03(\v2\x0e.brine.OutcomeR\boutcomes\x12!\n" +
-	"\x05nodes\x18\b \x03(\v2\v.brine.NodeR\x05nodes\"E\n" +
+	"\x05nodes\x18\b \x03(\v2\v.brine.NodeR\x05nodes\x12*\n" +
+	"\x06output\x18\f \x01(\v2\x12.brine.OutputReplyR\x06output\"E\n" +
 	"\vExplanation\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04text\x18\x02 \x01(\tR\x04text\x12\x12\n" +
@@ -1347,24 +1383,26 @@ func file_relay_proto_rawDescGZIP() []byte {
 var file_relay_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
 var file_relay_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_relay_proto_goTypes = []any{
-	(Member_Presence)(0), // 0: brine.Member.Presence
-	(*Forward)(nil),      // 1: brine.Forward
-	(*Report)(nil),       // 2: brine.Report
-	(*FromAbove)(nil),    // 3: brine.FromAbove
-	(*Welcomed)(nil),     // 4: brine.Welcomed
-	(*FromBelow)(nil),    // 5: brine.FromBelow
-	(*Members)(nil),      // 6: brine.Members
-	(*Member)(nil),       // 7: brine.Member
-	(*Question)(nil),     // 8: brine.Question
-	(*Resolve)(nil),      // 9: brine.Resolve
-	(*Survey)(nil),       // 10: brine.Survey
-	(*Answer)(nil),       // 11: brine.Answer
-	(*Explanation)(nil),  // 12: brine.Explanation
-	(*Node)(nil),         // 13: brine.Node
-	(*MemberRecord)(nil), // 14: brine.MemberRecord
-	(*Call)(nil),         // 15: brine.Call
-	(*Target)(nil),       // 16: brine.Target
-	(*Outcome)(nil),      // 17: brine.Outcome
+	(Member_Presence)(0),  // 0: brine.Member.Presence
+	(*Forward)(nil),       // 1: brine.Forward
+	(*Report)(nil),        // 2: brine.Report
+	(*FromAbove)(nil),     // 3: brine.FromAbove
+	(*Welcomed)(nil),      // 4: brine.Welcomed
+	(*FromBelow)(nil),     // 5: brine.FromBelow
+	(*Members)(nil),       // 6: brine.Members
+	(*Member)(nil),        // 7: brine.Member
+	(*Question)(nil),      // 8: brine.Question
+	(*Resolve)(nil),       // 9: brine.Resolve
+	(*Survey)(nil),        // 10: brine.Survey
+	(*Answer)(nil),        // 11: brine.Answer
+	(*Explanation)(nil),   // 12: brine.Explanation
+	(*Node)(nil),          // 13: brine.Node
+	(*MemberRecord)(nil),  // 14: brine.MemberRecord
+	(*Call)(nil),          // 15: brine.Call
+	(*Target)(nil),        // 16: brine.Target
+	(*Outcome)(nil),       // 17: brine.Outcome
+	(*OutputRequest)(nil), // 18: brine.OutputRequest
+	(*OutputReply)(nil),   // 19: brine.OutputReply
 }
 var file_relay_proto_depIdxs = []int32{
 	15, // 0: brine.Forward.calls:type_name -> brine.Call
@@ -1380,21 +1418,23 @@ var file_relay_proto_depIdxs = []int32{
 	0,  // 10: brine.Member.presence:type_name -> brine.Member.Presence
 	9,  // 11: brine.Question.resolve:type_name -> brine.Resolve
 	10, // 12: brine.Question.survey:type_name -> brine.Survey
-	16, // 13: brine.Resolve.target:type_name -> brine.Target
-	12, // 14: brine.Answer.explanations:type_name -> brine.Explanation
-	17, // 15: brine.Answer.outcomes:type_name -> brine.Outcome
-	13, // 16: brine.Answer.nodes:type_name -> brine.Node
-	13, // 17: brine.Node.below:type_name -> brine.Node
-	7,  // 18: brine.MemberRecord.member:type_name -> brine.Member
-	5,  // 19: brine.Tree.Join:input_type -> brine.FromBelow
-	3,  // 20: brine.Branch.Serve:input_type -> brine.FromAbove
-	3,  // 21: brine.Tree.Join:output_type -> brine.FromAbove
-	5,  // 22: brine.Branch.Serve:output_type -> brine.FromBelow
-	21, // [21:23] is the sub-list for method output_type
-	19, // [19:21] is the sub-list for method input_type
-	19, // [19:19] is the sub-list for extension type_name
-	19, // [19:19] is the sub-list for extension extendee
-	0,  // [0:19] is the sub-list for field type_name
+	18, // 13: brine.Question.output:type_name -> brine.OutputRequest
+	16, // 14: brine.Resolve.target:type_name -> brine.Target
+	12, // 15: brine.Answer.explanations:type_name -> brine.Explanation
+	17, // 16: brine.Answer.outcomes:type_name -> brine.Outcome
+	13, // 17: brine.Answer.nodes:type_name -> brine.Node
+	19, // 18: brine.Answer.output:type_name -> brine.OutputReply
+	13, // 19: brine.Node.below:type_name -> brine.Node
+	7,  // 20: brine.MemberRecord.member:type_name -> brine.Member
+	5,  // 21: brine.Tree.Join:input_type -> brine.FromBelow
+	3,  // 22: brine.Branch.Serve:input_type -> brine.FromAbove
+	3,  // 23: brine.Tree.Join:output_type -> brine.FromAbove
+	5,  // 24: brine.Branch.Serve:output_type -> brine.FromBelow
+	23, // [23:25] is the sub-list for method output_type
+	21, // [21:23] is the sub-list for method input_type
+	21, // [21:21] is the sub-list for extension type_name
+	21, // [21:21] is the sub-list for extension extendee
+	0,  // [0:21] is the sub-list for field type_name
 }
 
 func init() { file_relay_proto_init() }
@@ -1403,6 +1443,7 @@ func file_relay_proto_init() {
 		return
 	}
 	file_job_proto_init()
+	file_jobcontrol_proto_init()
 	file_relay_proto_msgTypes[2].OneofWrappers = []any{
 		(*FromAbove_Welcome)(nil),
 		(*FromAbove_Job)(nil),
@@ -1418,6 +1459,7 @@ func file_relay_proto_init() {
 		(*Question_Resolve)(nil),
 		(*Question_Lookup)(nil),
 		(*Question_Survey)(nil),
+		(*Question_Output)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

@@ -58,9 +58,28 @@ func minionCommand() *cobra.Command {
 			}
 			ready()
 			unmapProgram()
-			return rejection(daemon.Run(ctx))
+			hurry, cancel := secondSignal()
+			defer cancel()
+			return rejection(daemon.Run(ctx, hurry))
 		}, nil
 	})
+}
+
+// secondSignal returns a context that ends when the daemon has been told twice to stop.
+func secondSignal() (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(context.Background())
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	go func() {
+		defer cancel()
+		for range cap(signals) {
+			select {
+			case <-signals:
+			case <-ctx.Done():
+			}
+		}
+	}()
+	return ctx, cancel
 }
 
 func syndicCommand() *cobra.Command {

@@ -40,7 +40,7 @@ type execFlags struct {
 	timeout, deadline             secondsFlag
 
 	preview, strict, async, static, doc, noProgress bool
-	verbose, showJID, summary, hideTimeout          bool
+	verbose, showJID, summary, hideTimeout, follow  bool
 }
 
 func execCommand() *cobra.Command {
@@ -55,6 +55,7 @@ func execCommand() *cobra.Command {
 	flags.StringVar(&f.explain, "explain", "", "show why the target does or does not match this `minion` (a glob), and send nothing")
 	flags.Var(&f.deadline, "deadline", "stop waiting after this long; the job goes on")
 	flags.BoolVar(&f.async, "async", false, "print the jid, and do not wait")
+	flags.BoolVar(&f.follow, "follow", false, "show output as it comes, on standard error; given only a jid, attach to that job")
 	flags.BoolVarP(&f.static, "static", "s", false, "print all results together, at the end")
 	flags.BoolVarP(&f.verbose, "verbose", "v", false, "print the jid first")
 	flags.BoolVar(&f.showJID, "show-jid", false, "print the jid first, on one line")
@@ -94,6 +95,11 @@ func (f *execFlags) run(command *cobra.Command, args []string) error {
 		return err
 	}
 	send := func(c *console) error { return f.runJob(command.Context(), c, request) }
+	if err := f.addFollow(command, args, request); err != nil {
+		return err
+	} else if request.GetAttach() != "" {
+		return f.withMaster(command, send)
+	}
 	looking := f.preview || f.explain != ""
 	if request.GetRetry() != "" {
 		if len(args) > 0 || looking {
@@ -221,6 +227,7 @@ func (f *execFlags) runJob(ctx context.Context, c *console, request *wire.JobReq
 		defer time.AfterFunc(time.Duration(f.deadline), stopWaiting).Stop()
 	}
 	r.begin()
+	live := newFollower(first.GetSelection())
 	stopBar := func() {}
 	if !f.noProgress {
 		stopBar = r.bar.show(r.progress)
@@ -240,7 +247,10 @@ func (f *execFlags) runJob(ctx context.Context, c *console, request *wire.JobReq
 		case err != nil:
 			r.giveUp(wire.Outcome_LOST, "The master stopped while the job was out.")
 		default:
-			r.bar.aside(func() { r.add(update.GetOutcomes()) })
+			r.bar.aside(func() {
+				live.print(update.GetOutput())
+				r.add(update.GetOutcomes())
+			})
 			continue
 		}
 		return r.end()

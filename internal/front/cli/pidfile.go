@@ -39,6 +39,9 @@ func (p *pidFile) write() (err error) {
 
 // remove empties a file that it may not delete, so that no one signals a pid that has been reused.
 func (p *pidFile) remove() {
+	if text, err := os.ReadFile(p.path); err == nil && string(text) != strconv.Itoa(os.Getpid())+"\n" {
+		return // The next daemon has already started.
+	}
 	if p.written && os.Remove(p.path) != nil && p.held != nil {
 		_ = p.held.Truncate(0) // There is nothing else to try.
 	}

@@ -21,6 +21,9 @@ func New(m *master.Master) *Service { return &Service{master: m} }
 // Run sends a job, and calls emit with the selection and then with outcomes, until each minion has one.
 func (s *Service) Run(ctx context.Context, user string, request *wire.JobRequest, emit func(*wire.JobUpdate) error) error {
 	ctx = master.WithAsker(ctx, master.Asker{User: user, Timeout: time.Duration(request.GetTimeoutMs()) * time.Millisecond})
+	if jid := request.GetAttach(); jid != "" {
+		return s.attach(ctx, jid, emit)
+	}
 	job, err := s.master.Prepare(ctx, request)
 	if err != nil {
 		return err
@@ -38,7 +41,9 @@ func (s *Service) Run(ctx context.Context, user string, request *wire.JobRequest
 		first.Notices = unreachable(job)
 		return emit(first)
 	}
-	if err = emit(first); err == nil {
+	if err = emit(first); err == nil && request.GetFollow() {
+		err = s.follow(ctx, watch.JID, watch.Take, emit)
+	} else if err == nil {
 		err = watch.Each(ctx, func(outcomes []*wire.Outcome) error { return emit(&wire.JobUpdate{Outcomes: outcomes}) })
 	}
 	if errors.Is(err, io.EOF) {

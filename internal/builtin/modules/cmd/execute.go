@@ -68,6 +68,7 @@ func (r request) execute(ctx context.Context, env fn.Env) (outcome, error) {
 		return outcome{pid: pid}, err
 	}
 
+	command.ExactEnv, command.Lines = r.CleanEnv, r.live(ctx)
 	ran, err := process.Run(ctx, command)
 	timedOut := errors.Is(err, process.ErrTimeout)
 	if err != nil && !timedOut {
@@ -94,6 +95,19 @@ func (r request) execute(ctx context.Context, env fn.Env) (outcome, error) {
 	}
 	return o, nil
 }
+
+// live returns who follows the command's output, or nil. Only the commands that a job or a state
+// names are shown: what a condition or another function reads never reaches the operator.
+func (r request) live(ctx context.Context) fn.Live {
+	named := r.forState || strings.HasPrefix(fn.JobOf(ctx).Function, "cmd.")
+	if !named || r.HideOutput || IsQuiet(r.OutputLoglevel) {
+		return nil
+	}
+	return fn.LiveOf(ctx)
+}
+
+// IsQuiet reports whether a value of output_loglevel keeps output from being shown as it comes.
+func IsQuiet(level data.Value) bool { return strings.EqualFold(data.Str(level), "quiet") }
 
 func (r request) timeoutMessage(args []string) string {
 	shown := r.Cmd

@@ -88,13 +88,14 @@ type options struct {
 	Pillarenv string    `arg:"pillarenv,keyword" doc:"give the template the pillar of this environment"`
 	Pillar    *data.Map `arg:"pillar,keyword" alias:"pillar_override" doc:"laid over the template's pillar"`
 
-	OutputLoglevel data.Value `arg:"output_loglevel,keyword" doc:"ignored: commands and their output are never logged"`
+	OutputLoglevel data.Value `arg:"output_loglevel,keyword" doc:"quiet keeps the output from salt --follow; it is never logged"`
 	LogCallback    data.Value `arg:"log_callback,keyword" doc:"ignored: commands and their output are never logged"`
-	UseVT          data.Value `arg:"use_vt,keyword" doc:"ignored: output is not streamed"`
+	UseVT          data.Value `arg:"use_vt,keyword" doc:"ignored: salt --follow streams output"`
 	Password       data.Value `arg:"password,keyword" doc:"ignored: only Windows needs one"`
 
 	Stray *data.Map `arg:"**kwargs" doc:"ignored with a warning, unless one is a likely slip"`
 
+	forState    bool
 	mergeStderr bool
 	anyUmask    bool   // even 0
 	scratchDir  string // removed when a command in the background ends

@@ -22,7 +22,7 @@ type Settings struct {
 }
 
 func (s Settings) shared() options {
-	s.mergeStderr, s.anyUmask = s.RedirectStderr, true
+	s.mergeStderr, s.anyUmask, s.forState = s.RedirectStderr, true, true
 	return s.options
 }
 

@@ -13,6 +13,7 @@ import (
 func Register(r *fn.Registry) {
 	fn.Add(r, "saltutil.refresh_grains", "Collect the grains again, and return once the master has them.", refreshGrains)
 	fn.Add(r, "saltutil.refresh_pillar", "Compile the pillar again, and return once the minion has it and it can be targeted.", refreshPillar)
+	registerJobs(r)
 }
 
 type refreshPillarArgs struct {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/brine-fleet/brine/internal/builtin/hosttool"
 	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/engine/process"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
@@ -76,6 +77,7 @@ type Service struct {
 	module  module
 	env     fn.Env
 	backend backend
+	putOff  *bool // the last action waits for the end of the job
 }
 
 // Find returns the service called name.
@@ -85,7 +87,7 @@ func (m module) find(env fn.Env, name string) (Service, error) {
 	if err := checkName(name); err != nil {
 		return Service{}, err
 	}
-	s := Service{Name: name, module: m, env: env, backend: m.backend(env)}
+	s := Service{Name: name, module: m, env: env, backend: m.backend(env), putOff: new(bool)}
 	if units := (&systemd{root: m.root, offline: true}); Offline(env) && !sysV(m).has(name) && units.hasFile(name) {
 		s.backend = units
 	}
@@ -144,15 +146,18 @@ func (s Service) Disabled(ctx context.Context, runlevels []string) (bool, error)
 	return !enabled, err
 }
 
-// Do carries out an action.
+// Do carries out an action. One that would end the minion under its own job is put off until that has ended.
 func (s Service) Do(ctx context.Context, action Action, o Options) error {
+	if done, err := s.actOnMinion(ctx, action, o); done {
+		return err
+	}
 	return s.backend.act(ctx, s.Name, action, o)
 }
 
 // Waits reports whether Do returns only once the action has ended.
 func (s Service) Waits(o Options) bool {
 	_, isSystemd := s.backend.(*systemd)
-	return !isSystemd || !o.NoBlock
+	return !*s.putOff && (!isSystemd || !o.NoBlock)
 }
 
 // SetEnabled chooses whether the service starts at boot.
@@ -228,7 +233,8 @@ func succeeds(ctx context.Context, program string, args ...string) (bool, error)
 }
 
 // change sets no time limit: a database may take long to stop, and must not be cut short.
+// What it starts is the service's, and stays if the job is killed.
 func change(ctx context.Context, program string, args ...string) error {
-	_, err := hosttool.Command{Name: program, Args: args, Timeout: -1}.Do(ctx)
+	_, err := hosttool.Command{Name: program, Args: args, Timeout: -1}.Do(process.WithFamily(ctx, nil))
 	return err
 }

@@ -199,8 +199,8 @@ func (s *systemd) refresh(ctx context.Context, name string) error {
 	return s.daemonReload(ctx)
 }
 
-// change runs a command of systemctl on the unit as its files now describe it.
-func (s *systemd) change(ctx context.Context, name string, o Options, command ...string) error {
+// prepare makes systemd see the unit as its files now describe it.
+func (s *systemd) prepare(ctx context.Context, name string, o Options) error {
 	for runtime, wanted := range map[bool]bool{false: o.Unmask, true: o.UnmaskRuntime} {
 		if wanted {
 			if err := s.setMasked(ctx, name, false, runtime); err != nil {
@@ -208,7 +208,12 @@ func (s *systemd) change(ctx context.Context, name string, o Options, command ..
 			}
 		}
 	}
-	if err := s.refresh(ctx, name); err != nil {
+	return s.refresh(ctx, name)
+}
+
+// change runs a command of systemctl on the unit.
+func (s *systemd) change(ctx context.Context, name string, o Options, command ...string) error {
+	if err := s.prepare(ctx, name, o); err != nil {
 		return err
 	}
 	if o.NoBlock {

@@ -53,6 +53,7 @@ func (m module) run(ctx context.Context, s *scope, a scopeArgs, chunks []*sls.Ch
 
 // after brings the scope up to date with what a state has done.
 func (s *scope) after(ctx context.Context, o *state.Outcome) error {
+	show(ctx, o)
 	asks := func(key string) bool { return data.Truthy(o.Chunk.Low.Value(key)) }
 	changed := o.Changes.Len() > 0 && o.Verdict != state.Pending
 	if changed {

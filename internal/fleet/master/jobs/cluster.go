@@ -172,13 +172,17 @@ func (t *Tracker) checkLog(jid, id string, key []byte) error {
 }
 
 // Running returns the minions of a job from which this master still awaits, or is storing, an outcome.
-func (t *Tracker) Running(jid string) (ids []string) {
+func (t *Tracker) Running(jid string) []string {
+	return append(t.runningFromBefore(jid), t.awaited(jid)...)
+}
+
+func (t *Tracker) runningFromBefore(jid string) (ids []string) {
 	for _, m := range t.roster.Snapshot().Minions {
 		if m.Session != nil && m.Session.Running(jid) {
 			ids = append(ids, m.ID)
 		}
 	}
-	return append(ids, t.awaited(jid)...)
+	return ids
 }
 
 func (t *Tracker) awaited(jid string) (ids []string) {

@@ -83,8 +83,9 @@ type Order struct {
 	User    string
 	Timeout time.Duration // for each minion's acknowledgement
 
-	RetryOf string
-	Rollout *wire.Rollout // nil for a job that goes to all at once
+	Followed bool
+	RetryOf  string
+	Rollout  *wire.Rollout // nil for a job that goes to all at once
 
 	Nodegroups []byte // packed, for relays; empty unless the target names one
 
@@ -102,7 +103,7 @@ func (t *Tracker) NewJID() string { return t.jids.next(time.Now()) }
 func (t *Tracker) newRecord(o Order) *wire.JobRecord {
 	record := &wire.JobRecord{
 		Jid: o.JID, Origin: o.Origin, Target: wire.NewTarget(o.Spec), Calls: o.Calls, User: o.User, NoSuch: o.NoSuch,
-		Rollout: o.Rollout, RetryOf: o.RetryOf,
+		Rollout: o.Rollout, RetryOf: o.RetryOf, Followed: o.Followed,
 		Minions: make([]string, len(o.Minions)), KeyTags: make([]uint64, len(o.Minions)),
 	}
 	if record.Jid == "" {
@@ -181,6 +182,9 @@ func (t *Tracker) current(record *wire.JobRecord, i int) *roster.Minion {
 
 // dispatch sends an unsent job, gives it up, or leaves it for a minion that is expected.
 func (t *Tracker) dispatch(j *job, i int, now time.Time) {
+	if j.members[i].away && j.members[i].phase == running {
+		t.resume(j, i, t.current(j.record, i), now)
+	}
 	if j.members[i].phase != unsent {
 		return
 	}
@@ -190,7 +194,7 @@ func (t *Tracker) dispatch(j *job, i int, now time.Time) {
 	case m.Session != nil:
 		t.apply(j, i, connected, now, report{session: m.Session})
 	case !m.Expected:
-		t.apply(j, i, absent, now, report{})
+		t.apply(j, i, absent, now, report{reason: j.members[i].whyAbsent()})
 	}
 }
 

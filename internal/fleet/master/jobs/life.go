@@ -10,7 +10,7 @@ import (
 type phase uint8
 
 const (
-	unsent  phase = iota // the minion is expected back after the master's restart
+	unsent  phase = iota // the minion is expected back after its own restart, or the master's
 	sent                 // not yet acknowledged
 	running              // acknowledged
 	returned
@@ -40,6 +40,8 @@ const (
 	neverSent                  // a relay says that it has no session
 	released                   // the log says that a rollout has released it
 	timePassed
+	postponed  // it ran nothing, since it is about to stop
+	restarting // its session has ended, and it has said that it will be back
 )
 
 // An action is what the master must do about an event.
@@ -54,12 +56,14 @@ const (
 )
 
 // A life is a job on one minion, as a state machine with no I/O and no clock.
-// It concludes exactly once, and it sends again only after the minion says that it ran nothing.
+// It concludes exactly once, and it sends again only after the minion says that it ran nothing,
+// or comes back from a restart without the job.
 type life struct {
 	phase    phase
 	checked  bool      // the job that is out carries a hash of grains
 	relayed  bool      // another master sends it, and checks the grains
 	repeat   bool      // it may have been sent before, so it cannot be said never to have run
+	away     bool      // it was out when its minion left to restart
 	deadline time.Time // for the acknowledgement
 }
 
@@ -68,14 +72,20 @@ func (l *life) step(e event, now time.Time, timeout time.Duration) action {
 	out := l.phase == sent || l.phase == running
 	switch {
 	case l.phase == unsent && e == connected:
-		l.phase, l.deadline = sent, now.Add(timeout)
+		l.phase, l.deadline, l.away = sent, now.Add(timeout), false
 		return send
 	case l.phase == unsent && e == absent:
 		return l.end(notConnected)
 	case out && e == neverSent:
 		return l.end(notConnected)
-	case (l.phase == sent || l.phase == unsent && l.repeat) && e == started:
-		l.phase = running
+	case (out || l.phase == unsent && l.repeat) && e == started:
+		l.phase, l.away = running, false
+	case l.phase == sent && e == postponed:
+		l.phase = unsent
+	case l.phase == sent && e == restarting: // Its journal keeps it from running twice.
+		l.phase, l.repeat, l.away = unsent, true, true
+	case l.phase == running && e == restarting:
+		l.away = true
 	case l.phase == sent && e == timePassed && !now.Before(l.deadline):
 		return l.end(lost)
 	case l.phase == sent && l.checked && e == stillMatches:

@@ -28,7 +28,7 @@ func (t *Tracker) forward(j *job, places []int, minions []*roster.Minion, f forw
 	for relay, members := range byRelay {
 		forward := &wire.Forward{
 			Jid: j.record.GetJid(), Target: j.record.GetTarget(), Nodegroups: f.nodegroups, User: j.record.GetUser(),
-			TimeoutMs: j.timeout.Milliseconds(), Wave: j.record.GetRollout() != nil, Repeat: f.repeat,
+			TimeoutMs: j.timeout.Milliseconds(), Wave: j.record.GetRollout() != nil, Repeat: f.repeat, Followed: j.record.GetFollowed(),
 		}
 		if !j.met[relay] {
 			forward.Calls = j.record.GetCalls()

@@ -98,17 +98,25 @@ const maxBurst = 1 << 20
 func (w *Watch) Each(ctx context.Context, emit func([]*wire.Outcome) error) error {
 	for {
 		outcomes, err := w.Next(ctx)
-		for len(outcomes) > 0 && err == nil {
-			n := 0
-			for size := 0; n < len(outcomes) && size < maxBurst; n++ {
-				size += len(outcomes[n].GetId()) + len(outcomes[n].GetResult().GetValue())
-			}
-			err, outcomes = emit(outcomes[:n]), outcomes[n:]
+		if err == nil {
+			err = InBursts(outcomes, emit)
 		}
 		if err != nil {
 			return err
 		}
 	}
+}
+
+// InBursts calls emit with a message's worth of outcomes at a time.
+func InBursts(outcomes []*wire.Outcome, emit func([]*wire.Outcome) error) (err error) {
+	for len(outcomes) > 0 && err == nil {
+		n := 0
+		for size := 0; n < len(outcomes) && size < maxBurst; n++ {
+			size += len(outcomes[n].GetId()) + len(outcomes[n].GetResult().GetValue())
+		}
+		err, outcomes = emit(outcomes[:n]), outcomes[n:]
+	}
+	return err
 }
 
 // Close stops queueing outcomes.

@@ -60,7 +60,10 @@ func (r *Roster) followPresence(change store.Change) error {
 			m.Run, m.Relay, m.Version = record.GetRun(), r.members[record.GetRun()], record.GetVersion()
 		}
 		return nil
-	}, func(m *Minion) { displaced, m.Session, m.Run, m.Relay, m.Version = m.Session, nil, "", nil, "" })
+	}, func(m *Minion) {
+		displaced, m.Session, m.Run, m.Relay, m.Version = m.Session, nil, "", nil, ""
+		m.Expected, m.BackBy = false, time.Time{}
+	})
 	if displaced != nil {
 		displaced.Close(errDisplaced)
 	}

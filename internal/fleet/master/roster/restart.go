@@ -79,7 +79,7 @@ func (r *Roster) MarkAlive() error {
 // EndGrace stops expecting the minions that have not come back.
 func (r *Roster) EndGrace() {
 	for _, m := range r.Snapshot().Minions {
-		if !m.Expected {
+		if !m.Expected || !m.BackBy.IsZero() {
 			continue
 		}
 		_ = r.update(m.ID, m.Key, func(m *Minion) []store.Pending { // It fails only if the key has gone.
@@ -88,4 +88,27 @@ func (r *Roster) EndGrace() {
 			return nil
 		})
 	}
+}
+
+// AwaitRestart is Disconnect for a minion that has said that it will be back. It stays stored as
+// connected, so a cluster's other members hand its jobs to this one, which holds them.
+func (r *Roster) AwaitRestart(id string, key []byte, until time.Time) {
+	_ = r.update(id, key, func(m *Minion) []store.Pending { // It fails only if the key has gone.
+		if m.Session != nil {
+			m.Session, m.Version, m.LastSeen, m.Expected, m.BackBy = nil, "", time.Now(), true, until
+		}
+		return nil
+	})
+}
+
+// EndRestart stops expecting a minion, and reports whether it was still awaited until that time.
+func (r *Roster) EndRestart(id string, key []byte, until time.Time) (late bool) {
+	_ = r.update(id, key, func(m *Minion) []store.Pending { // It fails only if the key has gone.
+		if late = m.BackBy.Equal(until); late {
+			m.Expected, m.BackBy = false, time.Time{}
+			r.putPresence(m)
+		}
+		return nil
+	})
+	return late
 }

@@ -53,11 +53,12 @@ type Minion struct {
 	PillarEnv  *wire.PillarEnv // as the minion's configuration asks
 	Mine       []*wire.MineEntry
 
-	Session  Session // nil unless it is connected to this master
-	Relay    Relay   // not nil if it is reached through another master
-	Via      string  // the syndic that it is below; empty for the master's own
-	Run      string  // of the cluster's member that has, or last had, its session
-	Expected bool    // it was connected when the master last stopped, and the start-up grace is not over
+	Session  Session   // nil unless it is connected to this master
+	Relay    Relay     // not nil if it is reached through another master
+	Via      string    // the syndic that it is below; empty for the master's own
+	Run      string    // of the cluster's member that has, or last had, its session
+	Expected bool      // it was connected when the master last stopped, and the start-up grace is not over; or see BackBy
+	BackBy   time.Time // until when it is expected, after it announced a restart; otherwise zero
 	Address  string
 	Version  string    // of Brine; known only while it is connected
 	LastSeen time.Time // when its last session ended; zero if it never had one
@@ -242,7 +243,8 @@ func (r *Roster) Connect(id string, key []byte, a Arrival) error {
 		if !bytes.Equal(m.GrainsHash, a.Grains.hash) {
 			writes = append(writes, r.putGrains(m, a.Grains))
 		}
-		storedAsIs := m.Expected && m.Address == a.Address
+		storedAsIs := m.Expected && m.BackBy.IsZero() && m.Address == a.Address
+		m.BackBy = time.Time{}
 		m.Session, m.Expected, m.Address, m.Version, m.LastSeen = a.Session, false, a.Address, a.Version, time.Now()
 		if m.PillarEnv = a.Grains.env; !storedAsIs {
 			writes = append(writes, r.putPresence(m))

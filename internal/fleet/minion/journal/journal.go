@@ -81,6 +81,9 @@ func (j *Journal) Finish(master string, ret *wire.Return) error {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	entry := j.entries[key{master, ret.GetJid()}]
+	if entry == nil || entry.GetStored() {
+		return nil // The master has had an earlier one.
+	}
 	entry.Return = ret
 	return j.file.append(entry, false)
 }

@@ -1,0 +1,59 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"io"
+	"time"
+
+	"github.com/brine-fleet/brine/internal/fleet/master/jobs"
+	"github.com/brine-fleet/brine/internal/fleet/wire"
+)
+
+const (
+	// followPoll is how often a follower is brought up to date.
+	followPoll = 50 * time.Millisecond
+	// maxOutputReads keeps output that never pauses from holding back outcomes.
+	maxOutputReads = 128
+)
+
+// attach is Run for a job that has been sent already.
+func (s *Service) attach(ctx context.Context, jid string, emit func(*wire.JobUpdate) error) error {
+	a, err := s.master.Attach(ctx, jid)
+	if err != nil {
+		return err
+	}
+	selection := &wire.Selection{Match: a.Record.GetMinions(), NoSuch: a.Record.GetNoSuch()}
+	if err := emit(&wire.JobUpdate{Jid: jid, Selection: selection, Rollout: a.Record.GetRollout() != nil}); err != nil {
+		return err
+	}
+	return s.follow(ctx, jid, func() ([]*wire.Outcome, error) { return a.Take(ctx) }, emit)
+}
+
+// follow emits a job's output and its outcomes, each minion's in that order, until take ends.
+func (s *Service) follow(ctx context.Context, jid string, take func() ([]*wire.Outcome, error), emit func(*wire.JobUpdate) error) error {
+	request := &wire.OutputRequest{Jid: jid}
+	for poll := time.Tick(followPoll); ; {
+		outcomes, err := take()
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		for reads, more := 0, true; more && reads < maxOutputReads && err == nil; reads++ {
+			reply := s.master.Output(ctx, request)
+			if request.After, more = reply.GetPosition(), reply.GetMore(); len(reply.GetOutput()) > 0 {
+				err = emit(&wire.JobUpdate{Output: reply.GetOutput()})
+			}
+		}
+		if err == nil {
+			err = jobs.InBursts(outcomes, func(some []*wire.Outcome) error { return emit(&wire.JobUpdate{Outcomes: some}) })
+		}
+		if err != nil {
+			return err
+		}
+		select {
+		case <-poll:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
