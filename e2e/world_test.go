@@ -127,7 +127,7 @@ func (w *world) startFleet(args []string) {
 
 // configureMinion writes a minion's configuration, without starting it.
 func (w *world) configureMinion(args []string) {
-	settings := data.MapOf("log_level", "info", "acceptance_wait_time", 0.2)
+	settings := data.MapOf("log_level", "info", "acceptance_wait_time", 0.2, "stop_grace", 0)
 	settings.Update(fn.ParseWords(args[1:], nil).Keyword)
 	minion, err := w.fleet.AddMinion(args[0], settings)
 	w.Check(err)
