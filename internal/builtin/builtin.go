@@ -43,6 +43,7 @@ import (
 	"github.com/brine-fleet/brine/internal/builtin/modules/pkgrepo"
 	"github.com/brine-fleet/brine/internal/builtin/modules/publish"
 	"github.com/brine-fleet/brine/internal/builtin/modules/random"
+	"github.com/brine-fleet/brine/internal/builtin/modules/routine"
 	"github.com/brine-fleet/brine/internal/builtin/modules/saltutil"
 	"github.com/brine-fleet/brine/internal/builtin/modules/sdb"
 	"github.com/brine-fleet/brine/internal/builtin/modules/service"
@@ -81,6 +82,7 @@ import (
 	"github.com/brine-fleet/brine/internal/builtin/states/npmstate"
 	"github.com/brine-fleet/brine/internal/builtin/states/pipstate"
 	"github.com/brine-fleet/brine/internal/builtin/states/pkgstate"
+	"github.com/brine-fleet/brine/internal/builtin/states/routinestate"
 	"github.com/brine-fleet/brine/internal/builtin/states/saltutilstate"
 	"github.com/brine-fleet/brine/internal/builtin/states/servicestate"
 	"github.com/brine-fleet/brine/internal/builtin/states/sshstate"
@@ -139,6 +141,8 @@ func Modules() *fn.Registry {
 		pkgrepo.Register,
 		publish.Register,
 		random.Register,
+		routine.RegisterBeacons,
+		routine.RegisterSchedule,
 		saltutil.Register,
 		saltutil.RegisterSync,
 		sdb.Register,
@@ -188,6 +192,7 @@ func States() *state.Registry {
 		npmstate.Register,
 		pipstate.Register,
 		pkgstate.Register,
+		routinestate.Register,
 		saltutilstate.Register,
 		servicestate.Register,
 		sshstate.Register,
@@ -210,7 +215,7 @@ func Runners() *fn.Registry {
 
 // Minion returns the parts of a minion on this machine.
 func Minion(cfg *config.Minion) minion.Parts {
-	return minion.Parts{Config: cfg, Functions: Modules(), Core: grains.NewCollector(cfg.Opts)}
+	return minion.Parts{Config: cfg, Functions: Modules(), Core: grains.NewCollector(cfg.Opts), StateRunning: statemod.Busy}
 }
 
 // Master returns the parts of a master.

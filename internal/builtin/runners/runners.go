@@ -27,6 +27,7 @@ func New() *fn.Registry {
 	registerAudit(r)
 	registerRollouts(r)
 	registerRoster(r)
+	registerSchedule(r)
 	registerPillar(r)
 	registerExecute(r)
 	registerFileserver(r)

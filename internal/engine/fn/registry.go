@@ -21,6 +21,7 @@ package fn
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"reflect"
@@ -210,6 +211,13 @@ func (e *UnknownFunctionError) Error() string {
 }
 
 func (e *UnknownFunctionError) Unwrap() error { return e.Reason }
+
+// IsMisuse reports whether err is about a call's function or its arguments. Such an error quotes no value.
+func IsMisuse(err error) bool {
+	_, unknown := errors.AsType[*UnknownFunctionError](err)
+	_, misfit := errors.AsType[*ArgumentError](err)
+	return unknown || misfit
+}
 
 // An ArgumentError reports arguments that do not fit a function's signature.
 type ArgumentError struct {

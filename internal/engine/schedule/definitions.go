@@ -40,3 +40,13 @@ func Read(d config.Definition, all []config.Definition, whens *data.Map) (*Entry
 	}
 	return Parse(d.Name, d.Value, whens)
 }
+
+// Whens returns the named times in grains and pillars, of which the later wins.
+func Whens(sources ...*data.Map) *data.Map {
+	all := &data.Map{}
+	for _, source := range sources {
+		named, _ := source.Value("whens").(*data.Map)
+		all.Update(named)
+	}
+	return all
+}

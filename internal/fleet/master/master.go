@@ -69,6 +69,7 @@ type Master struct {
 	nodegroups *nodegroups
 	follows    followTable
 	sessions   sessionTable
+	timetable  timetable
 	listener   net.Listener
 	release    func()
 }
@@ -144,6 +145,7 @@ func Open(cfg *config.Master, parts Parts, log *slog.Logger) (_ *Master, err err
 	if m.listener, err = listen(cfg); err != nil {
 		return nil, err
 	}
+	m.timetable.master = m
 	m.opened = time.Now()
 	return m, m.member.join()
 }
@@ -178,6 +180,7 @@ func (m *Master) Serve(ctx context.Context) error {
 	chores.Go(func() { m.Audit.Run(ctx) })
 	chores.Go(func() { m.keepHistory(ctx) })
 	chores.Go(func() { m.Files.Run(ctx) })
+	chores.Go(func() { m.timetable.run(ctx) })
 	chores.Go(func() { m.compiler.Run(ctx) })
 	chores.Go(func() { m.runCache(ctx) })
 	chores.Go(func() {

@@ -81,9 +81,11 @@ func (h *host) enrolRequest() *wire.EnrolRequest {
 func (a *Agent) Run(ctx context.Context) error {
 	defer a.close()
 	ctx, cancel := context.WithCancel(ctx)
+	a.routines.start(ctx, a)
 	err := a.stayConnected(ctx)
 	a.stopping.Store(true)
 	cancel()
+	a.routines.stop()
 
 	ended := make(chan struct{})
 	go func() {

@@ -66,6 +66,7 @@ func (d *Daemon) Run(stop, hurry context.Context) error {
 	server := link.NewLocalServer()
 	wire.RegisterDaemonServer(server, d)
 	wire.RegisterJobControlServer(server, controlServer{agent: d.agent})
+	wire.RegisterRoutinesServer(server, d.agent.routines)
 
 	var chores sync.WaitGroup
 	chores.Go(func() { _ = server.Serve(d.listener) }) // It ends only when it is stopped.

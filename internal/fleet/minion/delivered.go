@@ -38,6 +38,7 @@ func (s *session) takePillar(ctx context.Context, sent *wire.Pillar) {
 		first = true
 		close(s.hasPillar)
 	}
+	s.agent.routines.takeDelivery(s.master, sent.GetValue(), next)
 	if s.agent.cfg.MineEnabled && (first || len(sent.GetValue()) > 0) {
 		s.agent.jobs.Go(func() { s.followMineFunctions(ctx) })
 	}

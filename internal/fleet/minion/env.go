@@ -23,6 +23,9 @@ type Parts struct {
 	Config    *config.Minion
 	Functions *fn.Registry
 	Core      CoreGrains
+
+	// StateRunning reports whether any process is running states on the host.
+	StateRunning func(context.Context, fn.Env) bool
 }
 
 // A host is what the daemon and salt-call share: functions, and the grains that they see.
@@ -32,6 +35,7 @@ type host struct {
 	builtin    *fn.Registry
 	extensions *extension.Host
 	grains     *grainSet
+	routines   *routines
 	alone      *masterless // nil unless file_client is local
 }
 
@@ -46,8 +50,9 @@ func newHost(ctx context.Context, p Parts, log *slog.Logger) (h *host, problems 
 		})
 	}
 	h = &host{cfg: cfg, log: log, builtin: p.Functions, extensions: extension.NewHost(&cfg.Common, log)}
+	h.routines = newRoutines(h, p.StateRunning)
 	h.functions() // Custom grains call the built-in functions, which this hands to the extensions.
-	h.grains = &grainSet{cfg: cfg, core: p.Core, extensions: h.extensions, configured: cfg.Grains, confStamp: cfg.Stamp}
+	h.grains = &grainSet{cfg: cfg, core: p.Core, extensions: h.extensions, configured: cfg.Grains, confStamp: cfg.Stamp, confEdited: h.routines.noticeEdits}
 	if problems, err = h.grains.collect(ctx); err == nil && cfg.FileClient == "local" {
 		h.alone, err = newMasterless(h)
 	}
@@ -144,6 +149,7 @@ func (e *env) notifyAll(notices []string) {
 
 // call runs a function. As in Salt, a map whose result or success is false is a failure.
 func (e *env) call(ctx context.Context, jid, function string, args fn.Args) (fn.Result, error) {
+	ctx = context.WithValue(ctx, envKey{}, e)
 	result, err := e.functions().Call(fn.WithJob(ctx, fn.Job{JID: jid, Function: function}), e, function, args)
 	if m, ok := result.Value.(*data.Map); ok && result.Retcode == 0 {
 		for _, key := range []string{"result", "success"} {

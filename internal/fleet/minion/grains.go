@@ -52,6 +52,7 @@ type grainSet struct {
 	collected  *data.Map
 	configured *data.Map
 	fileStamp  config.Stamp
+	confEdited func() // called after an edit of the configuration has been read
 	confStamp  config.Stamp
 }
 
@@ -125,6 +126,9 @@ func (g *grainSet) readConfig() error {
 	cfg, err := config.LoadMinion(g.cfg.ConfigDir, data.MapOf("id", g.cfg.ID))
 	if err == nil {
 		g.configured, g.confStamp = cfg.Grains, cfg.Stamp
+		if g.view.Load() != nil {
+			g.confEdited()
+		}
 	} else if failure, ok := errors.AsType[*config.Error](err); ok {
 		g.confStamp = failure.Stamp
 	}

@@ -79,7 +79,11 @@ type masterlessCall struct {
 func (m masterlessCall) files() files.Source { return m.server }
 
 func (m masterlessCall) usualPillar(ctx context.Context) (*data.Map, error) {
-	return m.compiled.get(ctx, m.env.grains.current(), m)
+	values, err := m.compiled.get(ctx, m.env.grains.current(), m)
+	if err == nil {
+		m.env.routines.takePillar(nil, values)
+	}
+	return values, err
 }
 
 func (m masterlessCall) pillar(ctx context.Context) (*data.Map, string, error) {
