@@ -117,6 +117,6 @@ func (s *linkServer) RecordCall(ctx context.Context, call *wire.FinishedCall) (*
 		if call.GetCall() == nil || call.GetResult() == nil {
 			return nil, status.Error(codes.InvalidArgument, "a finished call needs a function and a result")
 		}
-		return &wire.Empty{}, s.master.Jobs.RecordFinished(minion, call.GetCall(), call.GetResult().Clipped())
+		return &wire.Empty{}, s.master.Jobs.RecordFinished(minion, call)
 	})
 }

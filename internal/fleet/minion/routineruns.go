@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -62,37 +63,54 @@ func (r *routines) runScheduled(ctx context.Context, run schedule.Run) error {
 	return r.run(ctx, r.owner(&r.jobs, run.Key), run.Entry, label)
 }
 
-// run calls a function, and queues the result for the master. Its error holds none of the output.
+// run calls a function as a job, and queues the result for the master. Its error holds none of the output.
 func (r *routines) run(ctx context.Context, owner *master, job *schedule.Entry, finished *wire.FinishedCall) (err error) {
 	if finished.Call, err = wire.NewCall(job.Function, job.Args); err != nil {
 		return err
 	}
-	e := r.newEnv(owner)
-	result, err := e.call(ctx, "", job.Function, job.Args)
-	if ctx.Err() != nil {
-		return ctx.Err()
+	about := &wire.Job{Jid: r.newJID(), Calls: []*wire.Call{finished.GetCall()}}
+	work := func(ctx context.Context) *wire.Result {
+		r.host.log.Info("running a scheduled job", "job", job.Name, "jid", about.GetJid(), "function", job.Function)
+		e := r.newEnv(owner)
+		var result fn.Result
+		if result, err = e.call(ctx, about.GetJid(), job.Function, job.Args); err != nil {
+			result = failure(err)
+		}
+		return wire.NewResult(result, e.notices)
 	}
-	if err != nil {
-		result = failure(err)
+	keep := func(result *wire.Result) {
+		if finished.Result = result; job.Returns && ctx.Err() == nil {
+			r.sendResult(ctx, owner, finished)
+		}
 	}
-	if job.Returns {
-		finished.Result = wire.NewResult(result, e.notices)
-		r.results.add(owner, proto.Size(finished), func(ctx context.Context, m *master) error {
-			_, err := ask(m.remote(), func(c *link.Conn) (*wire.Empty, error) { return c.RecordCall(ctx, finished) })
-			return err
-		})
+	if !job.Listed {
+		keep(work(ctx))
+	} else if !r.agent.runTracked(ctx, about, data.MapOf("schedule", job.Name), work, keep) {
+		return schedule.SkipError("stopping")
 	}
-	if fn.IsMisuse(err) {
+	if retcode := finished.GetResult().GetRetcode(); retcode != 0 && !fn.IsMisuse(err) {
+		return fmt.Errorf("%s ended with retcode %d", job.Function, retcode)
+	}
+	return err
+}
+
+// sendResult gives a connected master a moment to store a result, since the job may be about to restart the minion.
+func (r *routines) sendResult(ctx context.Context, owner *master, finished *wire.FinishedCall) {
+	waiting, stored := context.WithTimeout(ctx, goodbyeTimeout)
+	defer stored()
+	r.results.add(owner, proto.Size(finished), func(ctx context.Context, m *master) error {
+		defer stored()
+		_, err := ask(m.remote(), func(c *link.Conn) (*wire.Empty, error) { return c.RecordCall(ctx, finished) })
 		return err
-	} else if result.Retcode != 0 {
-		return fmt.Errorf("%s ended with retcode %d", job.Function, result.Retcode)
+	})
+	if m := r.masterFor(owner); m != nil && m.session.Load() != nil {
+		<-waiting.Done()
 	}
-	return nil
 }
 
 // startupJob returns what startup_states asks for, or nil.
 func startupJob(opts *data.Map) (*schedule.Entry, error) {
-	job, key := &schedule.Entry{Function: "state.highstate", Returns: true, Listed: true}, ""
+	job, key := &schedule.Entry{Name: "startup_states", Function: "state.highstate", Returns: true, Listed: true}, ""
 	switch kind := opts.Value("startup_states"); {
 	case !data.Truthy(kind):
 		return nil, nil
@@ -126,7 +144,7 @@ func (r *routines) runStartupStates() {
 		case <-r.life.Done():
 			return
 		}
-		if err := r.run(r.life, nil, job, &wire.FinishedCall{Startup: true}); err != nil && r.life.Err() == nil {
+		if err := r.run(r.life, nil, job, &wire.FinishedCall{Schedule: job.Name}); err != nil && r.life.Err() == nil {
 			a.log.Error("the startup states have failed", "error", err)
 		}
 	})
@@ -139,4 +157,12 @@ func (r *routines) sendEvent(beacon string, event fn.Event) {
 		return
 	}
 	r.events.add(r.owner(&r.beacons, beacon), proto.Size(encoded), func(ctx context.Context, m *master) error { return m.remote().FireEvent(ctx, event) })
+}
+
+// newJID names a run while it is on the minion. The master gives its result a jid of its own.
+func (r *routines) newJID() string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.lastJID = max(r.lastJID+1, time.Now().UnixMicro())
+	return strings.Replace(time.UnixMicro(r.lastJID).UTC().Format("20060102150405.000000"), ".", "", 1)
 }

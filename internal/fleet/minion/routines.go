@@ -29,7 +29,7 @@ type routines struct {
 	// These are set by start, and so stay nil under salt-call.
 	agent           *Agent
 	life            context.Context
-	results, events *backlog
+	results, events *outbox
 
 	mu        sync.Mutex
 	cfg       *config.Minion // the last good one
@@ -39,6 +39,7 @@ type routines struct {
 	pillars   []masterPillar // in the order of their masters' addresses
 	scheduler *schedule.Scheduler
 	posts     *beacon.Set
+	lastJID   int64
 }
 
 // A masterPillar is a pillar that has routines in it.
@@ -59,7 +60,7 @@ func (r *routines) start(ctx context.Context, a *Agent) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.agent, r.life = a, ctx
-	r.results, r.events = &backlog{routines: r, what: "results of scheduled jobs"}, &backlog{routines: r, what: "events of beacons"}
+	r.results, r.events = &outbox{routines: r, what: "results of scheduled jobs"}, &outbox{routines: r, what: "events of beacons"}
 	r.apply()
 	if a.alone != nil {
 		a.jobs.Go(func() {

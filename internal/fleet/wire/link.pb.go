@@ -332,9 +332,8 @@ type FinishedCall struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Call          *Call                  `protobuf:"bytes,1,opt,name=call,proto3" json:"call,omitempty"`
 	Result        *Result                `protobuf:"bytes,2,opt,name=result,proto3" json:"result,omitempty"`
-	Schedule      string                 `protobuf:"bytes,3,opt,name=schedule,proto3" json:"schedule,omitempty"` // the name of the scheduled job that made it; empty for any other
+	Schedule      string                 `protobuf:"bytes,3,opt,name=schedule,proto3" json:"schedule,omitempty"` // the name of the scheduled job that made it, or startup_states; empty for any other
 	Metadata      []byte                 `protobuf:"bytes,4,opt,name=metadata,proto3" json:"metadata,omitempty"` // a msgpack map from that job; may be empty
-	Startup       bool                   `protobuf:"varint,5,opt,name=startup,proto3" json:"startup,omitempty"`  // it is the run for startup_states
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -395,13 +394,6 @@ func (x *FinishedCall) GetMetadata() []byte {
 		return x.Metadata
 	}
 	return nil
-}
-
-func (x *FinishedCall) GetStartup() bool {
-	if x != nil {
-		return x.Startup
-	}
-	return false
 }
 
 type SyncGrainsRequest struct {
@@ -1869,13 +1861,12 @@ const file_link_proto_rawDesc = "" +
 	"EnrolReply\x12%\n" +
 	"\x05state\x18\x01 \x01(\x0e2\x0f.brine.KeyStateR\x05state\x12(\n" +
 	"\x10silence_limit_ms\x18\x02 \x01(\x03R\x0esilenceLimitMs\x12\x18\n" +
-	"\acluster\x18\x03 \x01(\tR\acluster\"\xa8\x01\n" +
+	"\acluster\x18\x03 \x01(\tR\acluster\"\x8e\x01\n" +
 	"\fFinishedCall\x12\x1f\n" +
 	"\x04call\x18\x01 \x01(\v2\v.brine.CallR\x04call\x12%\n" +
 	"\x06result\x18\x02 \x01(\v2\r.brine.ResultR\x06result\x12\x1a\n" +
 	"\bschedule\x18\x03 \x01(\tR\bschedule\x12\x1a\n" +
-	"\bmetadata\x18\x04 \x01(\fR\bmetadata\x12\x18\n" +
-	"\astartup\x18\x05 \x01(\bR\astartup\"N\n" +
+	"\bmetadata\x18\x04 \x01(\fR\bmetadata\"N\n" +
 	"\x11SyncGrainsRequest\x12\x18\n" +
 	"\acollect\x18\x01 \x01(\bR\acollect\x12\x1f\n" +
 	"\vneed_pillar\x18\x02 \x01(\bR\n" +

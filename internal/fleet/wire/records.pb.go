@@ -336,6 +336,8 @@ type JobRecord struct {
 	RetryOf       string                 `protobuf:"bytes,10,opt,name=retry_of,json=retryOf,proto3" json:"retry_of,omitempty"` // a jid
 	Runner        bool                   `protobuf:"varint,11,opt,name=runner,proto3" json:"runner,omitempty"`                 // it ran on the master, whose id stands for its minions
 	Followed      bool                   `protobuf:"varint,20,opt,name=followed,proto3" json:"followed,omitempty"`             // whoever started it asked for its output
+	Schedule      string                 `protobuf:"bytes,30,opt,name=schedule,proto3" json:"schedule,omitempty"`              // as in FinishedCall
+	Metadata      []byte                 `protobuf:"bytes,31,opt,name=metadata,proto3" json:"metadata,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -452,6 +454,20 @@ func (x *JobRecord) GetFollowed() bool {
 		return x.Followed
 	}
 	return false
+}
+
+func (x *JobRecord) GetSchedule() string {
+	if x != nil {
+		return x.Schedule
+	}
+	return ""
+}
+
+func (x *JobRecord) GetMetadata() []byte {
+	if x != nil {
+		return x.Metadata
+	}
+	return nil
 }
 
 // A Rollout is how a job is paced. It is empty for one that a higher master paces.
@@ -748,7 +764,7 @@ const file_records_proto_rawDesc = "" +
 	"\aseen_ms\x18\x03 \x01(\x03R\x06seenMs\x12\x18\n" +
 	"\aaddress\x18\x04 \x01(\tR\aaddress\x12\x10\n" +
 	"\x03run\x18\x05 \x01(\tR\x03run\x12\x18\n" +
-	"\aversion\x18\x06 \x01(\tR\aversion\"\xda\x02\n" +
+	"\aversion\x18\x06 \x01(\tR\aversion\"\x92\x03\n" +
 	"\tJobRecord\x12\x10\n" +
 	"\x03jid\x18\x01 \x01(\tR\x03jid\x12%\n" +
 	"\x06target\x18\x02 \x01(\v2\r.brine.TargetR\x06target\x12!\n" +
@@ -762,7 +778,9 @@ const file_records_proto_rawDesc = "" +
 	"\bretry_of\x18\n" +
 	" \x01(\tR\aretryOf\x12\x16\n" +
 	"\x06runner\x18\v \x01(\bR\x06runner\x12\x1a\n" +
-	"\bfollowed\x18\x14 \x01(\bR\bfollowed\"\xe9\x01\n" +
+	"\bfollowed\x18\x14 \x01(\bR\bfollowed\x12\x1a\n" +
+	"\bschedule\x18\x1e \x01(\tR\bschedule\x12\x1a\n" +
+	"\bmetadata\x18\x1f \x01(\fR\bmetadata\"\xe9\x01\n" +
 	"\aRollout\x12\x16\n" +
 	"\x06stages\x18\x01 \x03(\x03R\x06stages\x12\x17\n" +
 	"\await_ms\x18\x02 \x01(\x03R\x06waitMs\x12!\n" +

@@ -154,13 +154,14 @@ func (t *Tracker) Start(o Order) (*Watch, error) {
 }
 
 // RecordFinished stores a call that a minion ran on its own, and its result.
-func (t *Tracker) RecordFinished(m *roster.Minion, call *wire.Call, result *wire.Result) error {
-	record := t.newRecord(Order{Spec: target.Spec{Type: "glob", Expr: m.ID}, Minions: []*roster.Minion{m}, Calls: []*wire.Call{call}, User: SaltCall})
+func (t *Tracker) RecordFinished(m *roster.Minion, finished *wire.FinishedCall) error {
+	record := t.newRecord(Order{Spec: target.Spec{Type: "glob", Expr: m.ID}, Minions: []*roster.Minion{m}, Calls: []*wire.Call{finished.GetCall()}, User: SaltCall})
+	record.Schedule, record.Metadata = wire.Clip(finished.GetSchedule(), wire.MaxName), finished.GetMetadata()
 	finish, err := t.RecordUnsent(record)
 	if err != nil {
 		return err
 	}
-	return finish(result)
+	return finish(finished.GetResult().Clipped())
 }
 
 // find returns the place of a minion in the job, or -1 if the job was not for that id and key.

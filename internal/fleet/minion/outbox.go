@@ -7,19 +7,19 @@ import (
 	"time"
 )
 
-// When a backlog is full, its oldest item goes. The newest is always kept, whatever its size.
+// When an outbox is full, its oldest item goes. The newest is always kept, whatever its size.
 const (
-	backlogItems = 10000
-	backlogBytes = 16 << 20
+	outboxItems = 10000
+	outboxBytes = 16 << 20
 
-	backlogPause   = time.Second
-	backlogTimeout = time.Minute
-	backlogTries   = 10 // for an item that a connected master refuses
+	outboxPause   = time.Second
+	outboxTimeout = time.Minute
+	outboxTries   = 10 // for an item that a connected master refuses
 )
 
-// A backlog holds what routines have to tell a master, and sends it in order whenever one is
+// An outbox holds what routines have to tell a master, and sends it in order whenever one is
 // connected. It has a goroutine only while it is not empty.
-type backlog struct {
+type outbox struct {
 	*routines
 	what string
 
@@ -37,14 +37,14 @@ type parcel struct {
 	tries int
 }
 
-func (b *backlog) add(owner *master, size int, send func(context.Context, *master) error) {
+func (b *outbox) add(owner *master, size int, send func(context.Context, *master) error) {
 	if len(b.host.cfg.Masters) == 0 {
 		return
 	}
 	b.lock.Lock()
 	defer b.lock.Unlock()
 	b.items, b.bytes = append(b.items, &parcel{owner: owner, size: size, send: send}), b.bytes+size
-	for len(b.items) > backlogItems || (b.bytes > backlogBytes && len(b.items) > 1) {
+	for len(b.items) > outboxItems || (b.bytes > outboxBytes && len(b.items) > 1) {
 		b.bytes -= b.items[0].size
 		b.items[0], b.items = nil, b.items[1:]
 		if b.dropped++; b.dropped == 1 {
@@ -57,14 +57,14 @@ func (b *backlog) add(owner *master, size int, send func(context.Context, *maste
 	}
 }
 
-func (b *backlog) drain() {
+func (b *outbox) drain() {
 	for b.life.Err() == nil {
 		p, m, isEmpty := b.next()
 		if isEmpty {
 			return
 		}
 		if p == nil || !b.deliver(p, m) {
-			sleep(b.life, time.After(backlogPause))
+			sleep(b.life, time.After(outboxPause))
 		}
 	}
 	b.lock.Lock()
@@ -75,7 +75,7 @@ func (b *backlog) drain() {
 }
 
 // next returns the oldest item whose master is connected, if there is one.
-func (b *backlog) next() (_ *parcel, _ *master, isEmpty bool) {
+func (b *outbox) next() (_ *parcel, _ *master, isEmpty bool) {
 	usual := b.masterFor(nil)
 	b.lock.Lock()
 	defer b.lock.Unlock()
@@ -99,15 +99,15 @@ func (b *backlog) next() (_ *parcel, _ *master, isEmpty bool) {
 }
 
 // deliver reports whether p is done with.
-func (b *backlog) deliver(p *parcel, m *master) bool {
-	ctx, cancel := context.WithTimeout(b.life, backlogTimeout)
+func (b *outbox) deliver(p *parcel, m *master) bool {
+	ctx, cancel := context.WithTimeout(b.life, outboxTimeout)
 	defer cancel()
 	before := m.session.Load()
 	if err := p.send(ctx, m); err != nil {
 		if m.session.Load() == before {
 			p.tries++
 		}
-		if p.tries < backlogTries {
+		if p.tries < outboxTries {
 			return false
 		}
 		b.host.log.Error("the master refuses one of the "+b.what+", which is dropped", "error", err)
