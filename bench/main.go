@@ -46,6 +46,7 @@ var scenarios = []scenario{
 	{"tree", (*bench).treeFleet},
 	{"templates", (*bench).formulaTemplates},
 	{"states", (*bench).stateRuns},
+	{"history", (*bench).jobHistory},
 }
 
 func main() {

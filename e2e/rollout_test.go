@@ -32,6 +32,7 @@ func TestAnotherMemberTakesUpARollout(t *testing.T) {
 	jid := c.send(driver, "-b", "1", "*", "cmd.run", step, "template=jinja")
 	awaitRan("a\nb\n")
 	c.want(third, 0, `"b": "running",\s+"c": "waiting"`, "salt-run", "jobs.list_job", jid, "--out=json")
+	c.want(third, 0, `"Running": \[\{"b": null\}\], "Returned": \["a"\], "Waiting": \["c", "d"\]`, "salt-run", "jobs.active", "--out=json", "--out-indent=-1")
 	c.Members[driver].Master.Kill()
 	c.write("go-b", "")
 	awaitRan("a\nb\nc\n")
@@ -39,4 +40,9 @@ func TestAnotherMemberTakesUpARollout(t *testing.T) {
 	c.write("go-c", "")
 	c.await(second, `"b": "returned",\s+"c": "returned",\s+"d": "not started"`, "salt-run", "jobs.list_job", jid, "--out=json")
 	awaitRan("a\nb\nc\n")
+
+	// Whichever members have made the audit record, it has the job once.
+	for _, member := range []int{second, third} {
+		c.await(member, `\A.*"kind": "job".*\n.*"kind": "outcomes".*"c": "succeeded", "d": "not started".*\n\z`, "salt-run", "audit.export", "jid="+jid, "kind=job,outcomes")
+	}
 }
