@@ -95,7 +95,7 @@ func (w *writer) catchUp() error {
 	w.mu.Unlock()
 	return s.attempt(0, func(ctx context.Context) error {
 		for pause := replicaLag; ctx.Err() == nil; pause = min(2*pause, retryPause) {
-			if _, err := w.scanPage(w.mark, mark, func(*message) error { return nil }); err == nil {
+			if m, _ := w.next(mark, w.mark); m != nil {
 				return nil
 			}
 			time.Sleep(pause)

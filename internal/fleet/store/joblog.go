@@ -138,7 +138,7 @@ func (t *Tail) Each(visit func(*wire.Outcome)) error {
 		t.Job, t.Position, t.Time = job.JobRecord, job.sequence, job.Stored
 	}
 	var damage error
-	err := t.log.writer.scanFrom(t.Position+1, outcomesPrefix+t.jid, func(m *message) error {
+	err := t.log.writer.scanSubject(t.Position+1, outcomesPrefix+t.jid, func(m *message) error {
 		t.Position, t.Time, t.unread = m.Sequence, m.Time, append(t.unread, m.Data...)
 		whole := 0
 		for size := 0; size >= 0; _, _, size = protowire.ConsumeField(t.unread[whole:]) {

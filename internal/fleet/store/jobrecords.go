@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/brine-fleet/brine/internal/fleet/wire"
@@ -34,10 +35,15 @@ type StoredJob struct {
 }
 
 // records visits the jobs whose records start from one sequence number on, and before another.
-func (l *JobLog) records(filter string, from, before uint64, visit func(StoredJob) error) error {
+func (l *JobLog) records(from, before uint64, visit func(StoredJob) error) error {
+	return unlessEnough(l.writer.scanFrom(from, recordPrefix+"*", assemble(before, visit)))
+}
+
+// assemble returns what joins messages into records. It has had enough when one starts at before.
+func assemble(before uint64, visit func(StoredJob) error) func(*message) error {
 	var first *message
 	var packed []byte
-	return unlessEnough(l.writer.scanFrom(from, filter, func(m *message) error {
+	return func(m *message) error {
 		if first == nil || m.Subject != first.Subject {
 			if first, packed = m, packed[:0]; m.Sequence >= before {
 				return errEnough
@@ -50,7 +56,7 @@ func (l *JobLog) records(filter string, from, before uint64, visit func(StoredJo
 			return visit(stored)
 		}
 		return nil
-	}))
+	}
 }
 
 // decodeRecord returns the record that ends with a message, or nil if more is to come or its start is missing.
@@ -66,15 +72,15 @@ func decodeRecord(last *message, packed []byte) *wire.JobRecord {
 func encodeRecord(job *wire.JobRecord) ([]byte, error) {
 	payload, err := proto.Marshal(job)
 	if err == nil && len(payload)%chunkSize == 0 {
-		return proto.MarshalOptions{}.MarshalAppend(payload, &wire.JobRecord{Jid: job.GetJid()})
+		payload = append(protowire.AppendTag(payload, protowire.MaxValidNumber, protowire.VarintType), 0) // a field that means nothing
 	}
 	return payload, err
 }
 
 // record returns a job, whose JobRecord is nil if there is none.
 func (l *JobLog) record(jid string) (job StoredJob, err error) {
-	err = l.records(recordPrefix+jid, 1, endOfLog, func(found StoredJob) error { job = found; return errEnough })
-	return job, err
+	err = l.writer.scanSubject(1, recordPrefix+jid, assemble(endOfLog, func(found StoredJob) error { job = found; return errEnough }))
+	return job, unlessEnough(err)
 }
 
 // Peek returns a job as this master's replica has it now, or nil.
@@ -106,7 +112,7 @@ func (l *JobLog) Latest(before string, visit func(StoredJob) bool) error {
 	for stretch := uint64(minStretch); end > start; stretch = min(2*stretch, maxStretch) {
 		from := end - min(stretch, end-start)
 		var jobs []StoredJob
-		if err := l.records(recordPrefix+"*", from, end, func(job StoredJob) error { jobs = append(jobs, job); return nil }); err != nil {
+		if err := l.records(from, end, func(job StoredJob) error { jobs = append(jobs, job); return nil }); err != nil {
 			return err
 		}
 		for _, job := range slices.Backward(jobs) {

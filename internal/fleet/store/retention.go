@@ -130,7 +130,7 @@ func (l *JobLog) Sweep(now time.Time, through uint64, spare func(jid string) boo
 	if l.limit.Age > 0 {
 		s.cutoff = now.Add(-l.limit.Age)
 	}
-	if err := l.records(recordPrefix+"*", 1, through+1, s.consider); err != nil {
+	if err := l.records(1, through+1, s.consider); err != nil {
 		return 0, err
 	}
 	// A record goes first, since without it nothing reads the outcomes.
@@ -186,7 +186,7 @@ func (s *sweep) consider(job StoredJob) error {
 	if s.excess -= int64(job.size + messageOverhead); s.excess <= 0 {
 		return nil
 	}
-	return s.writer.scanFrom(job.sequence, outcomesPrefix+jid, func(m *message) error {
+	return s.writer.scanSubject(job.sequence, outcomesPrefix+jid, func(m *message) error {
 		s.excess -= int64(len(m.Data) + messageOverhead)
 		return nil
 	})

@@ -2,9 +2,13 @@ package store
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"strconv"
+	"time"
 
+	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/synadia-io/orbit.go/jetstreamext"
 )
@@ -56,4 +60,46 @@ func (w *writer) scanPage(filter string, from uint64, visit func(*message) error
 		return 0, errors.New("it did not answer")
 	}
 	return last, nil
+}
+
+// singleReads is how many of a subject's messages are asked for one by one. A page costs a count of
+// all that are left, which in a stream of many subjects takes far longer than a few questions.
+const singleReads = 32
+
+// scanSubject is scanFrom for one subject, without wildcards.
+func (w *writer) scanSubject(from uint64, subject string, visit func(*message) error) error {
+	for range singleReads {
+		m, err := w.next(from, subject)
+		if m == nil {
+			return err
+		} else if err := visit(m); err != nil {
+			return err
+		}
+		from = m.Sequence + 1
+	}
+	return w.scanFrom(from, subject, visit)
+}
+
+// next returns a subject's first message from a sequence number on, or nil.
+func (w *writer) next(from uint64, subject string) (*message, error) {
+	request, _ := json.Marshal(server.JSApiMsgGetRequest{Seq: from, NextFor: subject}) // It has no field that can fail.
+	reply, err := w.store.conn.Request(fmt.Sprintf(server.JSDirectMsgGetT, w.stream), request, callTimeout)
+	if err != nil {
+		return nil, fmt.Errorf("reading the master's store: %w", err)
+	}
+	switch status := reply.Header.Get("Status"); status {
+	case "":
+	case "404":
+		return nil, nil
+	default:
+		return nil, fmt.Errorf("reading the master's store: status %s: %s", status, reply.Header.Get("Description"))
+	}
+	m := &message{Subject: subject, Data: reply.Data}
+	if m.Sequence, err = strconv.ParseUint(reply.Header.Get(jetstream.SequenceHeader), 10, 64); err == nil {
+		m.Time, err = time.Parse(time.RFC3339Nano, reply.Header.Get(jetstream.TimeStampHeaer))
+	}
+	if err != nil {
+		return nil, fmt.Errorf("reading the master's store: %w", err)
+	}
+	return m, nil
 }

@@ -1,0 +1,137 @@
+package fleettest
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/brine-fleet/brine/internal/fleet/master/audit"
+	"github.com/brine-fleet/brine/internal/fleet/master/jobs"
+	"github.com/brine-fleet/brine/internal/fleet/store"
+	"github.com/brine-fleet/brine/internal/fleet/wire"
+)
+
+// runAndExpire runs so many jobs on every minion, and then cleans up as if two minutes had passed.
+func (m *testMaster) runAndExpire(count int, word string, want kinds) {
+	const atOnce = 50
+	m.t.Helper()
+	r, calls := m.resolve(compound("*")), callOf(m.t, "test.echo", word)
+	for range count / atOnce {
+		watches := make(chan *jobs.Watch)
+		for range atOnce {
+			go func() {
+				watch, _ := m.Start(r, calls, "tester", patience)
+				watches <- watch
+			}()
+		}
+		for range atOnce {
+			m.want(<-watches, want)
+		}
+	}
+	check(m.t, m.TendHistory(patient(m.t), time.Now().Add(2*time.Minute)))
+	check(m.t, m.Jobs.Latest("", func(job store.StoredJob) bool { m.t.Errorf("job %s is left", job.GetJid()); return false }))
+}
+
+func (m *testMaster) audited() (all []*wire.AuditEntry) {
+	m.t.Helper()
+	end, err := m.Audit.End(patient(m.t))
+	check(m.t, err)
+	check(m.t, m.Audit.Read(0, end, func(_ uint64, entries []*wire.AuditEntry) bool { all = append(all, entries...); return true }))
+	return all
+}
+
+func TestRetentionLeavesDiskUseAndFileCountLevel(t *testing.T) {
+	// F28. Each round writes 4 MB.
+	t.Parallel()
+	m := startMaster(t, "keep_jobs_seconds: 60")
+	m.join("a", "web")
+	var files, bytes [2]int64
+	for round := range 2 {
+		m.runAndExpire(2000, strings.Repeat("x", 1000), kinds{"a": returned})
+		check(t, filepath.Walk(m.dir, func(_ string, info fs.FileInfo, err error) error {
+			if err == nil {
+				files[round], bytes[round] = files[round]+1, bytes[round]+info.Size()
+			}
+			return nil
+		}))
+	}
+	if files[1] > files[0]+5 || bytes[1] > bytes[0]+500_000 {
+		t.Errorf("after each round there are %v files of %v bytes", files, bytes)
+	}
+	counts := map[string]int{}
+	for _, entry := range m.audited() {
+		counts[entry.GetKind()]++
+	}
+	if counts[audit.Job] != 4000 || counts[audit.Outcomes] != 4000 {
+		t.Errorf("the audit record has %v, want each job and its outcomes once", counts)
+	}
+}
+
+func TestJobsForAbsentMinionsLeaveMemoryLevel(t *testing.T) {
+	// F29. It is not parallel, since the heap is the whole process's.
+	m := startMaster(t, "keep_jobs_seconds: 60")
+	want := kinds{}
+	for _, id := range []string{"a", "b", "c"} {
+		m.join(id, "web")
+		want[id] = returned
+	}
+	for i := range 200 {
+		id := fmt.Sprint("absent", i)
+		key := sha256.Sum256([]byte(id))
+		_, err := m.Keys.Offer(id, key[:], wire.KeyState_KEY_ACCEPTED)
+		check(t, err)
+		want[id] = wire.Outcome_NOT_CONNECTED
+	}
+	heap := func() uint64 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return stats.HeapAlloc
+	}
+	m.runAndExpire(100, "ping", want)
+	before := heap()
+	m.runAndExpire(900, "ping", want)
+	eventually(t, "the heap is back within 6 MiB, a third of what those jobs took", func() bool { return heap() < before+6<<20 })
+}
+
+func TestALateReturnIsAuditedAfterTheLoss(t *testing.T) {
+	t.Parallel()
+	m := startMaster(t, "audit_arguments: True")
+	a := m.join("a", "web")
+	watch := m.run("a", "test.wait", "word")
+	a.ran.await(t, "word")
+	m.Roster.Get("a").Session.Close(nil)
+	m.want(watch, kinds{"a": lost})
+	close(a.release)
+	m.awaitLookup(watch.JID, kinds{"a": returned})
+
+	entries := m.audited()
+	if last := entries[len(entries)-1]; last.GetKind() != audit.Outcomes || last.GetOutcomes()[0] != "succeeded" {
+		t.Errorf("the last entry is %v", last)
+	}
+	if job := entries[1]; job.GetKind() != audit.Job || !strings.Contains(string(job.GetCalls()[0].GetPositional()), "word") {
+		t.Errorf("with audit_arguments, the job's entry is %v", job)
+	}
+}
+
+func TestAnEntryOfAnySizeIsAudited(t *testing.T) {
+	t.Parallel()
+	m := startMaster(t, "audit_arguments: True")
+	huge := &wire.AuditEntry{Kind: "login", Detail: strings.Repeat("\xff", 2<<20), Calls: callOf(t, "f", strings.Repeat("x", 2<<20))}
+	for i := range 40_000 {
+		huge.Minions = append(huge.Minions, fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, i))))
+	}
+	m.Audit.Add(huge)
+	minions := 0
+	for _, entry := range m.audited() {
+		minions += len(entry.GetMinions())
+	}
+	if minions != 40_000 {
+		t.Errorf("%d minions are entered", minions)
+	}
+}
