@@ -346,7 +346,10 @@ func (m *testMinion) open() *minion.Daemon {
 	return daemon
 }
 
-func (m *testMinion) start() { m.stop = background(m.t, m.open().Run) }
+func (m *testMinion) start() {
+	daemon := m.open()
+	m.stop = background(m.t, func(ctx context.Context) error { return daemon.Run(ctx, ctx) })
+}
 
 func (m *testMinion) wantRan(words ...string) {
 	m.t.Helper()

@@ -278,7 +278,7 @@ func TestAReturnIsHeldForTheMasterThatSentTheJob(t *testing.T) {
 func TestARejectedMinionStops(t *testing.T) {
 	t.Parallel()
 	web1 := newMinion(t, "web1", startMock(t, wire.KeyState_KEY_REJECTED).address, "db")
-	if err := web1.open().Run(patient(t)); !errors.Is(err, minion.ErrRejected) {
+	if err := web1.open().Run(patient(t), t.Context()); !errors.Is(err, minion.ErrRejected) {
 		t.Errorf("got %v", err)
 	}
 }
