@@ -62,11 +62,13 @@ func (b *bench) jobHistory(ctx context.Context) error {
 	}
 	// The first export also enters the jobs, which a master otherwise does as they end.
 	export := check{command: []string{"salt-run", "audit.export"}, counts: map[string]int{`"kind": "job"`: keptJobs, `"kind": "outcomes"`: keptJobs}}
+	began := time.Now()
 	if err := export.run(ctx, fleet); err != nil {
 		return err
 	}
+	b.add("Entering 100,000 jobs in the audit record", showTime(time.Since(began)), "")
 	fleet.Master.Kill()
-	began := time.Now()
+	began = time.Now()
 	if err := fleet.StartMaster(ctx); err != nil {
 		return err
 	}
