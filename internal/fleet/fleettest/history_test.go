@@ -50,18 +50,22 @@ func TestRetentionLeavesDiskUseAndFileCountLevel(t *testing.T) {
 	t.Parallel()
 	m := startMaster(t, "keep_jobs_seconds: 60")
 	m.join("a", "web")
-	var files, bytes [2]int64
-	for round := range 2 {
-		m.runAndExpire(2000, strings.Repeat("x", 1000), kinds{"a": returned})
+	use := func() (files, bytes int64) {
 		check(t, filepath.Walk(m.dir, func(_ string, info fs.FileInfo, err error) error {
-			if err == nil {
-				files[round], bytes[round] = files[round]+1, bytes[round]+info.Size()
+			if err == nil { // One that has just gone takes nothing.
+				files, bytes = files+1, bytes+info.Size()
 			}
 			return nil
 		}))
+		return files, bytes
 	}
-	if files[1] > files[0]+5 || bytes[1] > bytes[0]+500_000 {
-		t.Errorf("after each round there are %v files of %v bytes", files, bytes)
+	before, _ := use()
+	for range 2 {
+		m.runAndExpire(2000, strings.Repeat("x", 1000), kinds{"a": returned})
+		eventually(t, "little but the audit record and events is left", func() bool { // JetStream deletes files in the background.
+			files, bytes := use()
+			return files < before+10 && bytes < 2<<20
+		})
 	}
 	counts := map[string]int{}
 	for _, entry := range m.audited() {
