@@ -34,6 +34,7 @@ type Family struct {
 	name    string
 	count   int
 	running map[*member]bool
+	dying   []*member // those that have ended since End
 	ended   []*member
 	known   map[identity]bool // all that were ever found, which may since have lost their parents
 	sparing bool              // they have been asked to end, and are given time to
@@ -103,10 +104,10 @@ func (f *Family) add(m *member) (ended func()) {
 	return func() {
 		f.mu.Lock()
 		defer f.mu.Unlock()
-		if f.doomed && m.mark != "" {
-			return // What it starts as it dies is still to be found.
+		if delete(f.running, m); f.doomed { // What it started as it died is still to be found, but its id may be used again.
+			f.dying = append(f.dying, &member{pid: -1, mark: m.mark, pipes: m.pipes})
 		}
-		if delete(f.running, m); m.mark != "" && len(f.ended) < maxEnded {
+		if m.mark != "" && len(f.ended) < maxEnded {
 			f.ended = append(f.ended, &member{pid: m.pid, mark: m.mark})
 		}
 	}
@@ -152,13 +153,13 @@ func (f *Family) Leaders() (pids []int) {
 
 // find returns the processes that are alive.
 func (f *Family) find() map[identity]bool {
-	if len(f.running)+len(f.ended)+len(f.known) == 0 {
+	if len(f.running)+len(f.dying)+len(f.ended)+len(f.known) == 0 {
 		return nil
 	}
 	if f.known == nil {
 		f.known = map[identity]bool{}
 	}
-	found := findProcesses(slices.Collect(maps.Keys(f.running)), f.ended, f.known)
+	found := findProcesses(slices.AppendSeq(slices.Clone(f.dying), maps.Keys(f.running)), f.ended, f.known)
 	maps.Copy(f.known, found)
 	return found
 }

@@ -46,8 +46,7 @@ func (d ownDaemon) Signal(ctx context.Context, jid string, signal int) (pid int,
 func (ownDaemon) PID(context.Context) int { return os.Getpid() }
 
 func (d ownDaemon) Leave(ctx context.Context, departure fn.Departure) (deferred bool, _ error) {
-	if d.caller != nil {
-		d.caller.departure.Store(&departure)
+	if d.caller != nil && d.caller.putOff(departure) {
 		return true, nil
 	}
 	d.prepareToLeave(ctx, departure.Restart)
@@ -56,7 +55,7 @@ func (d ownDaemon) Leave(ctx context.Context, departure fn.Departure) (deferred 
 }
 
 func (d ownDaemon) Leaving(context.Context) bool {
-	return d.caller != nil && d.caller.departure.Load() != nil
+	return d.caller != nil && d.caller.isLeaving()
 }
 
 // controlServer offers the agent to salt-call.

@@ -37,7 +37,7 @@ func (s *session) takeJob(ctx context.Context, job *wire.Job, now int64) {
 		return
 	}
 	ret := s.runOnce(ctx, running, now)
-	departure := running.departure.Load()
+	departure := running.takeDeparture()
 	if ret == nil || departure == nil {
 		s.deliver(ret)
 		running.end()

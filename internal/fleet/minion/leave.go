@@ -130,6 +130,12 @@ func (a *Agent) isRestarting() bool {
 	return a.leaving.restarting
 }
 
+func (a *Agent) isSignalled() bool {
+	a.leaving.mu.Lock()
+	defer a.leaving.mu.Unlock()
+	return a.leaving.signalled
+}
+
 // drain waits for the jobs that are running.
 func (a *Agent) drain(ctx context.Context, limit time.Duration) {
 	ctx, cancel := context.WithTimeout(ctx, limit)

@@ -3,25 +3,15 @@ package minion
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"os"
 	"slices"
-	"strings"
 	"sync"
-	"sync/atomic"
-	"syscall"
-	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/engine/process"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
-
-// termGrace is how long the processes of a job that was asked to end have before they are killed.
-const termGrace = 10 * time.Second
 
 // A runningJob is a job under way. Jobs are goroutines, so its context carries what a process would.
 type runningJob struct {
@@ -30,13 +20,16 @@ type runningJob struct {
 	extra  *data.Map // further keys for saltutil.running
 	sender *master   // nil for a job that the minion started itself
 
-	life      context.Context // the agent's
-	ctx       context.Context
-	cancel    context.CancelCauseFunc
-	family    process.Family
-	output    backlog
-	departure atomic.Pointer[fn.Departure]
-	ended     chan struct{}
+	life   context.Context // the agent's
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+	family process.Family
+	output backlog
+	ended  chan struct{}
+
+	mu        sync.Mutex
+	departure *fn.Departure // to be carried out after the job
+	settled   bool          // it is too late to ask for one
 
 	dying   sync.Once
 	cleared chan struct{} // closed when a killed job has no processes left
@@ -112,80 +105,11 @@ func (a *Agent) runTracked(ctx context.Context, about *wire.Job, extra *data.Map
 		return false
 	}
 	keep(j.run(work))
-	j.end()
-	if d := j.departure.Load(); d != nil && ctx.Err() == nil {
+	d := j.takeDeparture()
+	if j.end(); d != nil {
 		_ = a.depart(ctx, *d) // It is logged.
 	}
 	return true
-}
-
-// A killedError is why a job's context has ended.
-type killedError struct {
-	signal syscall.Signal
-	by     string
-}
-
-func (e *killedError) Error() string {
-	return fmt.Sprintf("the job was killed by %s, with %s", e.by, unix.SignalName(e.signal))
-}
-
-// run returns the result of work. That of a job that was killed says so, and comes when its processes have gone.
-func (j *runningJob) run(work func(context.Context) *wire.Result) *wire.Result {
-	result := work(j.ctx)
-	j.dying.Do(func() { close(j.cleared) }) // From now on it is too late to kill it.
-	<-j.cleared
-	killed, wasKilled := context.Cause(j.ctx).(*killedError) //nolint:errorlint // It is never wrapped.
-	if !wasKilled {
-		return result
-	}
-	j.departure.Store(nil)
-	report, notices := result.Decode(), result.GetNotices()
-	if _, isReport := report.Value.(*data.Map); isReport { // Such as the states that had run.
-		notices = append(notices, killed.Error())
-	} else {
-		if text, _ := report.Value.(string); isMoreThan(text, killed) {
-			notices = append(notices, text)
-		}
-		report = failure(killed)
-	}
-	report.Retcode = 128 + int(killed.signal)
-	return wire.NewResult(report, notices)
-}
-
-// isMoreThan reports whether a function's error adds to its cause, as when it left a package manager running.
-func isMoreThan(text string, cause error) bool {
-	return len(text) <= wire.MaxNotice && text != failure(cause).Value && strings.HasSuffix(text, cause.Error())
-}
-
-// signal ends the job if the signal would end a process, and otherwise only passes it on.
-func (j *runningJob) signal(ctx context.Context, signal syscall.Signal, by string) {
-	if !slices.Contains([]syscall.Signal{syscall.SIGKILL, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGABRT}, signal) {
-		j.family.Signal(signal)
-		return
-	}
-	first := false
-	j.dying.Do(func() { first = true })
-	if !first && j.ctx.Err() == nil {
-		return // It has just ended by itself.
-	}
-	j.agent.log.Warn("killing a job", "jid", j.about.GetJid(), "signal", unix.SignalName(signal), "user", by)
-	j.family.End(signal, func() { j.cancel(&killedError{signal, by}) })
-	if first {
-		j.agent.jobs.Go(func() {
-			defer close(j.cleared)
-			grace, cancel := context.WithTimeout(j.life, termGrace)
-			defer cancel()
-			j.family.Kill(grace)
-		})
-	}
-	if signal == syscall.SIGKILL {
-		ctx, cancel := context.WithTimeout(ctx, stopTimeout)
-		defer cancel()
-		select {
-		case <-j.ended:
-		case <-ctx.Done():
-		}
-	}
 }
 
 // describe returns the job as saltutil.running lists it.
@@ -204,4 +128,31 @@ func (j *runningJob) describe() *data.Map {
 	}
 	m.Update(j.extra)
 	return m
+}
+
+// putOff notes a departure for the end of the job, and reports false if that has come.
+func (j *runningJob) putOff(d fn.Departure) bool {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if !j.settled {
+		j.departure = &d
+	}
+	return !j.settled
+}
+
+func (j *runningJob) isLeaving() bool {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.departure != nil
+}
+
+// takeDeparture returns what a job that has run asks for, or nil. One that was killed gets nothing,
+// and a minion that is being stopped must not be brought back.
+func (j *runningJob) takeDeparture() *fn.Departure {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.settled = true; j.departure == nil || j.ctx.Err() != nil || j.agent.isSignalled() {
+		return nil
+	}
+	return j.departure
 }
