@@ -198,27 +198,13 @@ func describeJob(record *wire.JobRecord) *data.Map {
 // describeCalls returns a job's function and its arguments, or if it has several a list of each.
 func describeCalls(calls []*wire.Call) (function, arguments data.Value) {
 	if len(calls) == 1 {
-		return calls[0].GetFunction(), describeArgs(calls[0])
+		return calls[0].GetFunction(), calls[0].Listed()
 	}
 	functions, lists := &data.List{}, &data.List{}
 	for _, call := range calls {
-		functions.Items, lists.Items = append(functions.Items, call.GetFunction()), append(lists.Items, describeArgs(call))
+		functions.Items, lists.Items = append(functions.Items, call.GetFunction()), append(lists.Items, call.Listed())
 	}
 	return functions, lists
-}
-
-// describeArgs returns arguments as Salt stores them: the keywords last, in a marked map.
-func describeArgs(call *wire.Call) *data.List {
-	args, err := call.Args()
-	if err != nil {
-		return data.ListOf(err.Error())
-	}
-	list := &data.List{Items: slices.Clip(args.Positional)}
-	if args.Keyword.Len() > 0 {
-		args.Keyword.Set("__kwarg__", true)
-		list.Items = append(list.Items, args.Keyword)
-	}
-	return list
 }
 
 func startTime(jid string) string {

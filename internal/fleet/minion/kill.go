@@ -37,7 +37,7 @@ func (j *runningJob) run(work func(context.Context) *wire.Result) *wire.Result {
 		return result
 	}
 	report, notices := result.Decode(), result.GetNotices()
-	if _, isReport := report.Value.(*data.Map); isReport { // Such as the states that had run.
+	if done, _ := report.Value.(*data.Map); done.Len() > 0 { // Such as the states that had run.
 		notices = append(notices, killed.Error())
 	} else {
 		if text, _ := report.Value.(string); isMoreThan(text, killed) {

@@ -11,7 +11,10 @@ const (
 
 // Listed returns the call's arguments as Salt lists them: the keywords come last, in a marked map.
 func (c *Call) Listed() *data.List {
-	args, _ := c.Args() // Those that cannot be read were never used.
+	args, err := c.Args()
+	if err != nil {
+		return data.ListOf(err.Error())
+	}
 	list := &data.List{Items: args.Positional}
 	if args.Keyword.Len() > 0 {
 		args.Keyword.Set("__kwarg__", true)

@@ -39,7 +39,10 @@ func (m module) run(ctx context.Context, s *scope, a scopeArgs, chunks []*sls.Ch
 	var result fn.Result
 	if ctx.Err() != nil {
 		s.Notify(fmt.Sprintf("the run was stopped after %d of %d states", len(report.Outcomes), len(chunks)))
-		report.Failed = true
+		if report.Failed = true; len(report.Outcomes) > 0 { // A lookup shows no notices.
+			last := report.Outcomes[len(report.Outcomes)-1]
+			last.Warnings = append(last.Warnings, "The run went no further: "+context.Cause(ctx).Error())
+		}
 	}
 	if report.Failed {
 		result.Retcode = retcodeFailed
