@@ -223,6 +223,7 @@ func TestLoneMasterGrowsIntoAClusterAndAMemberIsReplaced(t *testing.T) {
 		c.await(member, "True", "salt", "stays", "test.ping")
 		c.want(member, 1, `(?s)gone:.*Not connected`, "salt", "-G", "role:old", "test.ping")
 		c.await(member, "from before", "salt-run", "jobs.lookup_jid", jid)
+		c.await(member, `"user": "autosign", .*"keys": \{"gone"`, "salt-run", "audit.export", "kind=key")
 	}
 	hasItAll(2)
 

@@ -29,7 +29,7 @@ const clockSkew = time.Hour
 // latest returns the last count jobs that fit a filter, or with 0 all, oldest first, and whether there are more.
 func (e *Env) latest(ctx context.Context, f jobFilter, before string, count int, also func(*wire.JobRecord) bool) (found []*wire.JobRecord, more bool, err error) {
 	err = e.Master.Jobs.Latest(before, func(job store.StoredJob) bool {
-		if start, _ := jobs.StartTime(job.GetJid()); f.takes(job, start) && (also == nil || also(job.JobRecord)) {
+		if start, _ := jobs.StartTime(job.GetJid()); f.takes(job, start) && also(job.JobRecord) {
 			if more = count > 0 && len(found) == count; !more {
 				job.Minions, job.KeyTags = nil, nil // They are most of a record, and no listing shows them.
 				found = append(found, job.JobRecord)
@@ -48,7 +48,7 @@ type outputterArg struct {
 type listArgs struct {
 	sourceArg
 	outputterArg
-	Metadata data.Value `arg:"search_metadata" doc:"fits no job, since jobs carry no metadata"`
+	Metadata *data.Map `arg:"search_metadata" doc:"pairs of which a scheduled job's metadata must have one"`
 	saltFilters
 	progressArg
 	ownFilters
@@ -58,7 +58,21 @@ type listArgs struct {
 
 var errCount = errors.New("count cannot be negative")
 
-const noMetadata = "jobs carry no metadata, so none fits"
+// withMetadata takes the jobs that have any of some pairs, or with none every job.
+func withMetadata(wanted *data.Map) func(*wire.JobRecord) bool {
+	return func(job *wire.JobRecord) bool {
+		if wanted.Len() == 0 {
+			return true
+		}
+		has := metadataOf(job)
+		for key, value := range wanted.All() {
+			if found, ok := has.Get(key); ok && data.Equal(found, value) {
+				return true
+			}
+		}
+		return false
+	}
+}
 
 func listJobs(ctx context.Context, e *Env, a listArgs) (data.Value, error) {
 	filter, err := newJobFilter(a.saltFilters, a.ownFilters, time.Now())
@@ -71,11 +85,8 @@ func listJobs(ctx context.Context, e *Env, a listArgs) (data.Value, error) {
 		return nil, errCount
 	case a.Before != "" && !isJID:
 		return nil, errors.New("before: want a jid, such as the first of the last page")
-	case data.Truthy(a.Metadata):
-		e.Notify(noMetadata)
-		return listed, nil
 	}
-	found, more, err := e.latest(ctx, filter, a.Before, a.Count, nil)
+	found, more, err := e.latest(ctx, filter, a.Before, a.Count, withMetadata(a.Metadata))
 	for _, record := range found {
 		listed.Set(record.GetJid(), describeJob(record))
 	}
@@ -114,9 +125,9 @@ func listLatest(ctx context.Context, e *Env, a latestArgs) (data.Value, error) {
 type lastRunArgs struct {
 	sourceArg
 	outputterArg
-	Metadata data.Value `arg:"metadata" doc:"fits no job, since jobs carry no metadata"`
-	Function []string   `arg:"function" doc:"globs for the function, as a list or with commas"`
-	Target   []string   `arg:"target" doc:"globs for the target as it was typed"`
+	Metadata *data.Map `arg:"metadata" doc:"pairs of which a scheduled job's metadata must have one"`
+	Function []string  `arg:"function" doc:"globs for the function, as a list or with commas"`
+	Target   []string  `arg:"target" doc:"globs for the target as it was typed"`
 	progressArg
 	User   []string `arg:"user,keyword" doc:"globs for the user"`
 	Minion []string `arg:"minion,keyword" doc:"globs for the id of a minion that was selected"`
@@ -127,11 +138,7 @@ func lastRun(ctx context.Context, e *Env, a lastRunArgs) (data.Value, error) {
 	if err = errors.Join(err, a.check()); err != nil {
 		return nil, err
 	}
-	if data.Truthy(a.Metadata) {
-		e.Notify(noMetadata)
-		return false, nil
-	}
-	found, _, err := e.latest(ctx, filter, "", 1, nil)
+	found, _, err := e.latest(ctx, filter, "", 1, withMetadata(a.Metadata))
 	if err != nil || len(found) == 0 {
 		return false, err
 	}

@@ -190,9 +190,25 @@ func describeRollout(plan *wire.Rollout) *data.Map {
 
 func describeJob(record *wire.JobRecord) *data.Map {
 	function, arguments := describeCalls(record.GetCalls())
-	return data.MapOf("Function", function, "Arguments", arguments,
+	job := data.MapOf("Function", function, "Arguments", arguments,
 		"Target", record.GetTarget().GetExpr(), "Target-type", cmp.Or(record.GetTarget().GetType(), "glob"),
 		"User", record.GetUser(), "StartTime", startTime(record.GetJid()))
+	if record.GetSchedule() != "" {
+		job.Set("Schedule", record.GetSchedule())
+	}
+	if metadata := metadataOf(record); metadata != nil {
+		job.Set("Metadata", metadata)
+	}
+	return job
+}
+
+// metadataOf returns nil if a job has none, or if what its minion sent is no map.
+func metadataOf(record *wire.JobRecord) *data.Map {
+	if len(record.GetMetadata()) == 0 {
+		return nil
+	}
+	metadata, _ := data.UnpackMap(record.GetMetadata())
+	return metadata
 }
 
 // describeCalls returns a job's function and its arguments, or if it has several a list of each.

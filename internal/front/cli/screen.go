@@ -31,7 +31,7 @@ type outputFlags struct {
 }
 
 func (f *outputFlags) add(flags *pflag.FlagSet) {
-	flags.StringVar(&f.format, "out", "", "the `format`: nested, highstate, summary, json, yaml, txt, raw, pprint, quiet or newline_values_only")
+	flags.StringVar(&f.format, "out", "", "the `format`: nested, highstate, summary, json, jsonl, yaml, txt, raw, pprint, quiet or newline_values_only")
 	flags.IntVar(&f.indent, "out-indent", 0, "indent by this many `spaces`; negative for none")
 	flags.StringVar(&f.file, "out-file", "", "write results to this `file`")
 	flags.BoolVar(&f.appendFile, "out-file-append", false, "add to the --out-file instead of replacing it")

@@ -116,6 +116,9 @@ func entryFor(job *wire.JobRecord, at time.Time) *wire.AuditEntry {
 	case job.GetUser() == jobs.SaltCall && len(job.GetMinions()) == 1:
 		entry.Verified = "minion:" + job.GetMinions()[0]
 	}
+	if job.GetSchedule() != "" {
+		entry.Detail = "scheduled as " + job.GetSchedule()
+	}
 	return entry
 }
 
