@@ -45,6 +45,7 @@ var scenarios = []scenario{
 	{"syndic", (*bench).syndicFleet},
 	{"tree", (*bench).treeFleet},
 	{"templates", (*bench).formulaTemplates},
+	{"events", (*bench).eventStream},
 	{"states", (*bench).stateRuns},
 	{"history", (*bench).jobHistory},
 }

@@ -113,7 +113,9 @@ func (c *testCluster) send(member int, words ...string) string {
 }
 
 // leader returns the member that leads the stream of jobs.
-func (c *testCluster) leader() (leader int) {
+func (c *testCluster) leader() int { return c.leaderOf("JOBS") }
+
+func (c *testCluster) leaderOf(stream string) (leader int) {
 	c.t.Helper()
 	c.until("there is a leader", func() (string, bool) {
 		var status struct {
@@ -121,7 +123,7 @@ func (c *testCluster) leader() (leader int) {
 		}
 		out, _ := c.run(0, "salt-run", "--out=json", "cluster.status")
 		_ = json.Unmarshal([]byte(out), &status)
-		leader = slices.IndexFunc(c.Peers[:], func(peer string) bool { return slices.Contains(status.Members[peer].Leads, "JOBS") })
+		leader = slices.IndexFunc(c.Peers[:], func(peer string) bool { return slices.Contains(status.Members[peer].Leads, stream) })
 		return out, leader >= 0
 	})
 	return leader

@@ -19,6 +19,7 @@ import (
 	"github.com/brine-fleet/brine/internal/builtin/modules/disk"
 	"github.com/brine-fleet/brine/internal/builtin/modules/dns"
 	"github.com/brine-fleet/brine/internal/builtin/modules/environmod"
+	"github.com/brine-fleet/brine/internal/builtin/modules/eventmod"
 	"github.com/brine-fleet/brine/internal/builtin/modules/file"
 	"github.com/brine-fleet/brine/internal/builtin/modules/fileedit"
 	"github.com/brine-fleet/brine/internal/builtin/modules/gem"
@@ -117,6 +118,7 @@ func Modules() *fn.Registry {
 		disk.Register,
 		dns.Register,
 		environmod.Register,
+		eventmod.Register,
 		file.Register,
 		fileedit.Register,
 		gem.Register,
@@ -219,4 +221,6 @@ func Minion(cfg *config.Minion) minion.Parts {
 }
 
 // Master returns the parts of a master.
-func Master() master.Parts { return master.Parts{Modules: Modules(), Runners: Runners(), OnlyReads: runners.OnlyReads} }
+func Master() master.Parts {
+	return master.Parts{Modules: Modules(), Runners: Runners(), OnlyReads: runners.OnlyReads}
+}

@@ -90,7 +90,7 @@ func describeEntry(position uint64, entry *wire.AuditEntry, withArguments bool) 
 	set("verified", entry.GetVerified())
 	set("jid", entry.GetJid())
 	if len(entry.GetCalls()) > 0 {
-		functions, arguments := describeCalls(entry.GetCalls())
+		functions, arguments := wire.DescribeCalls(entry.GetCalls())
 		if line.Set("function", functions); withArguments && entry.GetHasArguments() {
 			line.Set("arguments", arguments)
 		}

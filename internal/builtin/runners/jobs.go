@@ -87,7 +87,7 @@ func lookupJID(ctx context.Context, e *Env, a lookupArgs) (data.Value, error) {
 func resultOf(record *wire.JobRecord, outcome *wire.Outcome) fn.Result {
 	result := outcome.Shown(record.GetJid())
 	if record.GetRunner() && outcome.GetKind() == wire.Outcome_RETURNED {
-		function, arguments := describeCalls(record.GetCalls())
+		function, arguments := wire.DescribeCalls(record.GetCalls())
 		result.Value = data.MapOf("fun", function, "jid", record.GetJid(), "user", record.GetUser(), "fun_args", arguments,
 			"return", result.Value, "success", result.Retcode == 0)
 		if result.Outputter != "highstate" { // Only that one looks inside.
@@ -189,7 +189,7 @@ func describeRollout(plan *wire.Rollout) *data.Map {
 }
 
 func describeJob(record *wire.JobRecord) *data.Map {
-	function, arguments := describeCalls(record.GetCalls())
+	function, arguments := wire.DescribeCalls(record.GetCalls())
 	job := data.MapOf("Function", function, "Arguments", arguments,
 		"Target", record.GetTarget().GetExpr(), "Target-type", cmp.Or(record.GetTarget().GetType(), "glob"),
 		"User", record.GetUser(), "StartTime", startTime(record.GetJid()))
@@ -209,18 +209,6 @@ func metadataOf(record *wire.JobRecord) *data.Map {
 	}
 	metadata, _ := data.UnpackMap(record.GetMetadata())
 	return metadata
-}
-
-// describeCalls returns a job's function and its arguments, or if it has several a list of each.
-func describeCalls(calls []*wire.Call) (function, arguments data.Value) {
-	if len(calls) == 1 {
-		return calls[0].GetFunction(), calls[0].Listed()
-	}
-	functions, lists := &data.List{}, &data.List{}
-	for _, call := range calls {
-		functions.Items, lists.Items = append(functions.Items, call.GetFunction()), append(lists.Items, call.Listed())
-	}
-	return functions, lists
 }
 
 func startTime(jid string) string {

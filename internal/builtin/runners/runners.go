@@ -22,6 +22,7 @@ func New() *fn.Registry {
 	registerManage(r)
 	registerCache(r)
 	registerCluster(r)
+	registerEvents(r)
 	registerJobs(r)
 	registerListings(r)
 	registerAudit(r)

@@ -39,6 +39,7 @@ type Master struct {
 
 	Cache
 	Cluster
+	Events
 	Syndic
 
 	WorkerThreads int `key:"worker_threads" default:"5" min:"1" max:"10000"` // pillars that are compiled at once

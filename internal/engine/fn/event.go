@@ -12,4 +12,8 @@ type Event struct {
 
 	// Preload holds further keys for the payload of a minion's event. It cannot replace the usual ones.
 	Preload *data.Map
+	// Bare, if it is not nil, is sent in place of Data, for a minion's data that is not a map.
+	Bare data.Value
+	// Local keeps a minion's event on its own bus, where all go on a minion that has no master.
+	Local bool
 }

@@ -66,7 +66,7 @@ func TestAPeerThatIsNotAcceptedCanOnlyEnrol(t *testing.T) {
 		"denied":     m.enrolled("web1", wire.KeyState_KEY_DENIED),
 		"borrowed":   m.dial("web2", accepted.key),
 	}
-	for _, method := range methodsOf(wire.Link_ServiceDesc, wire.Files_ServiceDesc, wire.Tree_ServiceDesc) {
+	for _, method := range methodsOf(wire.Link_ServiceDesc, wire.Files_ServiceDesc, wire.Events_ServiceDesc, wire.Tree_ServiceDesc) {
 		wantCode(t, method+" with no key", anonymous.call(method, goodBody(t, method)), codes.Unavailable)
 		for name, c := range strangers {
 			if err := c.call(method, goodBody(t, method)); method != enrol {
@@ -79,7 +79,7 @@ func TestAPeerThatIsNotAcceptedCanOnlyEnrol(t *testing.T) {
 	}
 	m.wantNoIntruder()
 
-	for _, method := range methodsOf(wire.Link_ServiceDesc, wire.Files_ServiceDesc, wire.Tree_ServiceDesc) {
+	for _, method := range methodsOf(wire.Link_ServiceDesc, wire.Files_ServiceDesc, wire.Events_ServiceDesc, wire.Tree_ServiceDesc) {
 		if status.Code(accepted.call(method, goodBody(t, method))) == codes.PermissionDenied {
 			t.Errorf("%s has no role", method)
 		}
@@ -93,7 +93,7 @@ func TestAnOldOrMissingVersionIsRefused(t *testing.T) {
 	c, current := m.accepted("web1"), strconv.Itoa(wire.Version)
 	for _, offered := range [][]string{nil, {strconv.Itoa(wire.MinVersion - 1)}, {"-1"}, {"one"}, {current, "0"}} {
 		c.ctx = metadata.NewOutgoingContext(patient(t), metadata.MD{versionHeader: offered})
-		for _, method := range methodsOf(wire.Link_ServiceDesc, wire.Files_ServiceDesc, wire.Tree_ServiceDesc) {
+		for _, method := range methodsOf(wire.Link_ServiceDesc, wire.Files_ServiceDesc, wire.Events_ServiceDesc, wire.Tree_ServiceDesc) {
 			wantCode(t, method+" at version "+strings.Join(offered, ","), c.call(method, goodBody(t, method)), codes.FailedPrecondition)
 		}
 	}

@@ -73,6 +73,8 @@ func (s *branchServer) Serve(stream wire.Branch_ServeServer) error {
 			b.above = message.Welcome.GetMaster()
 		case *wire.FromAbove_Warning:
 			b.master.log.Warn(message.Warning, "from", b.above)
+		case *wire.FromAbove_Events:
+			work.Go(func() error { return b.passEvents(ctx, message.Events) })
 		case *wire.FromAbove_Question:
 			work.Go(func() error { return b.answer(ctx, message.Question) })
 		case *wire.FromAbove_Job:

@@ -61,7 +61,7 @@ func (s *treeServer) Join(stream wire.Tree_JoinServer) error {
 	case !m.mayBeSyndic(p.ID):
 		err = errors.New("the master " + m.Name() + " does not have " + p.ID + " in allowed_syndics")
 	default:
-		err = m.tree.Serve(m.life, p, stream, m.Jobs, m.Config.HeartbeatInterval)
+		err = m.tree.Serve(m.life, p, stream, m.Jobs, m.eventsFrom(p), m.Config.HeartbeatInterval)
 		if _, refused := errors.AsType[*tree.RefusalError](err); !refused {
 			return err
 		}

@@ -2,18 +2,21 @@ package master
 
 import (
 	"context"
-	"time"
 
 	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/fleet/link"
 	"github.com/brine-fleet/brine/internal/fleet/master/events"
 	"github.com/brine-fleet/brine/internal/fleet/master/roster"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
+	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
 func (m *Master) openEvents() error {
-	log, err := m.store.OpenEvents(24*time.Hour, 256<<20)
+	cfg := m.Config
+	bytes := int64(cfg.KeepEventsMegabytes) << 20
+	log, err := m.store.OpenEvents(cfg.KeepEvents, bytes)
 	if err == nil {
-		m.Events = events.New(log, m.log)
+		m.Events, m.eventLimits = events.New(log, m.store.Jobs, m.log), events.NewLimits(cfg.MinionEventRate, bytes, cfg.KeepEvents)
 	}
 	return err
 }
@@ -32,14 +35,90 @@ type eventServer struct {
 
 func (s *eventServer) Fire(ctx context.Context, sent *wire.MinionEvent) (*wire.Empty, error) {
 	return answer(ctx, s.master, func(ctx context.Context, minion *roster.Minion) (*wire.Empty, error) {
-		event, err := events.FromMinion(minion.ID, sent)
-		if err != nil {
+		return &wire.Empty{}, s.master.fireFor(ctx, minion.ID, sent)
+	})
+}
+
+// fireFor stores an event in a minion's name, if the minion may fire it.
+func (m *Master) fireFor(ctx context.Context, id string, sent *wire.MinionEvent) error {
+	if err := sent.Check(); err != nil {
+		return err
+	}
+	if err := m.eventLimits.Wait(ctx, id, len(sent.GetTag())+len(sent.GetData())+len(sent.GetPreload())); err != nil {
+		return err
+	}
+	event, err := events.FromMinion(id, sent)
+	if err != nil {
+		m.log.Warn("refused a minion's event", "minion", id, "tag", wire.Clip(sent.GetTag(), wire.MaxName))
+		return err
+	}
+	return m.Events.Store(ctx, event)
+}
+
+// Started fires a minion's start events once it can be targeted, by its pillar too.
+func (s *eventServer) Started(ctx context.Context, start *wire.MinionStart) (*wire.Empty, error) {
+	m := s.master
+	return answer(ctx, m, func(ctx context.Context, minion *roster.Minion) (*wire.Empty, error) {
+		if minion.Session == nil {
+			return nil, errNoSession
+		}
+		if rendering := m.pillars.latest(minion.ID); rendering != nil {
+			_ = rendering.wait(ctx) // After a failure, the last good pillar stands.
+		}
+		if err := m.eventLimits.Wait(ctx, minion.ID, 0); err != nil {
 			return nil, err
 		}
-		return &wire.Empty{}, s.master.Events.Store(ctx, event)
+		return &wire.Empty{}, m.Events.Started(ctx, minion.ID, start, m.Config.LegacyStartupEvents)
 	})
 }
 
 func (f ownFleet) FireEvent(ctx context.Context, event fn.Event) error {
+	if asker := AskerOf(ctx); asker.supplied { // A runner that a minion calls is no way round the rules.
+		sent, err := wire.NewMinionEvent(event)
+		if err != nil {
+			return err
+		}
+		return f.Master.fireFor(ctx, asker.Minion.ID, sent)
+	}
+	if event.Bare != nil {
+		event.Data = data.MapOf("data", event.Bare)
+	}
 	return f.Master.Events.Store(ctx, events.Event{Tag: event.Tag, Data: event.Data})
+}
+
+// authEventBytes is about what a salt/auth event takes, beside its id.
+const authEventBytes = 256
+
+// fireAuth tells of an attempt to sign in. isNews is whether it changed the key's standing.
+func (m *Master) fireAuth(p *link.Peer, state wire.KeyState, isNews bool) {
+	act := map[wire.KeyState]string{
+		wire.KeyState_KEY_ACCEPTED: "accept", wire.KeyState_KEY_PENDING: "pend", wire.KeyState_KEY_REJECTED: "reject", wire.KeyState_KEY_DENIED: "denied",
+	}[state]
+	if act != "" && (state == wire.KeyState_KEY_ACCEPTED || m.eventLimits.AllowStranger(isNews, authEventBytes+len(p.ID))) {
+		m.fireAuthAs(p, act, state == wire.KeyState_KEY_ACCEPTED)
+	}
+}
+
+func (m *Master) fireAuthAs(p *link.Peer, act string, accepted bool) {
+	if m.Config.AuthEvents && (!accepted || m.eventLimits.Allow(p.ID)) {
+		payload := data.MapOf("result", act == "accept" || act == "pend", "act", act, "id", p.ID, "pub", link.PublicPEM(p.Key))
+		m.Events.Fire(events.Event{Tag: "salt/auth", Data: payload})
+	}
+}
+
+func (m *Master) fireKeyChanged(id string, to wire.KeyState) {
+	act := map[wire.KeyState]string{wire.KeyState_KEY_ACCEPTED: "accept", wire.KeyState_KEY_REJECTED: "reject", wire.KeyState_KEY_ABSENT: "delete"}[to]
+	m.Events.Fire(events.Event{Tag: "salt/key", Data: data.MapOf("result", true, "act", act, "id", id)})
+}
+
+func (m *Master) fireClone(p *link.Peer, connected string) {
+	if m.eventLimits.Allow(p.ID) {
+		m.Events.Fire(events.Event{Tag: "brine/minion/" + p.ID + "/clone", Data: data.MapOf("id", p.ID, "connected", connected, "refused", p.Address)})
+	}
+}
+
+func (m *Master) firePillarRefreshed(id string) {
+	if m.Config.RefreshEvents && m.eventLimits.Allow(id) {
+		m.Events.Fire(events.Event{Tag: "minion/refresh/" + id, Data: data.MapOf("Minion data cache refresh", id)})
+	}
 }

@@ -39,7 +39,7 @@ func roleFor(method string) role {
 		wire.Link_Publish_FullMethodName, wire.Link_CallRunner_FullMethodName, wire.Tree_Join_FullMethodName:
 		return acceptedMinion
 	}
-	if transfer.Serves(method) || method == wire.Events_Fire_FullMethodName {
+	if transfer.Serves(method) || method == wire.Events_Fire_FullMethodName || method == wire.Events_Started_FullMethodName {
 		return acceptedMinion
 	}
 	return nobody
@@ -89,7 +89,8 @@ func (s *linkServer) Enrol(ctx context.Context, request *wire.EnrolRequest) (*wi
 	if m.catchUp(ctx) != nil {
 		return nil, errNotServing
 	}
-	if before := m.Keys.State(p.ID, p.Key); request.GetOffer() && before != wire.KeyState_KEY_ACCEPTED {
+	before := m.Keys.State(p.ID, p.Key)
+	if request.GetOffer() && before != wire.KeyState_KEY_ACCEPTED {
 		verdict, err := keys.Verdict(m.Config, p.ID, request.GetAutosignGrains())
 		if err != nil {
 			m.log.Error("cannot apply the rules for accepting keys", "error", err)
@@ -114,9 +115,11 @@ func (s *linkServer) Enrol(ctx context.Context, request *wire.EnrolRequest) (*wi
 	if request.GetSyndic() {
 		m.tree.Introduce(p)
 	}
+	state := m.Keys.State(p.ID, p.Key)
+	m.fireAuth(p, state, state != before)
 	return &wire.EnrolReply{
 		Cluster:        m.Config.ClusterID,
-		State:          m.Keys.State(p.ID, p.Key),
+		State:          state,
 		SilenceLimitMs: link.SilenceLimit(m.Config.HeartbeatInterval).Milliseconds(),
 	}, nil
 }

@@ -51,7 +51,8 @@ type Master struct {
 	Transfers *transfer.Server
 
 	permissions
-	tree *tree.Tree
+	tree        *tree.Tree
+	eventLimits *events.Limits
 	cache
 	parts             Parts
 	extensions        *extension.Host
@@ -175,6 +176,8 @@ func (m *Master) Serve(ctx context.Context) error {
 	wire.RegisterTreeServer(server, &treeServer{master: m})
 
 	var chores sync.WaitGroup
+	firePresence := m.watchPresence()
+	chores.Go(func() { firePresence(ctx) })
 	chores.Go(func() { m.keepHouse(ctx) })
 	chores.Go(func() { m.Rollouts.Run(ctx) })
 	chores.Go(func() { m.Audit.Run(ctx) })
@@ -213,6 +216,7 @@ func (m *Master) keepHouse(ctx context.Context) {
 			m.Nodegroups()
 			m.tree.Prune()
 		case <-pulse:
+			m.eventLimits.Prune()
 			if err := m.Roster.MarkAlive(); err != nil {
 				m.log.Error("the store is failing", "error", err)
 			}
@@ -240,6 +244,7 @@ func (m *Master) ChangeKeys(which []*wire.Key, to wire.KeyState, user string) ([
 	}
 	_ = m.Audit.Flush() // If it fails, the entry stays queued.
 	for _, key := range changed {
+		m.fireKeyChanged(key.GetId(), to)
 		m.log.Info("key changed", "minion", key.GetId(), "from", key.GetState(), "to", to, "user", user)
 	}
 	return changed, nil

@@ -83,12 +83,14 @@ func (m *Master) openReplica(dir string) error {
 	}
 	dir = filepath.Join(dir, replicaFolder)
 	node := cluster.New(&cfg.Cluster, map[string]string{
-		"keep_jobs_seconds":    strconv.FormatFloat(cfg.KeepJobs.Seconds(), 'f', -1, 64),
-		"keep_jobs_megabytes":  strconv.Itoa(cfg.KeepJobsMegabytes),
-		"keep_audit_seconds":   strconv.FormatFloat(cfg.KeepAudit.Seconds(), 'f', -1, 64),
-		"keep_audit_megabytes": strconv.Itoa(cfg.KeepAuditMegabytes),
-		"audit_arguments":      data.Str(cfg.AuditArguments),
-		"order_masters":        data.Str(cfg.OrderMasters),
+		"keep_jobs_seconds":     strconv.FormatFloat(cfg.KeepJobs.Seconds(), 'f', -1, 64),
+		"keep_jobs_megabytes":   strconv.Itoa(cfg.KeepJobsMegabytes),
+		"keep_audit_seconds":    strconv.FormatFloat(cfg.KeepAudit.Seconds(), 'f', -1, 64),
+		"keep_audit_megabytes":  strconv.Itoa(cfg.KeepAuditMegabytes),
+		"audit_arguments":       data.Str(cfg.AuditArguments),
+		"keep_events_seconds":   data.Str(int(cfg.KeepEvents.Seconds())),
+		"keep_events_megabytes": data.Str(cfg.KeepEventsMegabytes),
+		"order_masters":         data.Str(cfg.OrderMasters),
 	}, m.log)
 	routes, err := node.TLS(m.Identity.Derive("cluster routes"))
 	if err != nil {

@@ -88,6 +88,16 @@ func (p *pillars) underWay() map[string]*render {
 	return renders
 }
 
+// latest returns a minion's latest render, or nil if it has ended.
+func (p *pillars) latest(id string) *render {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if queue := p.queues[id]; queue != nil {
+		return cmp.Or(queue.next, queue.current)
+	}
+	return nil
+}
+
 func (p *pillars) work(id string, queue *renderQueue) {
 	for more := true; more; {
 		p.turns <- struct{}{}
@@ -147,6 +157,7 @@ func (p *pillars) deliver(rendered *roster.Minion, packed []byte, failure error)
 	if err := m.Roster.SetPillar(minion.ID, minion.Key, packed); err != nil && !errors.Is(err, roster.ErrNotAccepted) {
 		m.log.Error("a minion's pillar is only in memory", "minion", minion.ID, "error", err)
 	}
+	m.firePillarRefreshed(minion.ID)
 	return nil
 }
 

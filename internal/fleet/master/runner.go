@@ -19,6 +19,7 @@ type RunnerJob struct {
 	args   fn.Args
 	asker  Asker
 	finish func(*wire.Result) error // nil unless it is kept as a job
+	ended  func(fn.Result)          // fires the last event of one that is not
 }
 
 // BeginRunner records a call as a job, on behalf of the Asker of ctx. The caller must then Run it, once.
@@ -43,6 +44,8 @@ func (m *Master) beginRunner(ctx context.Context, call *wire.Call, keep bool) (*
 		if j.finish, err = m.Jobs.RecordUnsent(j.record()); err != nil {
 			return nil, fmt.Errorf("the runner was not called, because that could not be recorded: %w", err)
 		}
+	} else {
+		j.ended = m.Events.Call(j.record().GetCalls()[0], j.JID, j.asker.User)
 	}
 	return j, nil
 }
@@ -70,6 +73,7 @@ func (j *RunnerJob) conclude(result fn.Result, err error) {
 		result = fn.Result{Value: "ERROR: " + err.Error(), Retcode: 1}
 	}
 	if j.finish == nil {
+		j.ended(result)
 		verdict := audit.Verdict(&wire.Outcome{Kind: wire.Outcome_RETURNED, Result: &wire.Result{Retcode: int32(result.Retcode)}})
 		j.Env.Master.Audit.Add(&wire.AuditEntry{Kind: audit.Query, User: j.asker.User, Jid: j.JID, Calls: j.record().GetCalls(), Detail: verdict})
 	} else if err := j.finish(wire.NewResult(result, j.Env.Notices())); err != nil {

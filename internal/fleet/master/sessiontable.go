@@ -76,6 +76,7 @@ func (s *session) survivesChallenge(ctx context.Context) bool {
 func (m *Master) refuseClone(p *link.Peer, connected string) error {
 	m.log.Warn("conflict: a second machine has the id and key of a connected minion, and is refused",
 		"minion", p.ID, "connected", connected, "refused", p.Address)
+	m.fireClone(p, connected)
 	m.Roster.NoteClone(p.ID, p.Key, p.Address)
 	return status.Errorf(codes.AlreadyExists, "conflict: another machine, at %s, is connected with this id and key", connected)
 }
@@ -88,6 +89,7 @@ func (t *sessionTable) take(s *session, limit int) (*session, error) {
 		return holder, nil
 	}
 	if limit > 0 && len(t.holders) >= limit {
+		s.master.fireAuthAs(s.peer, "full", true)
 		return nil, status.Errorf(codes.ResourceExhausted, "the master is full: max_minions is %d", limit)
 	}
 	if t.holders == nil {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"math/rand/v2"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -27,6 +28,7 @@ type Agent struct {
 	*host
 	journal  *journal.Journal
 	routes   *switchboard
+	process  uint64 // tells this start of the minion from any other
 	stopping atomic.Bool
 	jobs     sync.WaitGroup
 	running  jobTable
@@ -40,6 +42,7 @@ func NewAgent(ctx context.Context, p Parts, identity *link.Identity, j *journal.
 		return nil, err
 	}
 	a := &Agent{host: h, journal: j}
+	a.bus, a.process = &localBus{}, rand.Uint64()|1
 	a.logProblems(problems, nil)
 	a.routes = newSwitchboard(a, identity)
 	return a, nil

@@ -37,6 +37,7 @@ func (s *session) takePillar(ctx context.Context, sent *wire.Pillar) {
 	default:
 		first = true
 		close(s.hasPillar)
+		s.agent.jobs.Go(func() { s.announceStart(ctx) })
 	}
 	s.agent.routines.takeDelivery(s.master, sent.GetValue(), next)
 	if s.agent.cfg.MineEnabled && (first || len(sent.GetValue()) > 0) {

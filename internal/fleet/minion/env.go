@@ -36,6 +36,7 @@ type host struct {
 	extensions *extension.Host
 	grains     *grainSet
 	routines   *routines
+	bus        *localBus   // nil in salt-call
 	alone      *masterless // nil unless file_client is local
 }
 

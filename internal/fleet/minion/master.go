@@ -43,6 +43,7 @@ type master struct {
 	files     files.Source
 	told      atomic.Pointer[grainsView] // the grains that were sent last
 	delivered atomic.Pointer[delivery]
+	start     startNotice
 }
 
 func (a *Agent) newMaster(name string, r *route) *master {

@@ -2,8 +2,10 @@ package store
 
 import (
 	"context"
+	"encoding/base64"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -17,6 +19,7 @@ const (
 	eventsStream = "EVENTS"
 	eventsPrefix = "events."
 	firedSubject = eventsPrefix + "fired"
+	sourcePrefix = eventsPrefix + "from."
 
 	// storedSubject tells every member's readers how far the stream has got. It is not stored.
 	storedSubject = "brine.events.stored"
@@ -74,34 +77,87 @@ func (l *EventLog) noteStored(sequence uint64) {
 
 // Append returns when a batch is synced.
 func (l *EventLog) Append(payload []byte) error {
-	return l.append(write{subject: firedSubject, payload: payload})
+	_, err := l.append(write{subject: firedSubject, payload: payload})
+	return err
 }
 
-func (l *EventLog) append(batch write) error {
+func sourceSubject(source string) string {
+	return sourcePrefix + base64.RawURLEncoding.EncodeToString([]byte(source))
+}
+
+// AppendFrom stores a batch of a source that several members may copy from, and returns its number.
+// It fails with ErrConflict unless last is that of the source's latest batch, or 0 if none is kept.
+func (l *EventLog) AppendFrom(source string, last uint64, payload []byte) (uint64, error) {
+	return l.append(write{subject: sourceSubject(source), payload: payload, conditional: true, revision: last})
+}
+
+// LastFrom returns the latest batch of a source in this replica, or the zero Batch.
+func (l *EventLog) LastFrom(source string) (last Batch, err error) {
 	s := l.writer.store
 	if err := s.openOnce(); err != nil {
-		return err
+		return last, err
+	}
+	err = s.attempt(0, func(ctx context.Context) error {
+		found, err := jetstreamext.GetLastMsgsFor(ctx, s.js, eventsStream, []string{sourceSubject(source)})
+		if err != nil {
+			return err
+		}
+		for m, err := range found {
+			if errors.Is(err, jetstreamext.ErrNoMessages) {
+				break
+			} else if err != nil {
+				return err
+			}
+			last = Batch{Sequence: m.Sequence, Payload: m.Data}
+		}
+		return nil
+	})
+	return last, err
+}
+
+// EachFrom visits a source's batches in this replica, from a number on.
+func (l *EventLog) EachFrom(source string, from uint64, visit func(Batch) error) error {
+	return l.writer.scanFrom(from, sourceSubject(source), func(m *message) error { return visit(Batch{Sequence: m.Sequence, Payload: m.Data}) })
+}
+
+// Shared reports whether other masters write to the log too.
+func (l *EventLog) Shared() bool { return l.writer.store.replica != nil }
+
+// Leads reports whether this is a lone master, or the one member that leads the log.
+func (l *EventLog) Leads() bool {
+	return !l.Shared() || slices.Contains(l.writer.store.Leads(), eventsStream)
+}
+
+func (l *EventLog) append(batch write) (uint64, error) {
+	s := l.writer.store
+	if err := s.openOnce(); err != nil {
+		return 0, err
 	}
 	results, err := l.writer.commit([]write{batch})
 	if err != nil {
-		return fmt.Errorf("writing to the master's store: %w", err)
+		return 0, fmt.Errorf("writing to the master's store: %w", err)
 	} else if results[batch.subject].conflict {
-		return ErrConflict
+		return 0, ErrConflict
 	}
 	sequence := results[batch.subject].sequence
 	l.noteStored(sequence)
 	if s.replica != nil {
 		_ = s.conn.Publish(storedSubject, strconv.AppendUint(nil, sequence, 10)) // The others also look now and then.
 	}
-	return nil
+	return sequence, nil
 }
 
-// Bounds returns the numbers of the oldest batch that is kept, and of the next that will be stored.
-// They are equal if none is kept.
-func (l *EventLog) Bounds() (first, next uint64, err error) {
+// Bounds are the extent of the event log.
+type Bounds struct {
+	First, Next uint64 // the oldest batch that is kept, and the next to be stored; equal if none is kept
+	Created     time.Time
+}
+
+// Bounds asks the log's leader.
+func (l *EventLog) Bounds() (b Bounds, err error) {
 	s := l.writer.store
 	if err := s.openOnce(); err != nil {
-		return 0, 0, err
+		return b, err
 	}
 	err = s.attempt(0, func(ctx context.Context) error {
 		stream, err := s.js.Stream(ctx, eventsStream)
@@ -112,16 +168,16 @@ func (l *EventLog) Bounds() (first, next uint64, err error) {
 		if s.replica != nil && (info.Cluster == nil || info.Cluster.Leader == "") {
 			return errBehind
 		}
-		first, next = max(info.State.FirstSeq, 1), info.State.LastSeq+1
+		b = Bounds{First: max(info.State.FirstSeq, 1), Next: info.State.LastSeq + 1, Created: info.Created}
 		return nil
 	})
-	return first, next, err
+	return b, err
 }
 
 // Read waits for batches, and returns a page of them from that number on. If the first has a later
 // number, those between have expired.
 func (l *EventLog) Read(ctx context.Context, from uint64) (page []Batch, err error) {
-	shared := l.writer.store.replica != nil
+	shared := l.Shared()
 	for pause := replicaLag; ctx.Err() == nil; {
 		l.mu.Lock()
 		isDue, grown := l.latest >= from, l.grown

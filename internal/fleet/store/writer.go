@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 )
 
 const (
@@ -34,6 +35,7 @@ type writer struct {
 	stream  string
 	mark    string   // the subject that catchUp writes to
 	witness *witness // nil for most streams
+	wrote   atomic.Pointer[func(sequence uint64)]
 
 	mu      sync.Mutex
 	changed sync.Cond
@@ -113,6 +115,11 @@ func (w *writer) run() {
 	for writes := w.take(); len(writes) > 0; writes = w.take() {
 		results, err := w.commit(writes)
 		w.noteEnded(writes, results)
+		for subject, result := range results {
+			if wrote := w.wrote.Load(); wrote != nil && subject != w.mark {
+				(*wrote)(result.sequence)
+			}
+		}
 		if err != nil {
 			err = fmt.Errorf("writing to the master's store: %w", err)
 			w.store.replica.writeFailed(err)

@@ -4,11 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 	"unicode"
 	"unicode/utf8"
 
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/lang/data"
+	"github.com/brine-fleet/brine/internal/lang/regex"
 )
 
 // Limits on an event, in bytes.
@@ -30,6 +32,17 @@ func CheckTag(tag string) error {
 	return nil
 }
 
+// Stamp formats a time as Salt's _stamp.
+func Stamp(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.000000") }
+
+// TagMatcher returns the test of a tag against a glob or a regex, as Salt's state.event makes it.
+func TagMatcher(pattern string) func(tag string) bool {
+	if pattern == "" || pattern == "*" {
+		return func(string) bool { return true }
+	}
+	return regex.Loosely(pattern)
+}
+
 // CheckEventSize refuses data that is too large for an event.
 func CheckEventSize(size int) error {
 	if size > MaxEvent {
@@ -41,7 +54,11 @@ func CheckEventSize(size int) error {
 // NewMinionEvent encodes an event for the master.
 func NewMinionEvent(event fn.Event) (_ *MinionEvent, err error) {
 	encoded := &MinionEvent{Tag: event.Tag}
-	if encoded.Data, err = data.Pack(event.Data.Copy()); err != nil {
+	value := event.Bare
+	if value == nil {
+		value = event.Data.Copy()
+	}
+	if encoded.Data, err = data.Pack(value); err != nil {
 		return nil, err
 	}
 	if event.Preload.Len() > 0 {

@@ -81,17 +81,288 @@ func (x *MinionEvent) GetPreload() []byte {
 	return nil
 }
 
+type MinionStart struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Process       uint64                 `protobuf:"fixed64,1,opt,name=process,proto3" json:"process,omitempty"` // random, and the same for as long as the minion runs
+	Again         bool                   `protobuf:"varint,2,opt,name=again,proto3" json:"again,omitempty"`      // an earlier call got no answer
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MinionStart) Reset() {
+	*x = MinionStart{}
+	mi := &file_events_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MinionStart) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MinionStart) ProtoMessage() {}
+
+func (x *MinionStart) ProtoReflect() protoreflect.Message {
+	mi := &file_events_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MinionStart.ProtoReflect.Descriptor instead.
+func (*MinionStart) Descriptor() ([]byte, []int) {
+	return file_events_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *MinionStart) GetProcess() uint64 {
+	if x != nil {
+		return x.Process
+	}
+	return 0
+}
+
+func (x *MinionStart) GetAgain() bool {
+	if x != nil {
+		return x.Again
+	}
+	return false
+}
+
+type ListenRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Tagmatch      string                 `protobuf:"bytes,1,opt,name=tagmatch,proto3" json:"tagmatch,omitempty"`  // a glob or a regex; empty for every tag
+	After         *uint64                `protobuf:"varint,2,opt,name=after,proto3,oneof" json:"after,omitempty"` // a position; 0 for the oldest, and absent for now
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListenRequest) Reset() {
+	*x = ListenRequest{}
+	mi := &file_events_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListenRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListenRequest) ProtoMessage() {}
+
+func (x *ListenRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_events_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListenRequest.ProtoReflect.Descriptor instead.
+func (*ListenRequest) Descriptor() ([]byte, []int) {
+	return file_events_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *ListenRequest) GetTagmatch() string {
+	if x != nil {
+		return x.Tagmatch
+	}
+	return ""
+}
+
+func (x *ListenRequest) GetAfter() uint64 {
+	if x != nil && x.After != nil {
+		return *x.After
+	}
+	return 0
+}
+
+// The first EventUpdate has no events, and says where listening began.
+type EventUpdate struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Events        []*HeardEvent          `protobuf:"bytes,1,rep,name=events,proto3" json:"events,omitempty"`
+	Position      uint64                 `protobuf:"varint,2,opt,name=position,proto3" json:"position,omitempty"` // to resume from
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *EventUpdate) Reset() {
+	*x = EventUpdate{}
+	mi := &file_events_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EventUpdate) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EventUpdate) ProtoMessage() {}
+
+func (x *EventUpdate) ProtoReflect() protoreflect.Message {
+	mi := &file_events_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EventUpdate.ProtoReflect.Descriptor instead.
+func (*EventUpdate) Descriptor() ([]byte, []int) {
+	return file_events_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *EventUpdate) GetEvents() []*HeardEvent {
+	if x != nil {
+		return x.Events
+	}
+	return nil
+}
+
+func (x *EventUpdate) GetPosition() uint64 {
+	if x != nil {
+		return x.Position
+	}
+	return 0
+}
+
+type HeardEvent struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Tag           string                 `protobuf:"bytes,1,opt,name=tag,proto3" json:"tag,omitempty"`
+	Data          []byte                 `protobuf:"bytes,2,opt,name=data,proto3" json:"data,omitempty"` // a msgpack map
+	Origin        string                 `protobuf:"bytes,3,opt,name=origin,proto3" json:"origin,omitempty"`
+	Position      uint64                 `protobuf:"varint,4,opt,name=position,proto3" json:"position,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *HeardEvent) Reset() {
+	*x = HeardEvent{}
+	mi := &file_events_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *HeardEvent) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*HeardEvent) ProtoMessage() {}
+
+func (x *HeardEvent) ProtoReflect() protoreflect.Message {
+	mi := &file_events_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use HeardEvent.ProtoReflect.Descriptor instead.
+func (*HeardEvent) Descriptor() ([]byte, []int) {
+	return file_events_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *HeardEvent) GetTag() string {
+	if x != nil {
+		return x.Tag
+	}
+	return ""
+}
+
+func (x *HeardEvent) GetData() []byte {
+	if x != nil {
+		return x.Data
+	}
+	return nil
+}
+
+func (x *HeardEvent) GetOrigin() string {
+	if x != nil {
+		return x.Origin
+	}
+	return ""
+}
+
+func (x *HeardEvent) GetPosition() uint64 {
+	if x != nil {
+		return x.Position
+	}
+	return 0
+}
+
+// A master asks the one below it for events, and asks again when it has stored the answer.
+type EventsWanted struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	After         uint64                 `protobuf:"varint,1,opt,name=after,proto3" json:"after,omitempty"` // a position of the lower master; 0 to be told its present one
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *EventsWanted) Reset() {
+	*x = EventsWanted{}
+	mi := &file_events_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EventsWanted) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EventsWanted) ProtoMessage() {}
+
+func (x *EventsWanted) ProtoReflect() protoreflect.Message {
+	mi := &file_events_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EventsWanted.ProtoReflect.Descriptor instead.
+func (*EventsWanted) Descriptor() ([]byte, []int) {
+	return file_events_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *EventsWanted) GetAfter() uint64 {
+	if x != nil {
+		return x.After
+	}
+	return 0
+}
+
 // An EventBatch is one message of the stream. Two of them, concatenated, are one.
 type EventBatch struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Events        []*StoredEvent         `protobuf:"bytes,1,rep,name=events,proto3" json:"events,omitempty"`
+	Cursor        uint64                 `protobuf:"varint,2,opt,name=cursor,proto3" json:"cursor,omitempty"` // in a batch that is copied from elsewhere: how far that has got
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *EventBatch) Reset() {
 	*x = EventBatch{}
-	mi := &file_events_proto_msgTypes[1]
+	mi := &file_events_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -103,7 +374,7 @@ func (x *EventBatch) String() string {
 func (*EventBatch) ProtoMessage() {}
 
 func (x *EventBatch) ProtoReflect() protoreflect.Message {
-	mi := &file_events_proto_msgTypes[1]
+	mi := &file_events_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -116,7 +387,7 @@ func (x *EventBatch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EventBatch.ProtoReflect.Descriptor instead.
 func (*EventBatch) Descriptor() ([]byte, []int) {
-	return file_events_proto_rawDescGZIP(), []int{1}
+	return file_events_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *EventBatch) GetEvents() []*StoredEvent {
@@ -126,19 +397,31 @@ func (x *EventBatch) GetEvents() []*StoredEvent {
 	return nil
 }
 
+func (x *EventBatch) GetCursor() uint64 {
+	if x != nil {
+		return x.Cursor
+	}
+	return 0
+}
+
+// A StoredEvent stands for one event, or for several if it has job or also_plain.
 type StoredEvent struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Tag           string                 `protobuf:"bytes,1,opt,name=tag,proto3" json:"tag,omitempty"`
 	Data          []byte                 `protobuf:"bytes,2,opt,name=data,proto3" json:"data,omitempty"`     // a msgpack map, without _stamp
 	Origin        string                 `protobuf:"bytes,3,opt,name=origin,proto3" json:"origin,omitempty"` // the minion that sent it
 	TimeUs        int64                  `protobuf:"varint,4,opt,name=time_us,json=timeUs,proto3" json:"time_us,omitempty"`
+	Job           *JobEvents             `protobuf:"bytes,5,opt,name=job,proto3" json:"job,omitempty"`                               // in place of the first three
+	Via           string                 `protobuf:"bytes,6,opt,name=via,proto3" json:"via,omitempty"`                               // the syndic that passed it up, under whose prefix it is delivered
+	AlsoPlain     bool                   `protobuf:"varint,7,opt,name=also_plain,json=alsoPlain,proto3" json:"also_plain,omitempty"` // it is delivered under its own tag first
+	Process       uint64                 `protobuf:"fixed64,8,opt,name=process,proto3" json:"process,omitempty"`                     // in a start event
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *StoredEvent) Reset() {
 	*x = StoredEvent{}
-	mi := &file_events_proto_msgTypes[2]
+	mi := &file_events_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -150,7 +433,7 @@ func (x *StoredEvent) String() string {
 func (*StoredEvent) ProtoMessage() {}
 
 func (x *StoredEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_events_proto_msgTypes[2]
+	mi := &file_events_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -163,7 +446,7 @@ func (x *StoredEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StoredEvent.ProtoReflect.Descriptor instead.
 func (*StoredEvent) Descriptor() ([]byte, []int) {
-	return file_events_proto_rawDescGZIP(), []int{2}
+	return file_events_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *StoredEvent) GetTag() string {
@@ -194,6 +477,103 @@ func (x *StoredEvent) GetTimeUs() int64 {
 	return 0
 }
 
+func (x *StoredEvent) GetJob() *JobEvents {
+	if x != nil {
+		return x.Job
+	}
+	return nil
+}
+
+func (x *StoredEvent) GetVia() string {
+	if x != nil {
+		return x.Via
+	}
+	return ""
+}
+
+func (x *StoredEvent) GetAlsoPlain() bool {
+	if x != nil {
+		return x.AlsoPlain
+	}
+	return false
+}
+
+func (x *StoredEvent) GetProcess() uint64 {
+	if x != nil {
+		return x.Process
+	}
+	return 0
+}
+
+// JobEvents points to one write in the job log, so that nothing of a job is stored twice.
+type JobEvents struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Jid           string                 `protobuf:"bytes,1,opt,name=jid,proto3" json:"jid,omitempty"`
+	Count         uint32                 `protobuf:"varint,2,opt,name=count,proto3" json:"count,omitempty"`            // of the events, so that positions hold when the job has gone
+	Outcomes      uint64                 `protobuf:"varint,3,opt,name=outcomes,proto3" json:"outcomes,omitempty"`      // the sequence number at which they start; 0 for the job's record
+	Repeats       []uint32               `protobuf:"varint,4,rep,packed,name=repeats,proto3" json:"repeats,omitempty"` // the places among them of returns that the log already had
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *JobEvents) Reset() {
+	*x = JobEvents{}
+	mi := &file_events_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *JobEvents) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*JobEvents) ProtoMessage() {}
+
+func (x *JobEvents) ProtoReflect() protoreflect.Message {
+	mi := &file_events_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use JobEvents.ProtoReflect.Descriptor instead.
+func (*JobEvents) Descriptor() ([]byte, []int) {
+	return file_events_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *JobEvents) GetJid() string {
+	if x != nil {
+		return x.Jid
+	}
+	return ""
+}
+
+func (x *JobEvents) GetCount() uint32 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
+func (x *JobEvents) GetOutcomes() uint64 {
+	if x != nil {
+		return x.Outcomes
+	}
+	return 0
+}
+
+func (x *JobEvents) GetRepeats() []uint32 {
+	if x != nil {
+		return x.Repeats
+	}
+	return nil
+}
+
 var File_events_proto protoreflect.FileDescriptor
 
 const file_events_proto_rawDesc = "" +
@@ -203,17 +583,49 @@ const file_events_proto_rawDesc = "" +
 	"\vMinionEvent\x12\x10\n" +
 	"\x03tag\x18\x01 \x01(\tR\x03tag\x12\x12\n" +
 	"\x04data\x18\x02 \x01(\fR\x04data\x12\x18\n" +
-	"\apreload\x18\x03 \x01(\fR\apreload\"8\n" +
+	"\apreload\x18\x03 \x01(\fR\apreload\"=\n" +
+	"\vMinionStart\x12\x18\n" +
+	"\aprocess\x18\x01 \x01(\x06R\aprocess\x12\x14\n" +
+	"\x05again\x18\x02 \x01(\bR\x05again\"P\n" +
+	"\rListenRequest\x12\x1a\n" +
+	"\btagmatch\x18\x01 \x01(\tR\btagmatch\x12\x19\n" +
+	"\x05after\x18\x02 \x01(\x04H\x00R\x05after\x88\x01\x01B\b\n" +
+	"\x06_after\"T\n" +
+	"\vEventUpdate\x12)\n" +
+	"\x06events\x18\x01 \x03(\v2\x11.brine.HeardEventR\x06events\x12\x1a\n" +
+	"\bposition\x18\x02 \x01(\x04R\bposition\"f\n" +
+	"\n" +
+	"HeardEvent\x12\x10\n" +
+	"\x03tag\x18\x01 \x01(\tR\x03tag\x12\x12\n" +
+	"\x04data\x18\x02 \x01(\fR\x04data\x12\x16\n" +
+	"\x06origin\x18\x03 \x01(\tR\x06origin\x12\x1a\n" +
+	"\bposition\x18\x04 \x01(\x04R\bposition\"$\n" +
+	"\fEventsWanted\x12\x14\n" +
+	"\x05after\x18\x01 \x01(\x04R\x05after\"P\n" +
 	"\n" +
 	"EventBatch\x12*\n" +
-	"\x06events\x18\x01 \x03(\v2\x12.brine.StoredEventR\x06events\"d\n" +
+	"\x06events\x18\x01 \x03(\v2\x12.brine.StoredEventR\x06events\x12\x16\n" +
+	"\x06cursor\x18\x02 \x01(\x04R\x06cursor\"\xd3\x01\n" +
 	"\vStoredEvent\x12\x10\n" +
 	"\x03tag\x18\x01 \x01(\tR\x03tag\x12\x12\n" +
 	"\x04data\x18\x02 \x01(\fR\x04data\x12\x16\n" +
 	"\x06origin\x18\x03 \x01(\tR\x06origin\x12\x17\n" +
-	"\atime_us\x18\x04 \x01(\x03R\x06timeUs22\n" +
+	"\atime_us\x18\x04 \x01(\x03R\x06timeUs\x12\"\n" +
+	"\x03job\x18\x05 \x01(\v2\x10.brine.JobEventsR\x03job\x12\x10\n" +
+	"\x03via\x18\x06 \x01(\tR\x03via\x12\x1d\n" +
+	"\n" +
+	"also_plain\x18\a \x01(\bR\talsoPlain\x12\x18\n" +
+	"\aprocess\x18\b \x01(\x06R\aprocess\"i\n" +
+	"\tJobEvents\x12\x10\n" +
+	"\x03jid\x18\x01 \x01(\tR\x03jid\x12\x14\n" +
+	"\x05count\x18\x02 \x01(\rR\x05count\x12\x1a\n" +
+	"\boutcomes\x18\x03 \x01(\x04R\boutcomes\x12\x18\n" +
+	"\arepeats\x18\x04 \x03(\rR\arepeats2_\n" +
 	"\x06Events\x12(\n" +
-	"\x04Fire\x12\x12.brine.MinionEvent\x1a\f.brine.EmptyB2Z0github.com/brine-fleet/brine/internal/fleet/wireb\x06proto3"
+	"\x04Fire\x12\x12.brine.MinionEvent\x1a\f.brine.Empty\x12+\n" +
+	"\aStarted\x12\x12.brine.MinionStart\x1a\f.brine.Empty2;\n" +
+	"\x03Bus\x124\n" +
+	"\x06Listen\x12\x14.brine.ListenRequest\x1a\x12.brine.EventUpdate0\x01B2Z0github.com/brine-fleet/brine/internal/fleet/wireb\x06proto3"
 
 var (
 	file_events_proto_rawDescOnce sync.Once
@@ -227,22 +639,34 @@ func file_events_proto_rawDescGZIP() []byte {
 	return file_events_proto_rawDescData
 }
 
-var file_events_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
+var file_events_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_events_proto_goTypes = []any{
-	(*MinionEvent)(nil), // 0: brine.MinionEvent
-	(*EventBatch)(nil),  // 1: brine.EventBatch
-	(*StoredEvent)(nil), // 2: brine.StoredEvent
-	(*Empty)(nil),       // 3: brine.Empty
+	(*MinionEvent)(nil),   // 0: brine.MinionEvent
+	(*MinionStart)(nil),   // 1: brine.MinionStart
+	(*ListenRequest)(nil), // 2: brine.ListenRequest
+	(*EventUpdate)(nil),   // 3: brine.EventUpdate
+	(*HeardEvent)(nil),    // 4: brine.HeardEvent
+	(*EventsWanted)(nil),  // 5: brine.EventsWanted
+	(*EventBatch)(nil),    // 6: brine.EventBatch
+	(*StoredEvent)(nil),   // 7: brine.StoredEvent
+	(*JobEvents)(nil),     // 8: brine.JobEvents
+	(*Empty)(nil),         // 9: brine.Empty
 }
 var file_events_proto_depIdxs = []int32{
-	2, // 0: brine.EventBatch.events:type_name -> brine.StoredEvent
-	0, // 1: brine.Events.Fire:input_type -> brine.MinionEvent
-	3, // 2: brine.Events.Fire:output_type -> brine.Empty
-	2, // [2:3] is the sub-list for method output_type
-	1, // [1:2] is the sub-list for method input_type
-	1, // [1:1] is the sub-list for extension type_name
-	1, // [1:1] is the sub-list for extension extendee
-	0, // [0:1] is the sub-list for field type_name
+	4, // 0: brine.EventUpdate.events:type_name -> brine.HeardEvent
+	7, // 1: brine.EventBatch.events:type_name -> brine.StoredEvent
+	8, // 2: brine.StoredEvent.job:type_name -> brine.JobEvents
+	0, // 3: brine.Events.Fire:input_type -> brine.MinionEvent
+	1, // 4: brine.Events.Started:input_type -> brine.MinionStart
+	2, // 5: brine.Bus.Listen:input_type -> brine.ListenRequest
+	9, // 6: brine.Events.Fire:output_type -> brine.Empty
+	9, // 7: brine.Events.Started:output_type -> brine.Empty
+	3, // 8: brine.Bus.Listen:output_type -> brine.EventUpdate
+	6, // [6:9] is the sub-list for method output_type
+	3, // [3:6] is the sub-list for method input_type
+	3, // [3:3] is the sub-list for extension type_name
+	3, // [3:3] is the sub-list for extension extendee
+	0, // [0:3] is the sub-list for field type_name
 }
 
 func init() { file_events_proto_init() }
@@ -251,15 +675,16 @@ func file_events_proto_init() {
 		return
 	}
 	file_link_proto_init()
+	file_events_proto_msgTypes[2].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_events_proto_rawDesc), len(file_events_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   3,
+			NumMessages:   9,
 			NumExtensions: 0,
-			NumServices:   1,
+			NumServices:   2,
 		},
 		GoTypes:           file_events_proto_goTypes,
 		DependencyIndexes: file_events_proto_depIdxs,

@@ -19,7 +19,8 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	Events_Fire_FullMethodName = "/brine.Events/Fire"
+	Events_Fire_FullMethodName    = "/brine.Events/Fire"
+	Events_Started_FullMethodName = "/brine.Events/Started"
 )
 
 // EventsClient is the client API for Events service.
@@ -27,9 +28,11 @@ const (
 // For semantics around ctx use and closing/ending streaming RPCs, please refer to https://pkg.go.dev/google.golang.org/grpc/?tab=doc#ClientConn.NewStream.
 //
 // Events is how minions reach the master's bus. As on Link, the sender comes from TLS.
+// Each call returns when its event is stored.
 type EventsClient interface {
-	// Fire returns when the event is stored.
+	// A minion's daemon offers Fire too, to salt-call, for its own bus.
 	Fire(ctx context.Context, in *MinionEvent, opts ...grpc.CallOption) (*Empty, error)
+	Started(ctx context.Context, in *MinionStart, opts ...grpc.CallOption) (*Empty, error)
 }
 
 type eventsClient struct {
@@ -50,14 +53,26 @@ func (c *eventsClient) Fire(ctx context.Context, in *MinionEvent, opts ...grpc.C
 	return out, nil
 }
 
+func (c *eventsClient) Started(ctx context.Context, in *MinionStart, opts ...grpc.CallOption) (*Empty, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Empty)
+	err := c.cc.Invoke(ctx, Events_Started_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // EventsServer is the server API for Events service.
 // All implementations must embed UnimplementedEventsServer
 // for forward compatibility.
 //
 // Events is how minions reach the master's bus. As on Link, the sender comes from TLS.
+// Each call returns when its event is stored.
 type EventsServer interface {
-	// Fire returns when the event is stored.
+	// A minion's daemon offers Fire too, to salt-call, for its own bus.
 	Fire(context.Context, *MinionEvent) (*Empty, error)
+	Started(context.Context, *MinionStart) (*Empty, error)
 	mustEmbedUnimplementedEventsServer()
 }
 
@@ -70,6 +85,9 @@ type UnimplementedEventsServer struct{}
 
 func (UnimplementedEventsServer) Fire(context.Context, *MinionEvent) (*Empty, error) {
 	return nil, status.Error(codes.Unimplemented, "method Fire not implemented")
+}
+func (UnimplementedEventsServer) Started(context.Context, *MinionStart) (*Empty, error) {
+	return nil, status.Error(codes.Unimplemented, "method Started not implemented")
 }
 func (UnimplementedEventsServer) mustEmbedUnimplementedEventsServer() {}
 func (UnimplementedEventsServer) testEmbeddedByValue()                {}
@@ -110,6 +128,24 @@ func _Events_Fire_Handler(srv interface{}, ctx context.Context, dec func(interfa
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Events_Started_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(MinionStart)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(EventsServer).Started(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Events_Started_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(EventsServer).Started(ctx, req.(*MinionStart))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // Events_ServiceDesc is the grpc.ServiceDesc for Events service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -121,7 +157,120 @@ var Events_ServiceDesc = grpc.ServiceDesc{
 			MethodName: "Fire",
 			Handler:    _Events_Fire_Handler,
 		},
+		{
+			MethodName: "Started",
+			Handler:    _Events_Started_Handler,
+		},
 	},
 	Streams:  []grpc.StreamDesc{},
+	Metadata: "events.proto",
+}
+
+const (
+	Bus_Listen_FullMethodName = "/brine.Bus/Listen"
+)
+
+// BusClient is the client API for Bus service.
+//
+// For semantics around ctx use and closing/ending streaming RPCs, please refer to https://pkg.go.dev/google.golang.org/grpc/?tab=doc#ClientConn.NewStream.
+//
+// Bus is what a master, and a minion's daemon, offer listeners on their Unix sockets.
+type BusClient interface {
+	Listen(ctx context.Context, in *ListenRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[EventUpdate], error)
+}
+
+type busClient struct {
+	cc grpc.ClientConnInterface
+}
+
+func NewBusClient(cc grpc.ClientConnInterface) BusClient {
+	return &busClient{cc}
+}
+
+func (c *busClient) Listen(ctx context.Context, in *ListenRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[EventUpdate], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &Bus_ServiceDesc.Streams[0], Bus_Listen_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[ListenRequest, EventUpdate]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Bus_ListenClient = grpc.ServerStreamingClient[EventUpdate]
+
+// BusServer is the server API for Bus service.
+// All implementations must embed UnimplementedBusServer
+// for forward compatibility.
+//
+// Bus is what a master, and a minion's daemon, offer listeners on their Unix sockets.
+type BusServer interface {
+	Listen(*ListenRequest, grpc.ServerStreamingServer[EventUpdate]) error
+	mustEmbedUnimplementedBusServer()
+}
+
+// UnimplementedBusServer must be embedded to have
+// forward compatible implementations.
+//
+// NOTE: this should be embedded by value instead of pointer to avoid a nil
+// pointer dereference when methods are called.
+type UnimplementedBusServer struct{}
+
+func (UnimplementedBusServer) Listen(*ListenRequest, grpc.ServerStreamingServer[EventUpdate]) error {
+	return status.Error(codes.Unimplemented, "method Listen not implemented")
+}
+func (UnimplementedBusServer) mustEmbedUnimplementedBusServer() {}
+func (UnimplementedBusServer) testEmbeddedByValue()             {}
+
+// UnsafeBusServer may be embedded to opt out of forward compatibility for this service.
+// Use of this interface is not recommended, as added methods to BusServer will
+// result in compilation errors.
+type UnsafeBusServer interface {
+	mustEmbedUnimplementedBusServer()
+}
+
+func RegisterBusServer(s grpc.ServiceRegistrar, srv BusServer) {
+	// If the following call panics, it indicates UnimplementedBusServer was
+	// embedded by pointer and is nil.  This will cause panics if an
+	// unimplemented method is ever invoked, so we test this at initialization
+	// time to prevent it from happening at runtime later due to I/O.
+	if t, ok := srv.(interface{ testEmbeddedByValue() }); ok {
+		t.testEmbeddedByValue()
+	}
+	s.RegisterService(&Bus_ServiceDesc, srv)
+}
+
+func _Bus_Listen_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(ListenRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(BusServer).Listen(m, &grpc.GenericServerStream[ListenRequest, EventUpdate]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Bus_ListenServer = grpc.ServerStreamingServer[EventUpdate]
+
+// Bus_ServiceDesc is the grpc.ServiceDesc for Bus service.
+// It's only intended for direct use with grpc.RegisterService,
+// and not to be introspected or modified (even as a copy)
+var Bus_ServiceDesc = grpc.ServiceDesc{
+	ServiceName: "brine.Bus",
+	HandlerType: (*BusServer)(nil),
+	Methods:     []grpc.MethodDesc{},
+	Streams: []grpc.StreamDesc{
+		{
+			StreamName:    "Listen",
+			Handler:       _Bus_Listen_Handler,
+			ServerStreams: true,
+		},
+	},
 	Metadata: "events.proto",
 }

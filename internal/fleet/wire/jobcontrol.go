@@ -32,3 +32,15 @@ func (o *Output) After(offset int64) (text []byte, missed, end int64) {
 	}
 	return text[max(0, offset-o.GetOffset()):], max(0, o.GetOffset()-offset), end
 }
+
+// DescribeCalls returns a job's function and its arguments, or if it has several a list of each.
+func DescribeCalls(calls []*Call) (function, arguments data.Value) {
+	if len(calls) == 1 {
+		return calls[0].GetFunction(), calls[0].Listed()
+	}
+	functions, lists := &data.List{}, &data.List{}
+	for _, call := range calls {
+		functions.Items, lists.Items = append(functions.Items, call.GetFunction()), append(lists.Items, call.Listed())
+	}
+	return functions, lists
+}

@@ -273,6 +273,7 @@ type FromAbove struct {
 	//	*FromAbove_Job
 	//	*FromAbove_Question
 	//	*FromAbove_Warning
+	//	*FromAbove_Events
 	Message       isFromAbove_Message `protobuf_oneof:"message"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -351,6 +352,15 @@ func (x *FromAbove) GetWarning() string {
 	return ""
 }
 
+func (x *FromAbove) GetEvents() *EventsWanted {
+	if x != nil {
+		if x, ok := x.Message.(*FromAbove_Events); ok {
+			return x.Events
+		}
+	}
+	return nil
+}
+
 type isFromAbove_Message interface {
 	isFromAbove_Message()
 }
@@ -371,6 +381,10 @@ type FromAbove_Warning struct {
 	Warning string `protobuf:"bytes,4,opt,name=warning,proto3,oneof"` // for the lower master's log
 }
 
+type FromAbove_Events struct {
+	Events *EventsWanted `protobuf:"bytes,8,opt,name=events,proto3,oneof"`
+}
+
 func (*FromAbove_Welcome) isFromAbove_Message() {}
 
 func (*FromAbove_Job) isFromAbove_Message() {}
@@ -378,6 +392,8 @@ func (*FromAbove_Job) isFromAbove_Message() {}
 func (*FromAbove_Question) isFromAbove_Message() {}
 
 func (*FromAbove_Warning) isFromAbove_Message() {}
+
+func (*FromAbove_Events) isFromAbove_Message() {}
 
 type Welcomed struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -430,6 +446,7 @@ type FromBelow struct {
 	//	*FromBelow_Members
 	//	*FromBelow_Report
 	//	*FromBelow_Answer
+	//	*FromBelow_Events
 	Message       isFromBelow_Message `protobuf_oneof:"message"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -499,6 +516,15 @@ func (x *FromBelow) GetAnswer() *Answer {
 	return nil
 }
 
+func (x *FromBelow) GetEvents() *EventBatch {
+	if x != nil {
+		if x, ok := x.Message.(*FromBelow_Events); ok {
+			return x.Events
+		}
+	}
+	return nil
+}
+
 type isFromBelow_Message interface {
 	isFromBelow_Message()
 }
@@ -515,11 +541,17 @@ type FromBelow_Answer struct {
 	Answer *Answer `protobuf:"bytes,3,opt,name=answer,proto3,oneof"`
 }
 
+type FromBelow_Events struct {
+	Events *EventBatch `protobuf:"bytes,8,opt,name=events,proto3,oneof"` // its cursor is the position to ask from next
+}
+
 func (*FromBelow_Members) isFromBelow_Message() {}
 
 func (*FromBelow_Report) isFromBelow_Message() {}
 
 func (*FromBelow_Answer) isFromBelow_Message() {}
+
+func (*FromBelow_Events) isFromBelow_Message() {}
 
 // Members is a change to all that is below a syndic. The first of a session is the whole list.
 type Members struct {
@@ -1259,7 +1291,7 @@ var File_relay_proto protoreflect.FileDescriptor
 
 const file_relay_proto_rawDesc = "" +
 	"\n" +
-	"\vrelay.proto\x12\x05brine\x1a\tjob.proto\x1a\x10jobcontrol.proto\"\xe8\x02\n" +
+	"\vrelay.proto\x12\x05brine\x1a\fevents.proto\x1a\tjob.proto\x1a\x10jobcontrol.proto\"\xe8\x02\n" +
 	"\aForward\x12\x10\n" +
 	"\x03jid\x18\x01 \x01(\tR\x03jid\x12\x10\n" +
 	"\x03ids\x18\x02 \x03(\tR\x03ids\x12\x19\n" +
@@ -1281,19 +1313,21 @@ const file_relay_proto_rawDesc = "" +
 	"\bfollowed\x18\x14 \x01(\bR\bfollowed\"F\n" +
 	"\x06Report\x12\x10\n" +
 	"\x03jid\x18\x01 \x01(\tR\x03jid\x12*\n" +
-	"\boutcomes\x18\x02 \x03(\v2\x0e.brine.OutcomeR\boutcomes\"\xb2\x01\n" +
+	"\boutcomes\x18\x02 \x03(\v2\x0e.brine.OutcomeR\boutcomes\"\xe1\x01\n" +
 	"\tFromAbove\x12+\n" +
 	"\awelcome\x18\x01 \x01(\v2\x0f.brine.WelcomedH\x00R\awelcome\x12\"\n" +
 	"\x03job\x18\x02 \x01(\v2\x0e.brine.ForwardH\x00R\x03job\x12-\n" +
 	"\bquestion\x18\x03 \x01(\v2\x0f.brine.QuestionH\x00R\bquestion\x12\x1a\n" +
-	"\awarning\x18\x04 \x01(\tH\x00R\awarningB\t\n" +
+	"\awarning\x18\x04 \x01(\tH\x00R\awarning\x12-\n" +
+	"\x06events\x18\b \x01(\v2\x13.brine.EventsWantedH\x00R\x06eventsB\t\n" +
 	"\amessage\"\"\n" +
 	"\bWelcomed\x12\x16\n" +
-	"\x06master\x18\x01 \x01(\tR\x06master\"\x94\x01\n" +
+	"\x06master\x18\x01 \x01(\tR\x06master\"\xc1\x01\n" +
 	"\tFromBelow\x12*\n" +
 	"\amembers\x18\x01 \x01(\v2\x0e.brine.MembersH\x00R\amembers\x12'\n" +
 	"\x06report\x18\x02 \x01(\v2\r.brine.ReportH\x00R\x06report\x12'\n" +
-	"\x06answer\x18\x03 \x01(\v2\r.brine.AnswerH\x00R\x06answerB\t\n" +
+	"\x06answer\x18\x03 \x01(\v2\r.brine.AnswerH\x00R\x06answer\x12+\n" +
+	"\x06events\x18\b \x01(\v2\x11.brine.EventBatchH\x00R\x06eventsB\t\n" +
 	"\amessage\"k\n" +
 	"\aMembers\x12\x1d\n" +
 	"\n" +
@@ -1401,8 +1435,10 @@ var file_relay_proto_goTypes = []any{
 	(*Call)(nil),          // 15: brine.Call
 	(*Target)(nil),        // 16: brine.Target
 	(*Outcome)(nil),       // 17: brine.Outcome
-	(*OutputRequest)(nil), // 18: brine.OutputRequest
-	(*OutputReply)(nil),   // 19: brine.OutputReply
+	(*EventsWanted)(nil),  // 18: brine.EventsWanted
+	(*EventBatch)(nil),    // 19: brine.EventBatch
+	(*OutputRequest)(nil), // 20: brine.OutputRequest
+	(*OutputReply)(nil),   // 21: brine.OutputReply
 }
 var file_relay_proto_depIdxs = []int32{
 	15, // 0: brine.Forward.calls:type_name -> brine.Call
@@ -1411,30 +1447,32 @@ var file_relay_proto_depIdxs = []int32{
 	4,  // 3: brine.FromAbove.welcome:type_name -> brine.Welcomed
 	1,  // 4: brine.FromAbove.job:type_name -> brine.Forward
 	8,  // 5: brine.FromAbove.question:type_name -> brine.Question
-	6,  // 6: brine.FromBelow.members:type_name -> brine.Members
-	2,  // 7: brine.FromBelow.report:type_name -> brine.Report
-	11, // 8: brine.FromBelow.answer:type_name -> brine.Answer
-	7,  // 9: brine.Members.changed:type_name -> brine.Member
-	0,  // 10: brine.Member.presence:type_name -> brine.Member.Presence
-	9,  // 11: brine.Question.resolve:type_name -> brine.Resolve
-	10, // 12: brine.Question.survey:type_name -> brine.Survey
-	18, // 13: brine.Question.output:type_name -> brine.OutputRequest
-	16, // 14: brine.Resolve.target:type_name -> brine.Target
-	12, // 15: brine.Answer.explanations:type_name -> brine.Explanation
-	17, // 16: brine.Answer.outcomes:type_name -> brine.Outcome
-	13, // 17: brine.Answer.nodes:type_name -> brine.Node
-	19, // 18: brine.Answer.output:type_name -> brine.OutputReply
-	13, // 19: brine.Node.below:type_name -> brine.Node
-	7,  // 20: brine.MemberRecord.member:type_name -> brine.Member
-	5,  // 21: brine.Tree.Join:input_type -> brine.FromBelow
-	3,  // 22: brine.Branch.Serve:input_type -> brine.FromAbove
-	3,  // 23: brine.Tree.Join:output_type -> brine.FromAbove
-	5,  // 24: brine.Branch.Serve:output_type -> brine.FromBelow
-	23, // [23:25] is the sub-list for method output_type
-	21, // [21:23] is the sub-list for method input_type
-	21, // [21:21] is the sub-list for extension type_name
-	21, // [21:21] is the sub-list for extension extendee
-	0,  // [0:21] is the sub-list for field type_name
+	18, // 6: brine.FromAbove.events:type_name -> brine.EventsWanted
+	6,  // 7: brine.FromBelow.members:type_name -> brine.Members
+	2,  // 8: brine.FromBelow.report:type_name -> brine.Report
+	11, // 9: brine.FromBelow.answer:type_name -> brine.Answer
+	19, // 10: brine.FromBelow.events:type_name -> brine.EventBatch
+	7,  // 11: brine.Members.changed:type_name -> brine.Member
+	0,  // 12: brine.Member.presence:type_name -> brine.Member.Presence
+	9,  // 13: brine.Question.resolve:type_name -> brine.Resolve
+	10, // 14: brine.Question.survey:type_name -> brine.Survey
+	20, // 15: brine.Question.output:type_name -> brine.OutputRequest
+	16, // 16: brine.Resolve.target:type_name -> brine.Target
+	12, // 17: brine.Answer.explanations:type_name -> brine.Explanation
+	17, // 18: brine.Answer.outcomes:type_name -> brine.Outcome
+	13, // 19: brine.Answer.nodes:type_name -> brine.Node
+	21, // 20: brine.Answer.output:type_name -> brine.OutputReply
+	13, // 21: brine.Node.below:type_name -> brine.Node
+	7,  // 22: brine.MemberRecord.member:type_name -> brine.Member
+	5,  // 23: brine.Tree.Join:input_type -> brine.FromBelow
+	3,  // 24: brine.Branch.Serve:input_type -> brine.FromAbove
+	3,  // 25: brine.Tree.Join:output_type -> brine.FromAbove
+	5,  // 26: brine.Branch.Serve:output_type -> brine.FromBelow
+	25, // [25:27] is the sub-list for method output_type
+	23, // [23:25] is the sub-list for method input_type
+	23, // [23:23] is the sub-list for extension type_name
+	23, // [23:23] is the sub-list for extension extendee
+	0,  // [0:23] is the sub-list for field type_name
 }
 
 func init() { file_relay_proto_init() }
@@ -1442,6 +1480,7 @@ func file_relay_proto_init() {
 	if File_relay_proto != nil {
 		return
 	}
+	file_events_proto_init()
 	file_job_proto_init()
 	file_jobcontrol_proto_init()
 	file_relay_proto_msgTypes[2].OneofWrappers = []any{
@@ -1449,11 +1488,13 @@ func file_relay_proto_init() {
 		(*FromAbove_Job)(nil),
 		(*FromAbove_Question)(nil),
 		(*FromAbove_Warning)(nil),
+		(*FromAbove_Events)(nil),
 	}
 	file_relay_proto_msgTypes[4].OneofWrappers = []any{
 		(*FromBelow_Members)(nil),
 		(*FromBelow_Report)(nil),
 		(*FromBelow_Answer)(nil),
+		(*FromBelow_Events)(nil),
 	}
 	file_relay_proto_msgTypes[7].OneofWrappers = []any{
 		(*Question_Resolve)(nil),

@@ -40,6 +40,8 @@ func (f *runFlags) run(command *cobra.Command, args []string) error {
 		return printDocs(command, &f.output, builtin.Runners(), args)
 	case len(args) == 0:
 		return usageError(command, "give a function")
+	case args[0] == stateEvent:
+		return watchEvents(command, &f.config, &f.output, "master", f.arguments.parse(args[1:]))
 	}
 	call, err := wire.NewCall(args[0], f.arguments.parse(args[1:]))
 	if err != nil {

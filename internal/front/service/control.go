@@ -42,6 +42,7 @@ func RunMaster(ctx context.Context, cfg *config.Master, log *slog.Logger, ready 
 
 	server := link.NewLocalServer()
 	wire.RegisterControlServer(server, &control{service: New(m)})
+	wire.RegisterBusServer(server, &bus{service: New(m)})
 	m.Transfers.RegisterSpool(server)
 	m.RegisterBranch(server)
 	var serving sync.WaitGroup

@@ -32,8 +32,10 @@ var (
 
 // A Bus stores events and gives them to listeners.
 type Bus struct {
-	store *store.EventLog
-	log   *slog.Logger
+	store  *store.EventLog
+	jobs   *jobFeed
+	starts starts
+	log    *slog.Logger
 
 	wake    chan struct{}
 	closing chan struct{}
@@ -52,8 +54,9 @@ type queued struct {
 }
 
 // New starts a bus. Close stops it.
-func New(events *store.EventLog, log *slog.Logger) *Bus {
+func New(events *store.EventLog, jobs *store.JobLog, log *slog.Logger) *Bus {
 	b := &Bus{store: events, log: log, wake: make(chan struct{}, 1), closing: make(chan struct{})}
+	b.jobs = newJobFeed(b, jobs)
 	b.workers.Go(b.run)
 	return b
 }
@@ -100,6 +103,22 @@ func (b *Bus) await(ctx context.Context, record []byte) error {
 }
 
 func encode(event Event) ([]byte, error) {
+	stored, err := toStored(event)
+	if err != nil {
+		return nil, err
+	}
+	return encodeBatch(&wire.EventBatch{Events: []*wire.StoredEvent{stored}})
+}
+
+func encodeBatch(batch *wire.EventBatch) ([]byte, error) {
+	record, err := proto.Marshal(batch)
+	if len(record) > store.MaxBatch {
+		return nil, wire.CheckEventSize(len(record))
+	}
+	return record, err
+}
+
+func toStored(event Event) (*wire.StoredEvent, error) {
 	if err := wire.CheckTag(event.Tag); err != nil {
 		return nil, err
 	}
@@ -107,15 +126,7 @@ func encode(event Event) ([]byte, error) {
 		event.Data = &data.Map{}
 	}
 	packed, err := data.Pack(event.Data)
-	if err != nil {
-		return nil, err
-	}
-	stored := &wire.StoredEvent{Tag: event.Tag, Data: packed, Origin: event.Origin, TimeUs: time.Now().UnixMicro()}
-	record, err := proto.Marshal(&wire.EventBatch{Events: []*wire.StoredEvent{stored}})
-	if len(record) > store.MaxBatch {
-		return nil, wire.CheckEventSize(len(record))
-	}
-	return record, err
+	return &wire.StoredEvent{Tag: event.Tag, Data: packed, Origin: event.Origin, TimeUs: time.Now().UnixMicro(), Process: event.process}, err
 }
 
 func (b *Bus) enqueue(next queued) error {
@@ -131,34 +142,55 @@ func (b *Bus) enqueue(next queued) error {
 		return errFull
 	}
 	b.queue, b.bytes = append(b.queue, next), b.bytes+len(next.record)
-	select {
-	case b.wake <- struct{}{}:
-	default:
-	}
+	signal(b.wake)
 	return nil
 }
 
+func signal(c chan struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
+
 func (b *Bus) run() {
-	var retry <-chan time.Time
-	for {
+	var sweep <-chan time.Time
+	if b.store.Shared() {
+		sweep = time.Tick(jobSweep)
+	}
+	for timer := time.NewTimer(0); ; {
 		select {
 		case <-b.wake:
-		case <-retry:
+		case <-b.jobs.wake:
+			b.linger()
+		case <-timer.C:
+		case <-sweep:
+			b.jobs.due = true
 		case <-b.closing:
 			if err := b.drain(); err != nil {
 				b.log.Warn("the last events were not stored", "error", err)
 			}
 			return
 		}
-		if err := b.drain(); err == nil {
-			retry = nil
-			b.reportDropped()
-		} else {
-			if retry == nil {
-				b.log.Warn("events cannot be stored for now", "error", err)
-			}
-			retry = time.After(retryPause)
+		err := b.drain()
+		switch {
+		case err != nil:
+			b.log.Debug("events cannot be stored for now", "error", err) // Jobs and the cluster say why.
+			timer.Reset(retryPause)
+		case b.jobs.isBehind():
+			timer.Reset(jobLinger)
 		}
+		if err == nil {
+			b.reportDropped()
+		}
+	}
+}
+
+// linger lets a job's writes go first, unless an event is fired meanwhile.
+func (b *Bus) linger() {
+	select {
+	case <-time.After(jobLinger):
+	case <-b.wake:
 	}
 }
 
@@ -166,10 +198,11 @@ func (b *Bus) run() {
 func (b *Bus) drain() (err error) {
 	for err == nil {
 		count, payload := b.nextBatch()
-		if count == 0 {
-			return nil
+		// A job's events come before those that were fired after its writes.
+		if err = b.jobs.copy(); count == 0 {
+			break
 		}
-		if len(payload) > 0 {
+		if err == nil && len(payload) > 0 {
 			err = b.store.Append(payload)
 		}
 		b.finish(count, err)

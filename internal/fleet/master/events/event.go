@@ -5,6 +5,7 @@
 package events
 
 import (
+	"errors"
 	"fmt"
 	"time"
 
@@ -22,6 +23,8 @@ type Event struct {
 	// The bus sets these.
 	Position Position // listening after it gives the events that follow this one
 	Time     time.Time
+
+	process uint64 // in a start event
 }
 
 // A Position is a place between two events. Later places are greater, and a place is the same on
@@ -56,5 +59,9 @@ func (e *UnknownPositionError) Error() string {
 	return fmt.Sprintf("position %d is not of this master, whose events end at %d", e.After, e.Now)
 }
 
-// stamp formats a time as Salt's _stamp.
-func stamp(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.000000") }
+// IsBadPosition reports whether listening again from the same position would fail again.
+func IsBadPosition(err error) bool {
+	_, expired := errors.AsType[*ExpiredError](err)
+	_, unknown := errors.AsType[*UnknownPositionError](err)
+	return expired || unknown
+}

@@ -13,7 +13,7 @@ import (
 // the patterns of reactors often do not either.
 var reserved = []string{
 	"salt/job", "salt/auth", "salt/key", "salt/presence", "salt/run", "salt/wheel", "salt/reactor", "salt/batch",
-	"salt/cloud", "salt/cluster", "salt/syndic", "minion/refresh", "minion_start", "syndic/", "syndic_start", "brine/",
+	"salt/cloud", "salt/cluster", "salt/syndic", "minion/refresh", legacyStartTag, syndicPrefix, "syndic_start", "brine/",
 }
 
 // personal are the beginnings of the tags that go on with the id of the minion that they are about.
@@ -23,9 +23,6 @@ const beaconPrefix = "salt/beacon/"
 
 // FromMinion returns the event that a minion has sent, in Salt's form, or why it may not send it.
 func FromMinion(id string, sent *wire.MinionEvent) (Event, error) {
-	if err := sent.Check(); err != nil {
-		return Event{}, err
-	}
 	tag := sent.GetTag()
 	if err := checkMayFire(id, tag); err != nil {
 		return Event{}, err

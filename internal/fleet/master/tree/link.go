@@ -28,10 +28,11 @@ type Link struct {
 	key         []byte
 	close       func()
 
-	queue chan *wire.FromAbove
-	ended chan struct{} // closed when it takes no more
-	gone  chan struct{} // closed when the tree and the jobs have let go of it
-	heard atomic.Bool
+	queue  chan *wire.FromAbove
+	events chan *wire.EventBatch
+	ended  chan struct{} // closed when it takes no more
+	gone   chan struct{} // closed when the tree and the jobs have let go of it
+	heard  atomic.Bool
 
 	mu      sync.Mutex
 	serial  uint64
@@ -45,10 +46,11 @@ type Jobs interface {
 }
 
 // Serve runs a syndic's session until it ends. life ends when the master stops.
-func (t *Tree) Serve(life context.Context, p *link.Peer, stream wire.Tree_JoinServer, jobs Jobs, heartbeat time.Duration) error {
+func (t *Tree) Serve(life context.Context, p *link.Peer, stream wire.Tree_JoinServer, jobs Jobs, events Events, heartbeat time.Duration) error {
 	l := &Link{
 		id: p.ID, key: p.Key, address: p.Address, close: p.Close, waiting: map[uint64]chan *wire.Answer{},
 		queue: make(chan *wire.FromAbove, maxQueued), ended: make(chan struct{}), gone: make(chan struct{}),
+		events: make(chan *wire.EventBatch, 1),
 	}
 	impatience := time.AfterFunc(link.HandshakeTimeout, p.Close)
 	first, err := stream.Recv()
@@ -69,6 +71,7 @@ func (t *Tree) Serve(life context.Context, p *link.Peer, stream wire.Tree_JoinSe
 	p.OnUnanswered(func() { l.send(&wire.FromAbove{}) })
 	go l.write(stream) // These end with the stream, and so when Serve returns.
 	go l.watch(heartbeat)
+	go t.pullEvents(l, events)
 	t.log.Info("syndic connected", "syndic", l.id, "address", l.address)
 	defer t.log.Info("syndic disconnected", "syndic", l.id)
 	for {
@@ -84,6 +87,8 @@ func (t *Tree) Serve(life context.Context, p *link.Peer, stream wire.Tree_JoinSe
 			}
 		case *wire.FromBelow_Report:
 			jobs.Relayed(l, message.Report)
+		case *wire.FromBelow_Events:
+			l.takeEvents(message.Events)
 		case *wire.FromBelow_Answer:
 			l.answered(message.Answer)
 		}

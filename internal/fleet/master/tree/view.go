@@ -26,6 +26,7 @@ type View struct {
 
 	links    map[string]*Link // of the syndics that are joined to this master
 	expected map[string]bool
+	awaited  map[string]bool
 	claims   map[string][]string // the further syndics of ids that have several
 }
 
@@ -34,6 +35,9 @@ func (v *View) Joined(id string) bool {
 	_, found := v.links[id]
 	return found
 }
+
+// Awaits reports whether a minion is below a syndic that is expected back, and was connected there.
+func (v *View) Awaits(m *roster.Minion) bool { return m.Via != "" && v.awaited[m.ID] }
 
 // View returns the tree as it is now.
 func (t *Tree) View() *View { return t.viewWithout(nil) }
@@ -84,7 +88,7 @@ func (c claim) reach() int {
 
 func (t *Tree) build(silent map[*Link]bool) *View {
 	v := &View{Conflicts: map[string]string{}, links: map[string]*Link{}, expected: map[string]bool{}, claims: map[string][]string{}}
-	v.Arrival = t.arrival
+	v.Arrival, v.awaited = t.arrival, map[string]bool{}
 	var claims []claim
 	for _, id := range slices.Sorted(maps.Keys(t.syndics)) {
 		s := t.syndics[id]
@@ -150,6 +154,9 @@ func (v *View) add(claims []claim) {
 	}
 	if best.link != nil && member.GetPresence() != wire.Member_ABSENT {
 		m.Relay, m.Version, m.Expected = best.link, member.GetVersion(), member.GetPresence() == wire.Member_EXPECTED
+	}
+	if v.expected[best.syndic] && member.GetPresence() != wire.Member_ABSENT {
+		v.awaited[m.ID] = true
 	}
 	v.Minions, v.Facts = append(v.Minions, m), append(v.Facts, m.Facts)
 }
