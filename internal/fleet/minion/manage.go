@@ -52,8 +52,13 @@ func (r *routines) isRunning() bool {
 }
 
 // Manage implements wire.RoutinesServer.
-func (r *routines) Manage(_ context.Context, request *wire.RoutineRequest) (*wire.RoutineList, error) {
+func (r *routines) Manage(ctx context.Context, request *wire.RoutineRequest) (*wire.RoutineList, error) {
 	r.noticeEdits()
+	if request.GetReload() && r.host.alone != nil && r.isRunning() { // No master will send it a new pillar.
+		if err := r.newEnv(nil).Fleet().RefreshPillar(ctx); err != nil {
+			return nil, err
+		}
+	}
 	if request.GetSave() { // Before the mutex, as for an edit of the grains, which takes both.
 		release, err := lockEdits(r.host.cfg)
 		if err != nil {
