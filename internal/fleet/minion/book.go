@@ -69,6 +69,20 @@ func (b *book) definitions(cfg *config.Minion) []config.Definition {
 	return all
 }
 
+// forgetEdited drops each unsaved change to an item that has since been edited in a file.
+func (b *book) forgetEdited(before, after *config.Minion) {
+	if b.unsaved.Len() == 0 {
+		return
+	}
+	files := book{section: b.section, fileName: b.fileName}
+	then := files.definitions(before)
+	for _, d := range files.definitions(after) {
+		if i := indexOf(then, d.Name); i < 0 || !data.Equal(then[i].Value, d.Value) {
+			b.unsaved.Delete(d.Name)
+		}
+	}
+}
+
 // write saves the changes, and leaves the file's other keys as they are.
 func (b *book) write(cfg *config.Minion) error {
 	changed, superseded := &data.Map{}, &data.Map{}

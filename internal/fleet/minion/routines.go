@@ -91,6 +91,8 @@ func (r *routines) noticeEdits() {
 func (r *routines) readConfig() error {
 	cfg, err := config.LoadMinion(r.cfg.ConfigDir, data.MapOf("id", r.cfg.ID))
 	if err == nil {
+		r.jobs.forgetEdited(r.cfg, cfg)
+		r.beacons.forgetEdited(r.cfg, cfg)
 		r.cfg, r.stamp = cfg, cfg.Stamp
 	} else if failure, ok := errors.AsType[*config.Error](err); ok {
 		r.stamp = failure.Stamp
