@@ -1,6 +1,7 @@
 package beacon
 
 import (
+	"crypto/rand"
 	"os"
 	"path/filepath"
 	"strings"
@@ -63,7 +64,8 @@ func TestInotifyWatchesAFileThatComesLateOrIsReplaced(t *testing.T) {
 	r.poke(file)
 	must(t, os.WriteFile(file+".new", nil, 0o600))
 	must(t, os.Rename(file+".new", file))
-	for !strings.Contains(<-r.events, "IN_IGNORED") {
+	for event := ""; !strings.Contains(event, "IN_IGNORED"); {
+		event = <-r.events
 	}
 	r.poke(file)
 }
@@ -72,8 +74,7 @@ func TestInotifyDropsWhatAStateRunChanges(t *testing.T) {
 	r, dir := newRig(t), t.TempDir()
 	r.set("inotify: [files: {" + dir + ": {mask: [create]}}, disable_during_state_run: True]")
 	for watched := false; !watched; {
-		_, err := os.MkdirTemp(dir, "")
-		must(t, err)
+		must(t, os.Mkdir(filepath.Join(dir, rand.Text()), 0o700))
 		select {
 		case <-r.events:
 			watched = true

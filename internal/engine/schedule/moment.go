@@ -57,9 +57,9 @@ func (m *moment) takeClock(text string) (rest string, ok bool) {
 	if found == nil {
 		return text, true
 	}
-	number := func(digits string) time.Duration {
+	number := func(digits string) int {
 		n, _ := strconv.Atoi(digits) // An absent part is 0.
-		return time.Duration(n)
+		return n
 	}
 	hour, minute, second, half := number(found[1]), number(found[2]), number(found[3]), found[4]+found[5]
 	if hour > 23 || minute > 59 || second > 59 || (half != "" && hour > 12) {
@@ -71,7 +71,7 @@ func (m *moment) takeClock(text string) (rest string, ok bool) {
 	if half == "pm" {
 		hour += 12
 	}
-	m.clock = hour*time.Hour + minute*time.Minute + second*time.Second
+	m.clock = time.Duration(second+60*(minute+60*hour)) * time.Second
 	if offset := strings.ReplaceAll(found[6], ":", ""); len(offset) == len("+0100") {
 		zoned, err := time.Parse("-0700", offset)
 		if err != nil {
@@ -87,7 +87,7 @@ func (m *moment) takeClock(text string) (rest string, ok bool) {
 
 func (m *moment) takeDate(text string) bool {
 	var words []string
-	for _, word := range strings.Fields(ordinalPattern().ReplaceAllString(text, "$1")) {
+	for word := range strings.FieldsSeq(ordinalPattern().ReplaceAllString(text, "$1")) {
 		if day, ok := weekdayNamed(word); ok && m.period == daily {
 			m.period, m.weekday = weekly, day
 		} else if word != "at" && word != "on" && word != "of" {

@@ -64,7 +64,7 @@ func TestRunsFollowTheWallClockOfTheirZone(t *testing.T) {
 	} {
 		e, now := parse(t, c.settings), at(t, c.from)
 		var got []string
-		for range strings.Fields(c.want) {
+		for range strings.FieldsSeq(c.want) {
 			if now = e.Next(now, "").At; now.IsZero() {
 				got = append(got, "never")
 			} else {

@@ -59,14 +59,11 @@ func (r *rig) pass(d time.Duration) {
 	synctest.Wait()
 }
 
-func (r *rig) want(key string, minutes ...time.Duration) {
+func (r *rig) want(key string, minutes ...int) {
 	r.t.Helper()
 	synctest.Wait()
-	for i := range minutes {
-		minutes[i] *= time.Minute
-	}
-	if !slices.Equal(r.runs[key], minutes) {
-		r.t.Errorf("%s ran after %v, want %v", key, r.runs[key], minutes)
+	if !slices.EqualFunc(r.runs[key], minutes, func(d time.Duration, n int) bool { return d.Minutes() == float64(n) }) {
+		r.t.Errorf("%s ran after %v, want %v minutes", key, r.runs[key], minutes)
 	}
 }
 
@@ -107,12 +104,12 @@ func TestAClockThatJumpsNeitherFloodsNorSkipsSilently(t *testing.T) {
 	const jobs = "{interval: {function: f, minutes: 25}, hourly: {function: f, cron: '@hourly', timezone: UTC}}"
 	for _, c := range []struct {
 		jump   time.Duration
-		hourly []time.Duration
+		hourly []int
 		logged string
 	}{
-		{10 * time.Hour, []time.Duration{60, 71, 120, 180}, "missed=9"},
-		{-time.Hour, []time.Duration{60, 180}, "by=-1h"},
-		{-48 * time.Hour, []time.Duration{60, 120, 180}, "by=-48h"},
+		{10 * time.Hour, []int{60, 71, 120, 180}, "missed=9"},
+		{-time.Hour, []int{60, 180}, "by=-1h"},
+		{-48 * time.Hour, []int{60, 120, 180}, "by=-48h"},
 	} {
 		withRig(t, func(r *rig) {
 			r.set(jobs)
