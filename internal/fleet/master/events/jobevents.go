@@ -124,5 +124,11 @@ func (j *readJob) returned(outcome *wire.Outcome) *data.Map {
 	if result.Outputter != "" {
 		payload.Set("out", result.Outputter)
 	}
+	if j.GetSchedule() != "" {
+		payload.Set("schedule", j.GetSchedule())
+	}
+	if metadata, err := data.UnpackMap(j.GetMetadata()); err == nil && metadata.Len() > 0 {
+		payload.Set("metadata", metadata)
+	}
 	return payload
 }
