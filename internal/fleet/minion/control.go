@@ -50,7 +50,7 @@ func (d ownDaemon) Leave(ctx context.Context, departure fn.Departure) (deferred 
 		return true, nil
 	}
 	d.prepareToLeave(ctx, departure.Restart)
-	d.expectSignal(d.cfg.RestartWait) // salt-call may not live to take it back.
+	d.expectSignal(d.cfg.RestartWait + signalTimeout) // salt-call may not live to take it back.
 	return false, ctx.Err()
 }
 

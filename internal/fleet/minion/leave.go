@@ -12,10 +12,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/brine-fleet/brine/internal/engine/config"
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/engine/process"
-	"github.com/brine-fleet/brine/internal/fleet/statedir"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
 )
 
@@ -24,7 +22,6 @@ const (
 	goodbyeTimeout = 2 * time.Second
 	// signalTimeout is how long after a service manager has taken the request the minion expects its signal.
 	signalTimeout = 10 * time.Second
-	claimPoll     = 20 * time.Millisecond
 )
 
 // An exit is how far the minion has got with stopping.
@@ -36,31 +33,6 @@ type exit struct {
 	drained    bool // running jobs have had their time
 	signalled  bool
 	giveUp     *time.Timer
-}
-
-// farewellPath is a file that a minion leaves for the next. It holds the addresses of its sessions.
-func farewellPath(cfg *config.Minion) string { return filepath.Join(stateDir(cfg), "stopping") }
-
-// claimState waits for a minion that is stopping, since an init script may not.
-// If that one has just gone, it also returns where it had its sessions.
-func claimState(ctx context.Context, cfg *config.Minion) (release func(), addresses []string, err error) {
-	path, patience := farewellPath(cfg), cfg.StopGrace+goodbyeTimeout+2*stopTimeout
-	for end := time.Now().Add(patience); ; {
-		release, err = statedir.Claim(stateDir(cfg))
-		info, noFarewell := os.Stat(path)
-		switch {
-		case noFarewell != nil:
-			return release, nil, err
-		case err == nil:
-			if text, _ := os.ReadFile(path); time.Since(info.ModTime()) < cfg.RestartGrace+cfg.RestartWait {
-				addresses = strings.Fields(string(text))
-			}
-			_ = os.Remove(path) // If it stays, a second minion is only refused more slowly.
-			return release, addresses, nil
-		case time.Now().After(end) || !sleep(ctx, time.After(claimPoll)):
-			return nil, nil, err
-		}
-	}
 }
 
 func (a *Agent) sessions() (all []*session) {
@@ -193,7 +165,7 @@ func (a *Agent) depart(ctx context.Context, d fn.Departure) error {
 	if d.NoWait != nil { // The manager may kill all of the service's processes, its own client among them.
 		d.Command = d.NoWait
 	}
-	limited, cancel := context.WithTimeout(ctx, a.cfg.RestartWait)
+	limited, cancel := context.WithTimeout(ctx, a.cfg.RestartWait+signalTimeout)
 	defer cancel()
 	err := runApart(limited, d.Command)
 	if err == nil {

@@ -82,14 +82,6 @@ func newSwitchboard(a *Agent, identity *link.Identity) *switchboard {
 	return b
 }
 
-// resume gives the first turn to the addresses that hold jobs for a minion that has restarted.
-func (b *switchboard) resume(previous []string) {
-	b.previous = previous
-	if i := slices.IndexFunc(b.line, func(r *route) bool { return slices.Contains(previous, r.dialer.Address) }); i > 0 {
-		b.line = slices.Concat(b.line[i:i+1], b.line[:i], b.line[i+1:])
-	}
-}
-
 // reconsider wakes the routes that are waiting for a turn.
 func (b *switchboard) reconsider() {
 	b.mu.Lock()
@@ -278,11 +270,8 @@ func (r *route) hasNews() bool {
 func (r *route) serve(ctx context.Context, conn *link.Conn) error {
 	m, isNew := r.identify(conn)
 	if isNew && m.movable.Load() && !r.failover && !slices.Contains(r.previous, r.dialer.Address) {
-		pause := rand.N(memberJitter)
-		if len(r.previous) > 0 {
-			pause += clusterHeadStart
-		}
-		sleep(ctx, time.After(pause))
+		sleep(ctx, time.After(rand.N(memberJitter)))
+		r.yieldToPrevious(ctx)
 	}
 	if r.agent.stopping.Load() || !r.claim() {
 		return nil
