@@ -99,7 +99,7 @@ func fireInTurn(ctx context.Context, conn *link.Conn, job int) error {
 	for step := range eventsPerJob {
 		event, err := wire.NewMinionEvent(fn.Event{Tag: fmt.Sprintf("bench/%d/%d", job, step), Data: data.MapOf("app", "shop", "version", "2.14.1", "healthy", true)})
 		if err == nil {
-			_, err = wire.NewEventsClient(conn.Calls()).Fire(ctx, event)
+			err = conn.FireEvent(ctx, event)
 		}
 		if err != nil {
 			return err

@@ -45,6 +45,7 @@ type Conn struct {
 	dialer *Dialer
 	raw    *watchedConn
 	client *grpc.ClientConn
+	events eventQueue
 }
 
 // Dial connects, and checks the master's key.

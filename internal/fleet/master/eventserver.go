@@ -3,6 +3,9 @@ package master
 import (
 	"context"
 
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/fleet/link"
 	"github.com/brine-fleet/brine/internal/fleet/master/events"
@@ -33,26 +36,39 @@ type eventServer struct {
 	master *Master
 }
 
-func (s *eventServer) Fire(ctx context.Context, sent *wire.MinionEvent) (*wire.Empty, error) {
-	return answer(ctx, s.master, func(ctx context.Context, minion *roster.Minion) (*wire.Empty, error) {
-		return &wire.Empty{}, s.master.fireFor(ctx, minion.ID, sent)
+func (s *eventServer) Fire(ctx context.Context, sent *wire.MinionEvents) (*wire.Refusals, error) {
+	return answer(ctx, s.master, func(ctx context.Context, minion *roster.Minion) (*wire.Refusals, error) {
+		if len(sent.GetEvents()) > wire.MaxEventsAtOnce {
+			return nil, status.Error(codes.InvalidArgument, "too many events at once")
+		}
+		queued := make([]events.Pending, len(sent.GetEvents()))
+		for i, event := range sent.GetEvents() {
+			queued[i] = s.master.queueFor(ctx, minion.ID, event)
+		}
+		reply := &wire.Refusals{Refusals: map[uint32]string{}}
+		for i, each := range queued {
+			if err := each.Wait(ctx); err != nil {
+				reply.Refusals[uint32(i)] = wire.Clip(wire.Text(err.Error()), maxErrorText)
+			}
+		}
+		return reply, nil
 	})
 }
 
-// fireFor stores an event in a minion's name, if the minion may fire it.
-func (m *Master) fireFor(ctx context.Context, id string, sent *wire.MinionEvent) error {
+// queueFor fires an event in a minion's name, if the minion may.
+func (m *Master) queueFor(ctx context.Context, id string, sent *wire.MinionEvent) events.Pending {
 	if err := sent.Check(); err != nil {
-		return err
+		return events.Failed(err)
 	}
-	if err := m.eventLimits.Wait(ctx, id, len(sent.GetTag())+len(sent.GetData())+len(sent.GetPreload())); err != nil {
-		return err
+	if err := m.eventLimits.Wait(ctx, id, sent.Size()); err != nil {
+		return events.Failed(err)
 	}
 	event, err := events.FromMinion(id, sent)
 	if err != nil {
 		m.log.Warn("refused a minion's event", "minion", id, "tag", wire.Clip(sent.GetTag(), wire.MaxName))
-		return err
+		return events.Failed(err)
 	}
-	return m.Events.Store(ctx, event)
+	return m.Events.Queue(event)
 }
 
 // Started fires a minion's start events once it can be targeted, by its pillar too.
@@ -78,7 +94,7 @@ func (f ownFleet) FireEvent(ctx context.Context, event fn.Event) error {
 		if err != nil {
 			return err
 		}
-		return f.Master.fireFor(ctx, asker.Minion.ID, sent)
+		return f.Master.queueFor(ctx, asker.Minion.ID, sent).Wait(ctx)
 	}
 	if event.Bare != nil {
 		event.Data = data.MapOf("data", event.Bare)

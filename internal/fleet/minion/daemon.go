@@ -65,7 +65,6 @@ func (d *Daemon) Run(stop, hurry context.Context) error {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(stop))
 	server := link.NewLocalServer()
 	wire.RegisterDaemonServer(server, d)
-	wire.RegisterEventsServer(server, d.agent.bus)
 	wire.RegisterBusServer(server, d.agent.bus)
 	wire.RegisterJobControlServer(server, controlServer{agent: d.agent})
 	wire.RegisterRoutinesServer(server, d.agent.routines)

@@ -22,7 +22,7 @@ func (r remote) FireEvent(ctx context.Context, event fn.Event) error {
 	}
 	request, err := wire.NewMinionEvent(event)
 	if err == nil {
-		_, err = ask(r, func(c *link.Conn) (*wire.Empty, error) { return wire.NewEventsClient(c.Calls()).Fire(ctx, request) })
+		_, err = ask(r, func(c *link.Conn) (*wire.Empty, error) { return nil, c.FireEvent(ctx, request) })
 	}
 	return err
 }

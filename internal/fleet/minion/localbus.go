@@ -17,7 +17,6 @@ const maxUnheard = 1000
 
 // A localBus is a minion's own event bus. It stores nothing: only those who are listening hear an event.
 type localBus struct {
-	wire.UnimplementedEventsServer
 	wire.UnimplementedBusServer
 
 	mu        sync.Mutex
@@ -34,7 +33,7 @@ func (h *host) fireLocally(ctx context.Context, event fn.Event) error {
 		_, err = h.bus.Fire(ctx, request)
 	} else if daemon, away := link.DialLocal(link.SocketIn(h.cfg.SockDir, "minion")); away == nil {
 		defer daemon.Close()
-		_, err = wire.NewEventsClient(daemon).Fire(ctx, request)
+		_, err = wire.NewBusClient(daemon).Fire(ctx, request)
 	}
 	return err
 }

@@ -19,6 +19,9 @@ const (
 	MaxEvent = 1000 << 10
 )
 
+// MaxEventsAtOnce bounds the events of one call of Fire.
+const MaxEventsAtOnce = 100
+
 // CheckTag refuses a tag that could not be printed on one line.
 func CheckTag(tag string) error {
 	switch {
@@ -73,3 +76,6 @@ func NewMinionEvent(event fn.Event) (_ *MinionEvent, err error) {
 func (e *MinionEvent) Check() error {
 	return errors.Join(CheckTag(e.GetTag()), CheckEventSize(len(e.GetData())+len(e.GetPreload())))
 }
+
+// Size returns how many bytes the event holds.
+func (e *MinionEvent) Size() int { return len(e.GetTag()) + len(e.GetData()) + len(e.GetPreload()) }

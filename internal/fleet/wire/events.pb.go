@@ -21,6 +21,94 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+type MinionEvents struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Events        []*MinionEvent         `protobuf:"bytes,1,rep,name=events,proto3" json:"events,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MinionEvents) Reset() {
+	*x = MinionEvents{}
+	mi := &file_events_proto_msgTypes[0]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MinionEvents) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MinionEvents) ProtoMessage() {}
+
+func (x *MinionEvents) ProtoReflect() protoreflect.Message {
+	mi := &file_events_proto_msgTypes[0]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MinionEvents.ProtoReflect.Descriptor instead.
+func (*MinionEvents) Descriptor() ([]byte, []int) {
+	return file_events_proto_rawDescGZIP(), []int{0}
+}
+
+func (x *MinionEvents) GetEvents() []*MinionEvent {
+	if x != nil {
+		return x.Events
+	}
+	return nil
+}
+
+type Refusals struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Refusals      map[uint32]string      `protobuf:"bytes,1,rep,name=refusals,proto3" json:"refusals,omitempty" protobuf_key:"varint,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"` // why, by the place of the event
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Refusals) Reset() {
+	*x = Refusals{}
+	mi := &file_events_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Refusals) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Refusals) ProtoMessage() {}
+
+func (x *Refusals) ProtoReflect() protoreflect.Message {
+	mi := &file_events_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Refusals.ProtoReflect.Descriptor instead.
+func (*Refusals) Descriptor() ([]byte, []int) {
+	return file_events_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Refusals) GetRefusals() map[uint32]string {
+	if x != nil {
+		return x.Refusals
+	}
+	return nil
+}
+
 type MinionEvent struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Tag           string                 `protobuf:"bytes,1,opt,name=tag,proto3" json:"tag,omitempty"`
@@ -32,7 +120,7 @@ type MinionEvent struct {
 
 func (x *MinionEvent) Reset() {
 	*x = MinionEvent{}
-	mi := &file_events_proto_msgTypes[0]
+	mi := &file_events_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -44,7 +132,7 @@ func (x *MinionEvent) String() string {
 func (*MinionEvent) ProtoMessage() {}
 
 func (x *MinionEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_events_proto_msgTypes[0]
+	mi := &file_events_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -57,7 +145,7 @@ func (x *MinionEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MinionEvent.ProtoReflect.Descriptor instead.
 func (*MinionEvent) Descriptor() ([]byte, []int) {
-	return file_events_proto_rawDescGZIP(), []int{0}
+	return file_events_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *MinionEvent) GetTag() string {
@@ -91,7 +179,7 @@ type MinionStart struct {
 
 func (x *MinionStart) Reset() {
 	*x = MinionStart{}
-	mi := &file_events_proto_msgTypes[1]
+	mi := &file_events_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -103,7 +191,7 @@ func (x *MinionStart) String() string {
 func (*MinionStart) ProtoMessage() {}
 
 func (x *MinionStart) ProtoReflect() protoreflect.Message {
-	mi := &file_events_proto_msgTypes[1]
+	mi := &file_events_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -116,7 +204,7 @@ func (x *MinionStart) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MinionStart.ProtoReflect.Descriptor instead.
 func (*MinionStart) Descriptor() ([]byte, []int) {
-	return file_events_proto_rawDescGZIP(), []int{1}
+	return file_events_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *MinionStart) GetProcess() uint64 {
@@ -143,7 +231,7 @@ type ListenRequest struct {
 
 func (x *ListenRequest) Reset() {
 	*x = ListenRequest{}
-	mi := &file_events_proto_msgTypes[2]
+	mi := &file_events_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -155,7 +243,7 @@ func (x *ListenRequest) String() string {
 func (*ListenRequest) ProtoMessage() {}
 
 func (x *ListenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_events_proto_msgTypes[2]
+	mi := &file_events_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -168,7 +256,7 @@ func (x *ListenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListenRequest.ProtoReflect.Descriptor instead.
 func (*ListenRequest) Descriptor() ([]byte, []int) {
-	return file_events_proto_rawDescGZIP(), []int{2}
+	return file_events_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *ListenRequest) GetTagmatch() string {
@@ -196,7 +284,7 @@ type EventUpdate struct {
 
 func (x *EventUpdate) Reset() {
 	*x = EventUpdate{}
-	mi := &file_events_proto_msgTypes[3]
+	mi := &file_events_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -208,7 +296,7 @@ func (x *EventUpdate) String() string {
 func (*EventUpdate) ProtoMessage() {}
 
 func (x *EventUpdate) ProtoReflect() protoreflect.Message {
-	mi := &file_events_proto_msgTypes[3]
+	mi := &file_events_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -221,7 +309,7 @@ func (x *EventUpdate) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EventUpdate.ProtoReflect.Descriptor instead.
 func (*EventUpdate) Descriptor() ([]byte, []int) {
-	return file_events_proto_rawDescGZIP(), []int{3}
+	return file_events_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *EventUpdate) GetEvents() []*HeardEvent {
@@ -250,7 +338,7 @@ type HeardEvent struct {
 
 func (x *HeardEvent) Reset() {
 	*x = HeardEvent{}
-	mi := &file_events_proto_msgTypes[4]
+	mi := &file_events_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -262,7 +350,7 @@ func (x *HeardEvent) String() string {
 func (*HeardEvent) ProtoMessage() {}
 
 func (x *HeardEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_events_proto_msgTypes[4]
+	mi := &file_events_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -275,7 +363,7 @@ func (x *HeardEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HeardEvent.ProtoReflect.Descriptor instead.
 func (*HeardEvent) Descriptor() ([]byte, []int) {
-	return file_events_proto_rawDescGZIP(), []int{4}
+	return file_events_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *HeardEvent) GetTag() string {
@@ -316,7 +404,7 @@ type EventsWanted struct {
 
 func (x *EventsWanted) Reset() {
 	*x = EventsWanted{}
-	mi := &file_events_proto_msgTypes[5]
+	mi := &file_events_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -328,7 +416,7 @@ func (x *EventsWanted) String() string {
 func (*EventsWanted) ProtoMessage() {}
 
 func (x *EventsWanted) ProtoReflect() protoreflect.Message {
-	mi := &file_events_proto_msgTypes[5]
+	mi := &file_events_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -341,7 +429,7 @@ func (x *EventsWanted) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EventsWanted.ProtoReflect.Descriptor instead.
 func (*EventsWanted) Descriptor() ([]byte, []int) {
-	return file_events_proto_rawDescGZIP(), []int{5}
+	return file_events_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *EventsWanted) GetAfter() uint64 {
@@ -362,7 +450,7 @@ type EventBatch struct {
 
 func (x *EventBatch) Reset() {
 	*x = EventBatch{}
-	mi := &file_events_proto_msgTypes[6]
+	mi := &file_events_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -374,7 +462,7 @@ func (x *EventBatch) String() string {
 func (*EventBatch) ProtoMessage() {}
 
 func (x *EventBatch) ProtoReflect() protoreflect.Message {
-	mi := &file_events_proto_msgTypes[6]
+	mi := &file_events_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -387,7 +475,7 @@ func (x *EventBatch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EventBatch.ProtoReflect.Descriptor instead.
 func (*EventBatch) Descriptor() ([]byte, []int) {
-	return file_events_proto_rawDescGZIP(), []int{6}
+	return file_events_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *EventBatch) GetEvents() []*StoredEvent {
@@ -421,7 +509,7 @@ type StoredEvent struct {
 
 func (x *StoredEvent) Reset() {
 	*x = StoredEvent{}
-	mi := &file_events_proto_msgTypes[7]
+	mi := &file_events_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -433,7 +521,7 @@ func (x *StoredEvent) String() string {
 func (*StoredEvent) ProtoMessage() {}
 
 func (x *StoredEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_events_proto_msgTypes[7]
+	mi := &file_events_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -446,7 +534,7 @@ func (x *StoredEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StoredEvent.ProtoReflect.Descriptor instead.
 func (*StoredEvent) Descriptor() ([]byte, []int) {
-	return file_events_proto_rawDescGZIP(), []int{7}
+	return file_events_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *StoredEvent) GetTag() string {
@@ -518,7 +606,7 @@ type JobEvents struct {
 
 func (x *JobEvents) Reset() {
 	*x = JobEvents{}
-	mi := &file_events_proto_msgTypes[8]
+	mi := &file_events_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -530,7 +618,7 @@ func (x *JobEvents) String() string {
 func (*JobEvents) ProtoMessage() {}
 
 func (x *JobEvents) ProtoReflect() protoreflect.Message {
-	mi := &file_events_proto_msgTypes[8]
+	mi := &file_events_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -543,7 +631,7 @@ func (x *JobEvents) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JobEvents.ProtoReflect.Descriptor instead.
 func (*JobEvents) Descriptor() ([]byte, []int) {
-	return file_events_proto_rawDescGZIP(), []int{8}
+	return file_events_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *JobEvents) GetJid() string {
@@ -579,7 +667,14 @@ var File_events_proto protoreflect.FileDescriptor
 const file_events_proto_rawDesc = "" +
 	"\n" +
 	"\fevents.proto\x12\x05brine\x1a\n" +
-	"link.proto\"M\n" +
+	"link.proto\":\n" +
+	"\fMinionEvents\x12*\n" +
+	"\x06events\x18\x01 \x03(\v2\x12.brine.MinionEventR\x06events\"\x82\x01\n" +
+	"\bRefusals\x129\n" +
+	"\brefusals\x18\x01 \x03(\v2\x1d.brine.Refusals.RefusalsEntryR\brefusals\x1a;\n" +
+	"\rRefusalsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\rR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"M\n" +
 	"\vMinionEvent\x12\x10\n" +
 	"\x03tag\x18\x01 \x01(\tR\x03tag\x12\x12\n" +
 	"\x04data\x18\x02 \x01(\fR\x04data\x12\x18\n" +
@@ -620,12 +715,13 @@ const file_events_proto_rawDesc = "" +
 	"\x03jid\x18\x01 \x01(\tR\x03jid\x12\x14\n" +
 	"\x05count\x18\x02 \x01(\rR\x05count\x12\x1a\n" +
 	"\boutcomes\x18\x03 \x01(\x04R\boutcomes\x12\x18\n" +
-	"\arepeats\x18\x04 \x03(\rR\arepeats2_\n" +
-	"\x06Events\x12(\n" +
-	"\x04Fire\x12\x12.brine.MinionEvent\x1a\f.brine.Empty\x12+\n" +
-	"\aStarted\x12\x12.brine.MinionStart\x1a\f.brine.Empty2;\n" +
+	"\arepeats\x18\x04 \x03(\rR\arepeats2c\n" +
+	"\x06Events\x12,\n" +
+	"\x04Fire\x12\x13.brine.MinionEvents\x1a\x0f.brine.Refusals\x12+\n" +
+	"\aStarted\x12\x12.brine.MinionStart\x1a\f.brine.Empty2e\n" +
 	"\x03Bus\x124\n" +
-	"\x06Listen\x12\x14.brine.ListenRequest\x1a\x12.brine.EventUpdate0\x01B2Z0github.com/brine-fleet/brine/internal/fleet/wireb\x06proto3"
+	"\x06Listen\x12\x14.brine.ListenRequest\x1a\x12.brine.EventUpdate0\x01\x12(\n" +
+	"\x04Fire\x12\x12.brine.MinionEvent\x1a\f.brine.EmptyB2Z0github.com/brine-fleet/brine/internal/fleet/wireb\x06proto3"
 
 var (
 	file_events_proto_rawDescOnce sync.Once
@@ -639,34 +735,41 @@ func file_events_proto_rawDescGZIP() []byte {
 	return file_events_proto_rawDescData
 }
 
-var file_events_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_events_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_events_proto_goTypes = []any{
-	(*MinionEvent)(nil),   // 0: brine.MinionEvent
-	(*MinionStart)(nil),   // 1: brine.MinionStart
-	(*ListenRequest)(nil), // 2: brine.ListenRequest
-	(*EventUpdate)(nil),   // 3: brine.EventUpdate
-	(*HeardEvent)(nil),    // 4: brine.HeardEvent
-	(*EventsWanted)(nil),  // 5: brine.EventsWanted
-	(*EventBatch)(nil),    // 6: brine.EventBatch
-	(*StoredEvent)(nil),   // 7: brine.StoredEvent
-	(*JobEvents)(nil),     // 8: brine.JobEvents
-	(*Empty)(nil),         // 9: brine.Empty
+	(*MinionEvents)(nil),  // 0: brine.MinionEvents
+	(*Refusals)(nil),      // 1: brine.Refusals
+	(*MinionEvent)(nil),   // 2: brine.MinionEvent
+	(*MinionStart)(nil),   // 3: brine.MinionStart
+	(*ListenRequest)(nil), // 4: brine.ListenRequest
+	(*EventUpdate)(nil),   // 5: brine.EventUpdate
+	(*HeardEvent)(nil),    // 6: brine.HeardEvent
+	(*EventsWanted)(nil),  // 7: brine.EventsWanted
+	(*EventBatch)(nil),    // 8: brine.EventBatch
+	(*StoredEvent)(nil),   // 9: brine.StoredEvent
+	(*JobEvents)(nil),     // 10: brine.JobEvents
+	nil,                   // 11: brine.Refusals.RefusalsEntry
+	(*Empty)(nil),         // 12: brine.Empty
 }
 var file_events_proto_depIdxs = []int32{
-	4, // 0: brine.EventUpdate.events:type_name -> brine.HeardEvent
-	7, // 1: brine.EventBatch.events:type_name -> brine.StoredEvent
-	8, // 2: brine.StoredEvent.job:type_name -> brine.JobEvents
-	0, // 3: brine.Events.Fire:input_type -> brine.MinionEvent
-	1, // 4: brine.Events.Started:input_type -> brine.MinionStart
-	2, // 5: brine.Bus.Listen:input_type -> brine.ListenRequest
-	9, // 6: brine.Events.Fire:output_type -> brine.Empty
-	9, // 7: brine.Events.Started:output_type -> brine.Empty
-	3, // 8: brine.Bus.Listen:output_type -> brine.EventUpdate
-	6, // [6:9] is the sub-list for method output_type
-	3, // [3:6] is the sub-list for method input_type
-	3, // [3:3] is the sub-list for extension type_name
-	3, // [3:3] is the sub-list for extension extendee
-	0, // [0:3] is the sub-list for field type_name
+	2,  // 0: brine.MinionEvents.events:type_name -> brine.MinionEvent
+	11, // 1: brine.Refusals.refusals:type_name -> brine.Refusals.RefusalsEntry
+	6,  // 2: brine.EventUpdate.events:type_name -> brine.HeardEvent
+	9,  // 3: brine.EventBatch.events:type_name -> brine.StoredEvent
+	10, // 4: brine.StoredEvent.job:type_name -> brine.JobEvents
+	0,  // 5: brine.Events.Fire:input_type -> brine.MinionEvents
+	3,  // 6: brine.Events.Started:input_type -> brine.MinionStart
+	4,  // 7: brine.Bus.Listen:input_type -> brine.ListenRequest
+	2,  // 8: brine.Bus.Fire:input_type -> brine.MinionEvent
+	1,  // 9: brine.Events.Fire:output_type -> brine.Refusals
+	12, // 10: brine.Events.Started:output_type -> brine.Empty
+	5,  // 11: brine.Bus.Listen:output_type -> brine.EventUpdate
+	12, // 12: brine.Bus.Fire:output_type -> brine.Empty
+	9,  // [9:13] is the sub-list for method output_type
+	5,  // [5:9] is the sub-list for method input_type
+	5,  // [5:5] is the sub-list for extension type_name
+	5,  // [5:5] is the sub-list for extension extendee
+	0,  // [0:5] is the sub-list for field type_name
 }
 
 func init() { file_events_proto_init() }
@@ -675,14 +778,14 @@ func file_events_proto_init() {
 		return
 	}
 	file_link_proto_init()
-	file_events_proto_msgTypes[2].OneofWrappers = []any{}
+	file_events_proto_msgTypes[4].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_events_proto_rawDesc), len(file_events_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   9,
+			NumMessages:   12,
 			NumExtensions: 0,
 			NumServices:   2,
 		},

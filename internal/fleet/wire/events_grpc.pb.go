@@ -28,10 +28,9 @@ const (
 // For semantics around ctx use and closing/ending streaming RPCs, please refer to https://pkg.go.dev/google.golang.org/grpc/?tab=doc#ClientConn.NewStream.
 //
 // Events is how minions reach the master's bus. As on Link, the sender comes from TLS.
-// Each call returns when its event is stored.
+// Each call returns when its events are stored.
 type EventsClient interface {
-	// A minion's daemon offers Fire too, to salt-call, for its own bus.
-	Fire(ctx context.Context, in *MinionEvent, opts ...grpc.CallOption) (*Empty, error)
+	Fire(ctx context.Context, in *MinionEvents, opts ...grpc.CallOption) (*Refusals, error)
 	Started(ctx context.Context, in *MinionStart, opts ...grpc.CallOption) (*Empty, error)
 }
 
@@ -43,9 +42,9 @@ func NewEventsClient(cc grpc.ClientConnInterface) EventsClient {
 	return &eventsClient{cc}
 }
 
-func (c *eventsClient) Fire(ctx context.Context, in *MinionEvent, opts ...grpc.CallOption) (*Empty, error) {
+func (c *eventsClient) Fire(ctx context.Context, in *MinionEvents, opts ...grpc.CallOption) (*Refusals, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	out := new(Empty)
+	out := new(Refusals)
 	err := c.cc.Invoke(ctx, Events_Fire_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
@@ -68,10 +67,9 @@ func (c *eventsClient) Started(ctx context.Context, in *MinionStart, opts ...grp
 // for forward compatibility.
 //
 // Events is how minions reach the master's bus. As on Link, the sender comes from TLS.
-// Each call returns when its event is stored.
+// Each call returns when its events are stored.
 type EventsServer interface {
-	// A minion's daemon offers Fire too, to salt-call, for its own bus.
-	Fire(context.Context, *MinionEvent) (*Empty, error)
+	Fire(context.Context, *MinionEvents) (*Refusals, error)
 	Started(context.Context, *MinionStart) (*Empty, error)
 	mustEmbedUnimplementedEventsServer()
 }
@@ -83,7 +81,7 @@ type EventsServer interface {
 // pointer dereference when methods are called.
 type UnimplementedEventsServer struct{}
 
-func (UnimplementedEventsServer) Fire(context.Context, *MinionEvent) (*Empty, error) {
+func (UnimplementedEventsServer) Fire(context.Context, *MinionEvents) (*Refusals, error) {
 	return nil, status.Error(codes.Unimplemented, "method Fire not implemented")
 }
 func (UnimplementedEventsServer) Started(context.Context, *MinionStart) (*Empty, error) {
@@ -111,7 +109,7 @@ func RegisterEventsServer(s grpc.ServiceRegistrar, srv EventsServer) {
 }
 
 func _Events_Fire_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
-	in := new(MinionEvent)
+	in := new(MinionEvents)
 	if err := dec(in); err != nil {
 		return nil, err
 	}
@@ -123,7 +121,7 @@ func _Events_Fire_Handler(srv interface{}, ctx context.Context, dec func(interfa
 		FullMethod: Events_Fire_FullMethodName,
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
-		return srv.(EventsServer).Fire(ctx, req.(*MinionEvent))
+		return srv.(EventsServer).Fire(ctx, req.(*MinionEvents))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -168,6 +166,7 @@ var Events_ServiceDesc = grpc.ServiceDesc{
 
 const (
 	Bus_Listen_FullMethodName = "/brine.Bus/Listen"
+	Bus_Fire_FullMethodName   = "/brine.Bus/Fire"
 )
 
 // BusClient is the client API for Bus service.
@@ -177,6 +176,7 @@ const (
 // Bus is what a master, and a minion's daemon, offer listeners on their Unix sockets.
 type BusClient interface {
 	Listen(ctx context.Context, in *ListenRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[EventUpdate], error)
+	Fire(ctx context.Context, in *MinionEvent, opts ...grpc.CallOption) (*Empty, error)
 }
 
 type busClient struct {
@@ -206,6 +206,16 @@ func (c *busClient) Listen(ctx context.Context, in *ListenRequest, opts ...grpc.
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type Bus_ListenClient = grpc.ServerStreamingClient[EventUpdate]
 
+func (c *busClient) Fire(ctx context.Context, in *MinionEvent, opts ...grpc.CallOption) (*Empty, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Empty)
+	err := c.cc.Invoke(ctx, Bus_Fire_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // BusServer is the server API for Bus service.
 // All implementations must embed UnimplementedBusServer
 // for forward compatibility.
@@ -213,6 +223,7 @@ type Bus_ListenClient = grpc.ServerStreamingClient[EventUpdate]
 // Bus is what a master, and a minion's daemon, offer listeners on their Unix sockets.
 type BusServer interface {
 	Listen(*ListenRequest, grpc.ServerStreamingServer[EventUpdate]) error
+	Fire(context.Context, *MinionEvent) (*Empty, error)
 	mustEmbedUnimplementedBusServer()
 }
 
@@ -225,6 +236,9 @@ type UnimplementedBusServer struct{}
 
 func (UnimplementedBusServer) Listen(*ListenRequest, grpc.ServerStreamingServer[EventUpdate]) error {
 	return status.Error(codes.Unimplemented, "method Listen not implemented")
+}
+func (UnimplementedBusServer) Fire(context.Context, *MinionEvent) (*Empty, error) {
+	return nil, status.Error(codes.Unimplemented, "method Fire not implemented")
 }
 func (UnimplementedBusServer) mustEmbedUnimplementedBusServer() {}
 func (UnimplementedBusServer) testEmbeddedByValue()             {}
@@ -258,13 +272,36 @@ func _Bus_Listen_Handler(srv interface{}, stream grpc.ServerStream) error {
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type Bus_ListenServer = grpc.ServerStreamingServer[EventUpdate]
 
+func _Bus_Fire_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(MinionEvent)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(BusServer).Fire(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Bus_Fire_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(BusServer).Fire(ctx, req.(*MinionEvent))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // Bus_ServiceDesc is the grpc.ServiceDesc for Bus service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
 var Bus_ServiceDesc = grpc.ServiceDesc{
 	ServiceName: "brine.Bus",
 	HandlerType: (*BusServer)(nil),
-	Methods:     []grpc.MethodDesc{},
+	Methods: []grpc.MethodDesc{
+		{
+			MethodName: "Fire",
+			Handler:    _Bus_Fire_Handler,
+		},
+	},
 	Streams: []grpc.StreamDesc{
 		{
 			StreamName:    "Listen",

@@ -8,8 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"google.golang.org/protobuf/proto"
-
 	"github.com/brine-fleet/brine/internal/fleet/store"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
 	"github.com/brine-fleet/brine/internal/lang/data"
@@ -81,52 +79,42 @@ func (b *Bus) Fire(event Event) {
 }
 
 // Store fires an event, and returns when it is synced.
-func (b *Bus) Store(ctx context.Context, event Event) error {
-	record, err := encode(event)
-	if err != nil {
-		return err
-	}
-	return b.await(ctx, record)
+func (b *Bus) Store(ctx context.Context, event Event) error { return b.Queue(event).Wait(ctx) }
+
+// A Pending is an event on its way to the store.
+type Pending struct {
+	stored chan error
+	err    error
 }
 
-func (b *Bus) await(ctx context.Context, record []byte) error {
-	stored := make(chan error, 1)
-	if err := b.enqueue(queued{record, stored}); err != nil {
-		return err
+// Failed returns a Pending that has already failed.
+func Failed(err error) Pending { return Pending{err: err} }
+
+// Wait returns when the event is synced. Call it at most once.
+func (p Pending) Wait(ctx context.Context) error {
+	if p.err != nil {
+		return p.err
 	}
 	select {
-	case err := <-stored:
+	case err := <-p.stored:
 		return err
 	case <-ctx.Done():
 		return ctx.Err()
 	}
 }
 
-func encode(event Event) ([]byte, error) {
-	stored, err := toStored(event)
+// Queue is Store in two steps, so that several events can share a sync.
+func (b *Bus) Queue(event Event) Pending {
+	record, err := encode(event)
 	if err != nil {
-		return nil, err
+		return Failed(err)
 	}
-	return encodeBatch(&wire.EventBatch{Events: []*wire.StoredEvent{stored}})
+	return b.queueAwaited(record)
 }
 
-func encodeBatch(batch *wire.EventBatch) ([]byte, error) {
-	record, err := proto.Marshal(batch)
-	if len(record) > store.MaxBatch {
-		return nil, wire.CheckEventSize(len(record))
-	}
-	return record, err
-}
-
-func toStored(event Event) (*wire.StoredEvent, error) {
-	if err := wire.CheckTag(event.Tag); err != nil {
-		return nil, err
-	}
-	if event.Data == nil {
-		event.Data = &data.Map{}
-	}
-	packed, err := data.Pack(event.Data)
-	return &wire.StoredEvent{Tag: event.Tag, Data: packed, Origin: event.Origin, TimeUs: time.Now().UnixMicro(), Process: event.process}, err
+func (b *Bus) queueAwaited(record []byte) Pending {
+	stored := make(chan error, 1)
+	return Pending{stored, b.enqueue(queued{record, stored})}
 }
 
 func (b *Bus) enqueue(next queued) error {

@@ -9,6 +9,10 @@ import (
 	"fmt"
 	"time"
 
+	"google.golang.org/protobuf/proto"
+
+	"github.com/brine-fleet/brine/internal/fleet/store"
+	"github.com/brine-fleet/brine/internal/fleet/wire"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
@@ -64,4 +68,31 @@ func IsBadPosition(err error) bool {
 	_, expired := errors.AsType[*ExpiredError](err)
 	_, unknown := errors.AsType[*UnknownPositionError](err)
 	return expired || unknown
+}
+
+func encode(event Event) ([]byte, error) {
+	stored, err := toStored(event)
+	if err != nil {
+		return nil, err
+	}
+	return encodeBatch(&wire.EventBatch{Events: []*wire.StoredEvent{stored}})
+}
+
+func encodeBatch(batch *wire.EventBatch) ([]byte, error) {
+	record, err := proto.Marshal(batch)
+	if len(record) > store.MaxBatch {
+		return nil, wire.CheckEventSize(len(record))
+	}
+	return record, err
+}
+
+func toStored(event Event) (*wire.StoredEvent, error) {
+	if err := wire.CheckTag(event.Tag); err != nil {
+		return nil, err
+	}
+	if event.Data == nil {
+		event.Data = &data.Map{}
+	}
+	packed, err := data.Pack(event.Data)
+	return &wire.StoredEvent{Tag: event.Tag, Data: packed, Origin: event.Origin, TimeUs: time.Now().UnixMicro(), Process: event.process}, err
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/brine-fleet/brine/internal/fleet/master/jobs"
 	"github.com/brine-fleet/brine/internal/fleet/store"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
 	"github.com/brine-fleet/brine/internal/lang/data"
@@ -18,7 +19,7 @@ func openingTags(job *wire.JobRecord) []string {
 	switch {
 	case job.GetRunner():
 		return []string{callTag(job.GetCalls()[0].GetFunction(), job.GetJid(), "new")}
-	case job.GetUser() == "salt-call": // It was never sent.
+	case job.GetUser() == jobs.SaltCall: // It was never sent.
 		return nil
 	}
 	return []string{job.GetJid(), "salt/job/" + job.GetJid() + "/new"}
@@ -28,6 +29,7 @@ func openingTags(job *wire.JobRecord) []string {
 type readJob struct {
 	*wire.JobRecord
 	function, arguments data.Value
+	metadata            *data.Map
 }
 
 // job returns a job, or nil if it has gone. It does not return before the replica has caught up.
@@ -41,6 +43,7 @@ func (r *reader) job(jid string) (*readJob, error) {
 	}
 	job := &readJob{JobRecord: record}
 	job.function, job.arguments = wire.DescribeCalls(record.GetCalls())
+	job.metadata, _ = data.UnpackMap(record.GetMetadata()) // Most have none.
 	if r.jobs == nil || len(r.jobs) == maxTallies {
 		r.jobs = map[string]*readJob{}
 	}
@@ -121,6 +124,12 @@ func (j *readJob) returned(outcome *wire.Outcome) *data.Map {
 	result := outcome.GetResult().Decode()
 	payload := data.MapOf("cmd", "_return", "id", outcome.GetId(), "success", result.Retcode == 0, "return", result.Value,
 		"retcode", result.Retcode, "jid", j.GetJid(), "fun", j.function, "fun_args", j.arguments, "user", j.GetUser())
+	if j.GetSchedule() != "" {
+		payload.Set("schedule", j.GetSchedule())
+	}
+	if j.metadata != nil {
+		payload.Set("metadata", j.metadata)
+	}
 	if result.Outputter != "" {
 		payload.Set("out", result.Outputter)
 	}

@@ -70,9 +70,13 @@ func (l *Limits) Wait(ctx context.Context, id string, bytes int) error {
 	if l.perSecond == 0 {
 		return nil
 	}
+	limiter, units := l.of(id), 1+bytes/unitBytes
+	if limiter.AllowN(time.Now(), units) {
+		return nil
+	}
 	ctx, cancel := context.WithTimeout(ctx, maxDelay)
 	defer cancel()
-	if l.of(id).WaitN(ctx, 1+bytes/unitBytes) != nil {
+	if limiter.WaitN(ctx, units) != nil {
 		return fmt.Errorf("%s fires events too fast: the master's minion_event_rate is %d a second, and each KiB counts as one", id, l.perSecond)
 	}
 	return nil

@@ -18,7 +18,7 @@ const enoughEvents = 1000
 // Position returns the place after every event that has been fired here, or stored by any member.
 // In a cluster it needs a quorum.
 func (b *Bus) Position() (Position, error) {
-	if err := b.await(context.Background(), nil); err != nil {
+	if err := b.queueAwaited(nil).Wait(context.Background()); err != nil {
 		return 0, err
 	}
 	bounds, err := b.store.Bounds()

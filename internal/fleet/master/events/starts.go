@@ -41,7 +41,7 @@ func (b *Bus) Started(ctx context.Context, id string, start *wire.MinionStart, l
 		}
 		records = append(records, record...)
 	}
-	return b.await(ctx, records)
+	return b.queueAwaited(records).Wait(ctx)
 }
 
 func (b *Bus) hasStart(ctx context.Context, id string, process uint64) (bool, error) {
