@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -120,6 +121,27 @@ func TestALateReturnIsAuditedAfterTheLoss(t *testing.T) {
 	}
 	if job := entries[1]; job.GetKind() != audit.Job || !strings.Contains(string(job.GetCalls()[0].GetPositional()), "word") {
 		t.Errorf("with audit_arguments, the job's entry is %v", job)
+	}
+}
+
+func TestTheAuditRecordGoesOnAfterTheJobLogIsDeleted(t *testing.T) {
+	t.Parallel()
+	m := startMaster(t)
+	key := sha256.Sum256(nil)
+	_, err := m.Keys.Offer("a", key[:], wire.KeyState_KEY_ACCEPTED)
+	check(t, err)
+	runAndCount := func(jobs int) int {
+		for range jobs {
+			m.want(m.run("a", "test.echo", "word"), kinds{"a": wire.Outcome_NOT_CONNECTED})
+		}
+		return len(m.audited())
+	}
+	runAndCount(2)
+	m.stop()
+	check(t, os.RemoveAll(filepath.Join(m.Config.StateDir, "master/store/jetstream/$G/streams/JOBS")))
+	m.start()
+	if entries := runAndCount(1); entries != 6 {
+		t.Errorf("%d entries, want two for each of three jobs", entries)
 	}
 }
 

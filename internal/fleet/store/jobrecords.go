@@ -126,6 +126,20 @@ func (l *JobLog) Latest(before string, visit func(StoredJob) bool) error {
 	return nil
 }
 
+// Reaches reports whether the log has got as far as a position. If one that was read is beyond it, it has been replaced.
+func (l *JobLog) Reaches(position uint64) (bool, error) {
+	for range 2 {
+		stream, err := l.writer.describe()
+		if err != nil || stream.CachedInfo().State.LastSeq >= position {
+			return err == nil, err
+		}
+		if err := l.writer.catchUp(); err != nil { // A new leader may have been behind.
+			return false, err
+		}
+	}
+	return false, nil
+}
+
 // A JobChange is a write to the job log.
 type JobChange struct {
 	Position uint64

@@ -1,9 +1,11 @@
 package store
 
 import (
+	"errors"
 	"net"
 	"strconv"
 	"testing"
+	"time"
 
 	"github.com/nats-io/nats.go"
 
@@ -76,4 +78,24 @@ func TestSeedingNeverUndoesTheClustersOwnChanges(t *testing.T) {
 	if _, outcomes, err := replicas[2].Jobs.Read("1"); err != nil || len(outcomes) != 1 {
 		t.Errorf("got %d outcomes and %v, want one", len(outcomes), err)
 	}
+}
+
+func TestAnyMemberMaySweepAndOnlyOneAuditsEachStretch(t *testing.T) {
+	t.Parallel()
+	replicas := OpenThree(t, func(int, *Store) func(Change) { return func(Change) {} })
+	recordJobs(t, replicas[0], "old", "out", "behind")
+	check(t, replicas[1].Jobs.CatchUp())
+	replicas[1].Jobs.limit.Age = time.Hour
+	sweepTo(t, replicas[1], time.Now().Add(time.Hour), "out", "out")
+	if left := jids(t, replicas[2]); len(left) != 1 {
+		t.Errorf("another member has %v", left)
+	}
+
+	first, err := replicas[0].Audit.Advance(&wire.AuditBatch{Through: 1}, 0)
+	check(t, err)
+	if _, err := replicas[1].Audit.Advance(&wire.AuditBatch{Through: 1}, 0); !errors.Is(err, ErrConflict) {
+		t.Errorf("a second batch for the same stretch gave %v", err)
+	}
+	_, err = replicas[1].Audit.Advance(&wire.AuditBatch{Through: 2}, first)
+	check(t, err)
 }

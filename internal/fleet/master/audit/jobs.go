@@ -36,6 +36,11 @@ func (r *Record) ReadJobs(ctx context.Context) (stored Progress, err error) {
 		if failure != nil {
 			return stored, failure
 		}
+		if intact, failure := r.store.Jobs.Reaches(last.GetThrough()); failure != nil {
+			return stored, failure
+		} else if !intact {
+			last = &wire.AuditBatch{}
+		}
 		stored = Progress{Through: last.GetThrough(), Open: setOf(last.GetOpen())}
 		one := &round{Record: r, Progress: Progress{stored.Through, maps.Clone(stored.Open)}, saved: last, revision: revision}
 		if more, err = one.run(ctx); err == nil {
