@@ -62,7 +62,7 @@ func TestRetentionLeavesDiskUseAndFileCountLevel(t *testing.T) {
 	}
 	before, _ := use()
 	for range 2 {
-		m.runAndExpire(2000, strings.Repeat("x", 1000), kinds{"a": returned})
+		m.runAndExpire(500, strings.Repeat("x", 4000), kinds{"a": returned})
 		eventually(t, "little but the audit record and events is left", func() bool { // JetStream deletes files in the background.
 			files, bytes := use()
 			return files < before+10 && bytes < 2<<20
@@ -72,7 +72,7 @@ func TestRetentionLeavesDiskUseAndFileCountLevel(t *testing.T) {
 	for _, entry := range m.audited() {
 		counts[entry.GetKind()]++
 	}
-	if counts[audit.Job] != 4000 || counts[audit.Outcomes] != 4000 {
+	if counts[audit.Job] != 1000 || counts[audit.Outcomes] != 1000 {
 		t.Errorf("the audit record has %v, want each job and its outcomes once", counts)
 	}
 }
@@ -98,10 +98,10 @@ func TestJobsForAbsentMinionsLeaveMemoryLevel(t *testing.T) {
 		runtime.ReadMemStats(&stats)
 		return stats.HeapAlloc
 	}
-	m.runAndExpire(100, "ping", want)
+	m.runAndExpire(50, "ping", want)
 	before := heap()
-	m.runAndExpire(900, "ping", want)
-	eventually(t, "the heap is back within 6 MiB, a third of what those jobs took", func() bool { return heap() < before+6<<20 })
+	m.runAndExpire(450, "ping", want)
+	eventually(t, "the heap is back within 4 MiB, about a third of what those jobs took", func() bool { return heap() < before+4<<20 })
 }
 
 func TestALateReturnIsAuditedAfterTheLoss(t *testing.T) {

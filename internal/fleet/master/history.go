@@ -79,6 +79,8 @@ func (m *Master) keepHistory(ctx context.Context) {
 // TendHistory enters new jobs in the audit record, and removes those that are too old at a time, or too many.
 // In a cluster that is the leader's work, unless the log is full.
 func (m *Master) TendHistory(ctx context.Context, now time.Time) error {
+	m.tending.Lock()
+	defer m.tending.Unlock()
 	large, old, err := m.store.Jobs.Due(now)
 	if err != nil || (!large && !m.store.LeadsJobs()) {
 		return err

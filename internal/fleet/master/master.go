@@ -70,6 +70,7 @@ type Master struct {
 	nodegroups *nodegroups
 	follows    followTable
 	sessions   sessionTable
+	tending    sync.Mutex // held by TendHistory
 	timetable  timetable
 	listener   net.Listener
 	release    func()

@@ -28,6 +28,7 @@ type JobLog struct {
 	writer   *writer
 	limit    Limit
 	used     atomic.Int64 // bytes, as last measured and with what this master has added since
+	queued   atomic.Int64 // bytes that a measurement may not show yet
 	overflow chan struct{}
 }
 
@@ -37,8 +38,9 @@ func (l *JobLog) Record(job *wire.JobRecord) error {
 	if err != nil {
 		return err
 	}
-	l.grow(len(payload))
-	return l.writer.start(recordPrefix+job.GetJid(), payload).Wait()
+	p, done := NewPending()
+	l.add(recordPrefix+job.GetJid(), payload, done)
+	return p.Wait()
 }
 
 // Append queues an outcome, and calls done from another goroutine when it is synced or has failed.
@@ -60,8 +62,7 @@ func (l *JobLog) appendAll(jid string, outcomes []*wire.Outcome, done func(error
 		go done(err)
 		return
 	}
-	l.grow(len(payload))
-	l.writer.enqueue(write{subject: outcomesPrefix + jid, payload: payload, done: done})
+	l.add(outcomesPrefix+jid, payload, done)
 }
 
 // WaitForRoom blocks while the disk is far behind.

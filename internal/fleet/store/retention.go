@@ -53,13 +53,20 @@ func (w *writer) lastOn(stream jetstream.Stream, subject string) (*message, erro
 // Overflow receives when the log has outgrown its limit.
 func (l *JobLog) Overflow() <-chan struct{} { return l.overflow }
 
-func (l *JobLog) grow(bytes int) {
-	if used := l.used.Add(int64(bytes + messageOverhead)); l.limit.Bytes > 0 && used > l.limit.Bytes {
-		select {
-		case l.overflow <- struct{}{}:
-		default:
+// add queues a write, and counts it.
+func (l *JobLog) add(subject string, payload []byte, done func(error)) {
+	size := int64(len(payload))
+	l.queued.Add(size)
+	l.used.Add(size)
+	l.writer.enqueue(write{subject: subject, payload: payload, done: func(err error) {
+		if l.queued.Add(-size); l.limit.Bytes > 0 && l.used.Load() > l.limit.Bytes {
+			select {
+			case l.overflow <- struct{}{}:
+			default:
+			}
 		}
-	}
+		done(err)
+	}})
 }
 
 // fit returns outcomes as they are to be stored: at the ceiling, a return loses its value and says so.
@@ -87,9 +94,10 @@ func (l *JobLog) Due(now time.Time) (large, old bool, err error) {
 }
 
 func (l *JobLog) measure() (jetstream.Stream, error) {
+	stored := l.used.Load() - l.queued.Load()
 	stream, err := l.writer.describe()
 	if err == nil {
-		l.used.Store(int64(stream.CachedInfo().State.Bytes))
+		l.used.Add(int64(stream.CachedInfo().State.Bytes) - stored) // What is queued, or is added meanwhile, still counts.
 	}
 	return stream, err
 }
