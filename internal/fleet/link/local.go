@@ -84,15 +84,20 @@ func (l *removingListener) Close() error {
 
 // DialLocal connects to the daemon at path.
 func DialLocal(path string) (*grpc.ClientConn, error) {
-	conn, err := atShortPath(path, func(short string) (net.Conn, error) { return net.Dial("unix", short) })
+	conn, err := dialPath(path)
 	if err != nil {
 		return nil, err
 	}
 	return localClient(conn)
 }
 
+func dialPath(path string) (net.Conn, error) {
+	return atShortPath(path, func(short string) (net.Conn, error) { return net.Dial("unix", short) })
+}
+
 func localClient(conn net.Conn) (*grpc.ClientConn, error) {
-	return clientOn(conn, grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32)), grpc.WithPerRPCCredentials(sudoClaim{}))
+	return clientOn(conn, grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32)),
+		grpc.WithPerRPCCredentials(sudoClaim{}), grpc.WithPerRPCCredentials(bearer{}))
 }
 
 const sudoHeader = "brine-sudo-user-bin"
@@ -125,20 +130,30 @@ func ListenFor(configDir string) (net.Listener, error) {
 	return Owning(listener), nil
 }
 
-// DialFor connects to the daemon that called ListenFor. Anyone can listen at such an address, so
-// the daemon must run as root, as this user, or as the folder's owner.
+// DialFor connects to the daemon that called ListenFor.
 func DialFor(configDir string) (*grpc.ClientConn, error) {
+	conn, err := dialFolder(configDir, configDir)
+	if err != nil {
+		return nil, err
+	}
+	return localClient(conn)
+}
+
+// dialFolder connects to the address of a configuration folder. Anyone can listen at such an address,
+// so the daemon must run as root, as this user, or as the owner of that folder or of sockDir.
+func dialFolder(configDir, sockDir string) (net.Conn, error) {
 	address, owner, err := addressFor(configDir)
 	if err != nil {
 		return nil, err
 	}
+	_, sockOwner, _ := addressFor(sockDir) // If it cannot be seen, that is root.
 	conn, err := net.Dial("unix", address)
 	if err != nil {
 		return nil, err
 	}
-	if uid, err := peerUID(conn); err != nil || (!isOurs(uid) && uid != owner) {
+	if uid, err := peerUID(conn); err != nil || (!isOurs(uid) && uid != owner && uid != sockOwner) {
 		_ = conn.Close()
 		return nil, fs.ErrPermission
 	}
-	return localClient(conn)
+	return conn, nil
 }
