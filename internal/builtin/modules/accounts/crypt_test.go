@@ -3,6 +3,8 @@ package accounts
 import (
 	"strings"
 	"testing"
+
+	"github.com/brine-fleet/brine/internal/lang/passhash"
 )
 
 // The hashes are those of libxcrypt 4.4.
@@ -15,12 +17,12 @@ func TestHashesAreThoseOfCrypt(t *testing.T) {
 		"$2b$04$abcdefghijklmnopqrstuum174eFeoTj0DHmtuueFaS3Wde4P7wHG",
 		"$y$j75$abcdefgh$Lbzf4wnUUxk0NqqqU7jPVuNNFoHuI2oej3gjRRzgJ07",
 	} {
-		if !Matches("pässword", hashed) || Matches("password", hashed) {
+		if !passhash.Matches("pässword", hashed) || passhash.Matches("password", hashed) {
 			t.Errorf("%s does not match only its password", hashed)
 		}
 	}
 	for _, hashed := range []string{"", "!", "*", "$6$", "$2b$", "$y$", "$6$rounds=x$a$b"} {
-		if Matches("", hashed) {
+		if passhash.Matches("", hashed) {
 			t.Errorf("%q matches the empty password", hashed)
 		}
 	}
@@ -29,7 +31,7 @@ func TestHashesAreThoseOfCrypt(t *testing.T) {
 func TestNewHashesHaveRandomSalts(t *testing.T) {
 	for algorithm, prefix := range map[string]string{"md5": "$1$", "sha256": "$5$", "sha512": "$6$"} {
 		one, err := Hash("secret", "", algorithm)
-		if other, _ := Hash("secret", "", algorithm); err != nil || one == other || !strings.HasPrefix(one, prefix) || !Matches("secret", one) {
+		if other, _ := Hash("secret", "", algorithm); err != nil || one == other || !strings.HasPrefix(one, prefix) || !passhash.Matches("secret", one) {
 			t.Errorf("%s gave %s and %s, %v", algorithm, one, other, err)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/brine-fleet/brine/internal/builtin/modules/accounts"
 	"github.com/brine-fleet/brine/internal/lang/data"
+	"github.com/brine-fleet/brine/internal/lang/passhash"
 )
 
 type passwordArgs struct {
@@ -128,7 +129,7 @@ func (a passwordArgs) newHash(now accounts.Shadow) (*string, error) {
 		return nil, nil
 	case !a.HashPassword:
 		return &password, nil
-	case accounts.Matches(password, present):
+	case passhash.Matches(password, present):
 		return nil, nil
 	}
 	hash, err := accounts.Hash(password, "", "sha512")
