@@ -13,7 +13,7 @@ import (
 
 // A JobWrite is what one commit stored of one job: its record, or some outcomes.
 type JobWrite struct {
-	JID         string
+	JID         string // empty for a write that holds nothing
 	First, Last uint64 // the sequence numbers of its messages
 	Time        time.Time
 	Outcomes    []*wire.Outcome // none if it is the record
@@ -41,7 +41,7 @@ func (l *JobLog) Writes(jid string, from uint64, visit func(JobWrite) bool) erro
 				write.JID, write.Outcomes = jid, log.GetOutcomes()
 			}
 		}
-		if write.JID == "" { // A mark, or the rest is yet to come.
+		if write.JID == "" && len(m.Data) > 0 { // The rest is yet to come.
 			return nil
 		}
 		if first = nil; !visit(write) {

@@ -63,6 +63,7 @@ func (f *jobFeed) copy() error {
 	if !f.isBehind() {
 		return nil
 	}
+	written := f.written.Load()
 	for more := true; more; {
 		if err := f.resume(); err != nil {
 			return err
@@ -80,7 +81,9 @@ func (f *jobFeed) copy() error {
 		}
 		f.read, more = batch.GetCursor(), full
 	}
-	f.due = false
+	if f.due = false; !f.store.Shared() { // What it did not find has been removed.
+		f.read = max(f.read, written)
+	}
 	return nil
 }
 
@@ -115,6 +118,10 @@ func (f *jobFeed) collect() (batch *wire.EventBatch, full bool, err error) {
 	batch = &wire.EventBatch{Cursor: f.read}
 	total := 0
 	failure := f.log.Writes("", f.read+1, func(write store.JobWrite) bool {
+		if write.JID == "" {
+			batch.Cursor = write.Last
+			return true
+		}
 		var t *tally
 		if t, err = f.tallyBefore(write); err != nil {
 			return false
@@ -152,7 +159,7 @@ func (f *jobFeed) tallyBefore(write store.JobWrite) (*tally, error) {
 		return t, nil
 	}
 	return t, f.log.Writes(write.JID, t.through+1, func(earlier store.JobWrite) bool {
-		if earlier.Last < write.First {
+		if earlier.Last < write.First && earlier.JID != "" {
 			t.count(earlier)
 		}
 		return earlier.Last < write.First

@@ -132,7 +132,7 @@ func (r *reader) read(batch store.Batch) error {
 }
 
 func (r *reader) isEnough(last *wire.StoredEvent) bool {
-	return len(r.events) >= enoughEvents || (len(r.events) > 0 && last.GetJob().GetOutcomes() > 0)
+	return len(r.events) >= enoughEvents || (len(r.events) > 0 && last.GetJob() != nil)
 }
 
 func (r *reader) flush(through Position) error {
