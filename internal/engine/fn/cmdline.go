@@ -15,13 +15,28 @@ import (
 func ParseWords(words []string, noParse []string) Args {
 	args := Args{Keyword: &data.Map{}}
 	for _, word := range words {
-		switch name, value, isKeyword := cutKeyword(word); {
+		switch name, value, isKeyword := CutKeyword(word); {
 		case !isKeyword:
 			args.addTyped(yaml.Argument(word))
 		case slices.Contains(noParse, name):
 			args.Keyword.Set(name, value)
 		default:
 			args.Keyword.Set(name, yaml.Argument(value))
+		}
+	}
+	return args
+}
+
+// ParseItems turns a list such as that of an orchestration's arg into arguments, as a Salt minion does.
+// Text such as name=value is a keyword argument, and all else keeps its place and type.
+func ParseItems(items []data.Value) Args {
+	args := Args{Keyword: &data.Map{}}
+	for _, item := range items {
+		word, _ := item.(string)
+		if name, value, isKeyword := CutKeyword(word); isKeyword {
+			args.Keyword.Set(name, yaml.Argument(value))
+		} else {
+			args.addTyped(data.Clone(item))
 		}
 	}
 	return args
@@ -37,9 +52,9 @@ func (a *Args) addTyped(v data.Value) {
 	a.Positional = append(a.Positional, v)
 }
 
-// cutKeyword takes neither a comparison, x==1, nor a script of several lines for a keyword.
+// CutKeyword splits name=value. It takes neither a comparison, x==1, nor a script of several lines for a keyword.
 // Like Salt, it drops one final line break.
-func cutKeyword(word string) (name, value string, ok bool) {
+func CutKeyword(word string) (name, value string, ok bool) {
 	name, value, ok = strings.Cut(strings.TrimSuffix(word, "\n"), "=")
 	return name, value, ok && isKeywordName(name) && !strings.HasPrefix(value, "=") && !strings.Contains(value, "\n")
 }

@@ -37,16 +37,20 @@ func (j *job) jinja(ctx context.Context, text string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	env := strictEnvironment
+	env := strictEnvironment()
 	if data.Truthy(j.opts.Value("allow_undefined")) {
-		env = lenientEnvironment
+		env = lenientEnvironment()
+	}
+	var sealer jinja.Sealer
+	if j.Seals != nil {
+		sealer, env = j.Seals, sealedEnvironment(env)
 	}
 	globals := j.variables()
 	imports := importer{ctx: ctx, job: j, syntax: syntax, topDir: path.Dir(j.Path)}
 	if dir, ok := globals["tpldir"].(string); ok {
 		imports.topDir = dir
 	}
-	output, err := env().Render(ctx, template, jinja.Run{Globals: globals, Load: imports.load, FileVars: imports.variables, Host: j})
+	output, err := env.Render(ctx, template, jinja.Run{Globals: globals, Load: imports.load, FileVars: imports.variables, Host: j, Sealer: sealer})
 	if err != nil {
 		return "", err
 	}

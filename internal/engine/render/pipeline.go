@@ -88,6 +88,8 @@ func (s stage) run(ctx context.Context, j *job, input data.Value) (data.Value, e
 		return nil, &Error{Path: j.Path, Problem: fmt.Sprintf("the %s renderer needs text, but the one before it gave a %s", s, data.TypeName(input))}
 	case s == jinjaStage:
 		return j.jinja(ctx, text)
+	case j.Seals != nil: // A stand-in is not JSON, but JSON is YAML.
+		return j.sealedYAML(text)
 	case s == yamlStage:
 		return j.yaml(text)
 	}

@@ -36,6 +36,9 @@ type Request struct {
 	// OwnGrains, if set, returns the copy of the grains that templates may change. Files that are
 	// rendered one after another can share one, as in Salt, instead of making one each.
 	OwnGrains func() *data.Map
+
+	// Seals, if set, takes all that templates print, and leaves stand-ins in the result.
+	Seals *Seals
 }
 
 // Render runs the pipeline that the text's shebang names, or else the default one. A blank text is

@@ -118,8 +118,11 @@ func (r *run) execute(ctx context.Context, f *fn.Function, args *data.Map, test 
 			o.Verdict, o.Changes, o.Comment = Failed, result.Changes, err.Error()
 		} else {
 			o.Changes, o.Comment = cmp.Or(result.Changes, plan.Changes), cmp.Or(result.Comment, plan.Done)
+			if result.Pending {
+				o.Verdict = Pending
+			}
 		}
-		o.Warnings = slices.Concat(o.Warnings, result.Warnings)
+		o.Warnings, o.extra = slices.Concat(o.Warnings, result.Warnings), result.Extra
 	}
 	return o
 }

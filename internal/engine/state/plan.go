@@ -35,6 +35,9 @@ type Result struct {
 	Changes  *data.Map // nil for those of the plan
 	Comment  string    // empty for the plan's Done
 	Warnings []string
+
+	Pending bool      // it was told to run something else in test mode, and that has changes to make
+	Extra   *data.Map // further keys of the state's result
 }
 
 // Blocked returns the plan of a state that needs something that an earlier state may yet supply,

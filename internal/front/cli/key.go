@@ -14,10 +14,10 @@ import (
 
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/fleet/link"
+	masterkeys "github.com/brine-fleet/brine/internal/fleet/master/keys"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
 	"github.com/brine-fleet/brine/internal/front/output"
 	"github.com/brine-fleet/brine/internal/lang/data"
-	"github.com/brine-fleet/brine/internal/lang/glob"
 )
 
 const (
@@ -26,17 +26,6 @@ const (
 	rejected   = wire.KeyState_KEY_REJECTED
 	denied     = wire.KeyState_KEY_DENIED
 )
-
-// keySections are the states of keys, with Salt's names for them in data and in sentences.
-var keySections = []struct {
-	state      wire.KeyState
-	name, word string
-}{
-	{accepted, "minions", "accepted"},
-	{unaccepted, "minions_pre", "unaccepted"},
-	{rejected, "minions_rejected", "rejected"},
-	{denied, "minions_denied", "denied"},
-}
 
 // keyActions each have a flag that takes a glob, and one in capitals for all keys.
 var keyActions = []struct{ name, letter, meaning string }{
@@ -66,9 +55,9 @@ func keyCommand() *cobra.Command {
 		flags.StringP(action.name, action.letter, "", action.meaning)
 		flags.BoolP(action.name+"-all", strings.ToUpper(action.letter), false, "like --"+action.name+", for all keys")
 	}
-	for _, section := range keySections {
-		if section.state != unaccepted {
-			f.include[section.state] = flags.Bool("include-"+section.word, false, "accept or reject "+section.word+" keys too")
+	for _, section := range masterkeys.Sections {
+		if section.State != unaccepted {
+			f.include[section.State] = flags.Bool("include-"+section.Word, false, "accept or reject "+section.Word+" keys too")
 		}
 	}
 	flags.BoolVar(&f.includeAll, "include-all", false, "accept rejected keys too, or reject accepted ones too")
@@ -77,19 +66,6 @@ func keyCommand() *cobra.Command {
 	flags.BoolVarP(&f.quiet, "quiet", "q", false, "print nothing when changing keys with -y")
 	flags.String("rotate-aes-key", "", "ignored: there is no fleet-wide key")
 	return command
-}
-
-// statesNamed reads a state as Salt does, by its first letters.
-func statesNamed(name string) ([]wire.KeyState, error) {
-	if name == "all" {
-		return []wire.KeyState{accepted, unaccepted, rejected, denied}, nil
-	}
-	for prefix, state := range map[string]wire.KeyState{"acc": accepted, "un": unaccepted, "pre": unaccepted, "rej": rejected, "den": denied} {
-		if strings.HasPrefix(name, prefix) {
-			return []wire.KeyState{state}, nil
-		}
-	}
-	return nil, fmt.Errorf("%q is not a state of keys: want accepted, unaccepted, rejected, denied or all", name)
 }
 
 // A keyRequest is what the flags ask for.
@@ -120,7 +96,7 @@ func (f *keyFlags) request(command *cobra.Command, args []string) (r keyRequest,
 	} else if !r.all {
 		r.globs = command.Flags().Lookup(flag).Value.String()
 	}
-	if r.states, err = statesNamed(state); err != nil {
+	if r.states, err = masterkeys.StatesNamed(state); err != nil {
 		return r, usageError(command, "%v", err)
 	}
 	if opposite, moves := map[string]wire.KeyState{"accept": rejected, "reject": accepted}[r.action]; moves && f.only == "" {
@@ -135,16 +111,6 @@ func (f *keyFlags) request(command *cobra.Command, args []string) (r keyRequest,
 	return r, nil
 }
 
-func (r keyRequest) fitter() func(id string) bool {
-	var patterns []glob.Pattern
-	for pattern := range strings.SplitSeq(r.globs, ",") {
-		patterns = append(patterns, glob.Compile(pattern))
-	}
-	return func(id string) bool {
-		return id == r.globs || slices.ContainsFunc(patterns, func(p glob.Pattern) bool { return p.Match(id) })
-	}
-}
-
 func (f *keyFlags) run(command *cobra.Command, args []string) error {
 	r, err := f.request(command, args)
 	if err != nil {
@@ -155,13 +121,13 @@ func (f *keyFlags) run(command *cobra.Command, args []string) error {
 		if err != nil {
 			return err
 		}
-		fits := r.fitter()
+		fits := masterkeys.Fitter(r.globs)
 		keys := slices.DeleteFunc(list.GetKeys(), func(key *wire.Key) bool {
 			return !slices.Contains(r.states, key.GetState()) || !fits(key.GetId())
 		})
 		switch r.action {
 		case "list":
-			c.showKeys(bySection(keys, r.states, nil))
+			c.showKeys(masterkeys.BySection(keys, r.states, nil))
 			return nil
 		case "finger", "print":
 			return c.showDetails(r, keys, list)
@@ -170,46 +136,13 @@ func (f *keyFlags) run(command *cobra.Command, args []string) error {
 	})
 }
 
-// bySection arranges keys as Salt does: in each section their ids, or with detail a map from id
-// to that. The sections of always are there even when they are empty.
-func bySection(keys []*wire.Key, always []wire.KeyState, detail func(public []byte) string) *data.Map {
-	sections := &data.Map{}
-	for _, section := range keySections {
-		members := &data.Map{}
-		for _, key := range keys {
-			if key.GetState() == section.state && detail != nil {
-				members.Set(key.GetId(), detail(key.GetPublic()))
-			} else if key.GetState() == section.state {
-				members.Set(key.GetId(), nil)
-			}
-		}
-		switch {
-		case members.Len() == 0 && !slices.Contains(always, section.state):
-		case detail == nil:
-			sections.Set(section.name, data.ListOf(members.Keys()...))
-		default:
-			sections.Set(section.name, members)
-		}
-	}
-	return sections
-}
-
 func (s *screen) showKeys(sections *data.Map) { s.show(fn.Result{Value: sections, Outputter: "key"}) }
 
 func (c *console) showDetails(r keyRequest, keys []*wire.Key, list *wire.KeyList) error {
-	detail, own := link.PublicPEM, &data.Map{}
-	if fits := r.fitter(); r.action == "finger" {
-		detail = link.Fingerprint
-		if fits("master.pem") {
-			own.Set("master.pem", list.GetMasterPrivateFingerprint())
-		}
-		if fits("master.pub") {
-			own.Set("master.pub", link.Fingerprint(list.GetMasterPublic()))
-		}
-	}
-	sections := bySection(keys, nil, detail)
-	if own.Len() > 0 {
-		sections.Set("local", own)
+	sections := masterkeys.BySection(keys, nil, link.PublicPEM)
+	if r.action == "finger" {
+		sections = masterkeys.BySection(keys, nil, link.Fingerprint)
+		masterkeys.AddOwn(sections, r.globs, list.GetMasterPrivateFingerprint(), link.Fingerprint(list.GetMasterPublic()))
 	}
 	if c.showKeys(sections); sections.Len() == 0 && !r.all {
 		return fmt.Errorf("no key fits %q", r.globs)
@@ -228,7 +161,7 @@ func (f *keyFlags) change(ctx context.Context, c *console, r keyRequest, keys []
 	done, talk := strings.TrimSuffix(r.action, "e")+"ed", !f.quiet || !f.yes
 	if talk {
 		c.say("The following keys are going to be " + done + ":")
-		c.showKeys(bySection(keys, nil, nil))
+		c.showKeys(masterkeys.BySection(keys, nil, nil))
 	}
 	if !f.yes {
 		if proceed, err := c.confirm(r.action != "delete"); !proceed {
@@ -240,9 +173,9 @@ func (f *keyFlags) change(ctx context.Context, c *console, r keyRequest, keys []
 	if err != nil {
 		return err
 	}
-	for _, section := range keySections {
+	for _, section := range masterkeys.Sections {
 		for _, key := range changed.GetKeys() {
-			if talk && key.GetState() == section.state {
+			if talk && key.GetState() == section.State {
 				c.say("Key for minion " + output.Text(key.GetId()) + " " + done + ".")
 			}
 		}
@@ -255,12 +188,12 @@ func (f *keyFlags) change(ctx context.Context, c *console, r keyRequest, keys []
 
 func (r keyRequest) noMatch() string {
 	words := []string{"unaccepted"} // Salt says so for -d too.
-	if len(r.states) < len(keySections) {
+	if len(r.states) < len(masterkeys.Sections) {
 		words = nil
 		for _, state := range r.states {
-			for _, section := range keySections {
-				if section.state == state {
-					words = append(words, section.word)
+			for _, section := range masterkeys.Sections {
+				if section.State == state {
+					words = append(words, section.Word)
 				}
 			}
 		}

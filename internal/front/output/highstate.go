@@ -32,7 +32,7 @@ const detailIndent = 14
 
 // highstate prints the state runs of some minions, and anything else as nested does.
 func (p *page) highstate(v data.Value) error {
-	hosts, isMap := v.(*data.Map)
+	hosts, isMap := orchestrated(v).(*data.Map)
 	if !isMap {
 		return p.nested(v)
 	}
@@ -42,6 +42,14 @@ func (p *page) highstate(v data.Value) error {
 		}
 	}
 	return nil
+}
+
+// orchestrated returns the run that an orchestration's result wraps, or else v.
+func orchestrated(v data.Value) data.Value {
+	if m, _ := v.(*data.Map); m.Value("outputter") == "highstate" && m.Has("data") {
+		return m.Value("data")
+	}
+	return v
 }
 
 // A stateResult is one state of a run.

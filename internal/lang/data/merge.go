@@ -1,6 +1,9 @@
 package data
 
-import "slices"
+import (
+	"fmt"
+	"slices"
+)
 
 // MergeInto updates dest from src recursively: maps are merged, and any other value replaces the
 // one in dest. With mergeLists, a list gains the items that it lacks instead.
@@ -37,4 +40,22 @@ func union(first, second *List) *List {
 // Contains is Python's "in" for a sequence.
 func Contains(items []Value, v Value) bool {
 	return slices.ContainsFunc(items, func(item Value) bool { return Equal(item, v) })
+}
+
+// MergeItems returns as one map a list of maps, which is how an SLS file writes arguments. A map
+// stands for itself, and None for an empty one.
+func MergeItems(v Value) (*Map, error) {
+	merged := &Map{}
+	items, isList := Items(v)
+	if !isList && v != nil {
+		items = []Value{v}
+	}
+	for _, item := range items {
+		m, isMap := item.(*Map)
+		if !isMap {
+			return nil, fmt.Errorf("got %s, want a list of items such as 'name: value'", TypeName(item))
+		}
+		merged.Update(m)
+	}
+	return merged, nil
 }

@@ -138,7 +138,12 @@ func (c compiler) statement(n syntax.Node) action {
 
 func (c compiler) print(n *syntax.Print) action {
 	value, escaping := c.expr(n.Value), c.escaping
+	sealed := c.sealedPrint(n, value)
 	return func(f *frame) flow {
+		if f.c.run.Sealer != nil {
+			sealed(f)
+			return onward
+		}
 		v, c := value(f), f.c
 		if escaping.on(f) {
 			v = c.t.Escape(v)
@@ -164,7 +169,7 @@ func assigning(value expr, assign target) action {
 }
 
 // writeText is the target of a call block or filter block.
-func writeText(f *frame, v Value) { f.c.write(f.c.t.Str(v)) }
+func writeText(f *frame, v Value) { f.c.writeValue(v) }
 
 func (c compiler) target(n syntax.Node) target {
 	switch n := n.(type) {

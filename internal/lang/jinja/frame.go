@@ -59,6 +59,10 @@ func (c *Context) cut(start int) string {
 	c.t.Alloc(len(c.out) - start)
 	text := string(c.out[start:])
 	c.out = c.out[:start]
+	if c.run.Sealer != nil {
+		text = c.run.Sealer.Open(text)
+		c.t.Alloc(len(text))
+	}
 	return text
 }
 

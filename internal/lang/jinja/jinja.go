@@ -88,7 +88,8 @@ type Run struct {
 	// it returns covers Globals there, and in what that template loads with context.
 	FileVars func(t *Template) map[string]Value
 
-	Host any
+	Host   any
+	Sealer Sealer // nil for none
 }
 
 // buffers are the scratch space of a render.

@@ -168,7 +168,7 @@ func (c compiler) include(n *syntax.Include) action {
 		case withContext:
 			f.c.runTemplate(t, context(f))
 		default:
-			f.c.write(f.c.sharedModule(t).output)
+			f.c.writeValue(f.c.sharedModule(t).output)
 		}
 		return onward
 	}

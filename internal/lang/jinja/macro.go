@@ -57,7 +57,12 @@ func (c compiler) macro(n *syntax.Macro) *macroCode {
 }
 
 func (m *macro) invoke(c *Context, a Args) Value {
-	escaped := c.frame.vars.autoescape
+	escaped, start := c.frame.vars.autoescape, len(c.out)
+	m.write(c, a)
+	return markIf(escaped, c.cut(start))
+}
+
+func (m *macro) write(c *Context, a Args) {
 	f := c.enter(m.routine, m.outer.instance, m.outer, m.line)
 	c.frame = f.caller // Wrong arguments are the caller's fault.
 	m.bind(f, a)
@@ -72,10 +77,8 @@ func (m *macro) invoke(c *Context, a Args) Value {
 			f.slots[i] = c.undefined("the parameter '%s' was not given", m.params[i])
 		}
 	}
-	start := len(c.out)
 	m.body.run(f)
 	f.leave()
-	return markIf(escaped, c.cut(start))
 }
 
 func (m *macro) bind(f *frame, a Args) {

@@ -27,6 +27,8 @@ type builder struct {
 	budget int
 	octals bool           // a leading zero means base 8
 	open   []*goyaml.Node // the anchored collections being built
+
+	rewrite func(plain string) string // nil for none
 }
 
 type pair struct{ key, value *goyaml.Node }
@@ -93,6 +95,9 @@ func (b *builder) value(n *goyaml.Node, depth int) (data.Value, error) {
 }
 
 func (b *builder) scalar(n *goyaml.Node) (data.Value, error) {
+	if b.rewrite != nil && n.Style == 0 {
+		n.Value = b.rewrite(n.Value)
+	}
 	v, err := scalar(n)
 	if _, isInt := v.(int); isInt && b.octals && n.Value[0] == '0' {
 		if octal, err := parseInt("+" + n.Value); err == nil { // A sign keeps the zero.

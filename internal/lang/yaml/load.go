@@ -49,6 +49,12 @@ func LoadWithOctals(src []byte) (data.Value, error) {
 	return v, err
 }
 
+// LoadRewriting is Load, with each scalar that is not quoted or tagged passed through rewrite first.
+func LoadRewriting(src []byte, rewrite func(plain string) string) (data.Value, error) {
+	v, _, err := load(src, builder{rewrite: rewrite})
+	return v, err
+}
+
 func load(src []byte, b builder) (data.Value, Lines, error) {
 	root, err := parse(src)
 	if root == nil {
