@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -18,6 +20,16 @@ func TestEveryStateFunctionHasACase(t *testing.T) {
 			} else {
 				failing.WriteString(c.SLS + "\n")
 			}
+		}
+	}
+	// These states need a master.
+	for _, script := range []string{"orchestration_accounts_for_every_minion", "orchestration_waits_for_events"} {
+		text, err := os.ReadFile(filepath.Join("testdata", "scripts", script+".txtar"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, line := range regexp.MustCompile(`(?m)^ +(salt|event)\.\w+:$`).FindAll(text, -1) {
+			working.WriteString(string(line) + "\n")
 		}
 	}
 	for _, name := range builtin.States().Functions().Names() {

@@ -2,6 +2,7 @@
 package builtin
 
 import (
+	"context"
 	"sync"
 
 	"github.com/brine-fleet/brine/internal/builtin/grains"
@@ -58,6 +59,7 @@ import (
 	"github.com/brine-fleet/brine/internal/builtin/modules/testmod"
 	"github.com/brine-fleet/brine/internal/builtin/modules/timezone"
 	"github.com/brine-fleet/brine/internal/builtin/modules/virtualenv"
+	"github.com/brine-fleet/brine/internal/builtin/orchestration"
 	"github.com/brine-fleet/brine/internal/builtin/runners"
 	"github.com/brine-fleet/brine/internal/builtin/states/accountstate"
 	"github.com/brine-fleet/brine/internal/builtin/states/aclstate"
@@ -69,6 +71,7 @@ import (
 	"github.com/brine-fleet/brine/internal/builtin/states/debconfstate"
 	"github.com/brine-fleet/brine/internal/builtin/states/editstate"
 	"github.com/brine-fleet/brine/internal/builtin/states/environstate"
+	"github.com/brine-fleet/brine/internal/builtin/states/eventstate"
 	"github.com/brine-fleet/brine/internal/builtin/states/filestate"
 	"github.com/brine-fleet/brine/internal/builtin/states/gemstate"
 	"github.com/brine-fleet/brine/internal/builtin/states/gitstate"
@@ -84,6 +87,7 @@ import (
 	"github.com/brine-fleet/brine/internal/builtin/states/pipstate"
 	"github.com/brine-fleet/brine/internal/builtin/states/pkgstate"
 	"github.com/brine-fleet/brine/internal/builtin/states/routinestate"
+	"github.com/brine-fleet/brine/internal/builtin/states/saltstate"
 	"github.com/brine-fleet/brine/internal/builtin/states/saltutilstate"
 	"github.com/brine-fleet/brine/internal/builtin/states/servicestate"
 	"github.com/brine-fleet/brine/internal/builtin/states/sshstate"
@@ -91,11 +95,13 @@ import (
 	"github.com/brine-fleet/brine/internal/builtin/states/teststate"
 	"github.com/brine-fleet/brine/internal/builtin/states/timezonestate"
 	"github.com/brine-fleet/brine/internal/builtin/states/virtualenvstate"
+	"github.com/brine-fleet/brine/internal/builtin/wheel"
 	"github.com/brine-fleet/brine/internal/engine/config"
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/engine/state"
 	"github.com/brine-fleet/brine/internal/fleet/master"
 	"github.com/brine-fleet/brine/internal/fleet/minion"
+	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
 //go:generate go test -run TestReferenceIsCurrent -update
@@ -137,6 +143,7 @@ func Modules() *fn.Registry {
 		mount.Register,
 		network.Register,
 		npm.Register,
+		orchestration.RegisterModules,
 		pillarmod.Register,
 		pip.Register,
 		pkg.Register,
@@ -180,6 +187,7 @@ func States() *state.Registry {
 		debconfstate.Register,
 		editstate.Register,
 		environstate.Register,
+		eventstate.Register,
 		filestate.Register,
 		gemstate.Register,
 		gitstate.Register,
@@ -195,6 +203,7 @@ func States() *state.Registry {
 		pipstate.Register,
 		pkgstate.Register,
 		routinestate.Register,
+		saltstate.Register,
 		saltutilstate.Register,
 		servicestate.Register,
 		sshstate.Register,
@@ -212,6 +221,7 @@ func States() *state.Registry {
 func Runners() *fn.Registry {
 	r := runners.New()
 	saltutil.RegisterSync(r)
+	orchestration.RegisterRunners(r)
 	return r
 }
 
@@ -222,5 +232,9 @@ func Minion(cfg *config.Minion) minion.Parts {
 
 // Master returns the parts of a master.
 func Master() master.Parts {
-	return master.Parts{Modules: Modules(), Runners: Runners(), OnlyReads: runners.OnlyReads}
+	return master.Parts{Modules: Modules(), Runners: Runners(), Wheel: wheel.New(), Grains: hostGrains, OnlyReads: runners.OnlyReads}
+}
+
+func hostGrains(ctx context.Context, opts *data.Map) *data.Map {
+	return grains.NewCollector(opts).Collect(ctx)
 }

@@ -32,6 +32,7 @@ func TestReferenceIsCurrent(t *testing.T) {
 	for file, p := range map[string]*page{
 		"functions.md": newPage("Execution functions", "Arguments after a `*` can be given only by name. See also [functions](../functions.md).", Modules(), nil),
 		"runners.md":   newPage("Runners", "`salt-run` calls these. Arguments after a `*` can be given only by name.", Runners(), nil),
+		"wheel.md":     newPage("Wheel functions", "[Reactions](../reactor.md) and [orchestrations](../orchestration.md) call these.", Master().Wheel, nil),
 		"states.md": newPage("State functions", "Each also takes [requisites and the global arguments](../states.md). "+
 			"To give one that Brine lacks is an error.", states.Functions(), states),
 	} {

@@ -3,10 +3,8 @@ package runners
 import (
 	"cmp"
 	"context"
-	"fmt"
 
 	"github.com/brine-fleet/brine/internal/engine/fn"
-	"github.com/brine-fleet/brine/internal/engine/pillar"
 	"github.com/brine-fleet/brine/internal/fleet/master"
 	"github.com/brine-fleet/brine/internal/lang/data"
 	"github.com/brine-fleet/brine/internal/lang/target"
@@ -43,22 +41,14 @@ func (e *Env) subject(a showPillarArgs) (target.Facts, fn.PillarRequest) {
 	return facts, request
 }
 
-// forAsker keeps the pillar tree's own text from anyone but an operator.
-func forAsker(ctx context.Context, err error) error {
-	if err != nil && master.AskerOf(ctx).Minion.ID != "" {
-		return fmt.Errorf("the pillar failed to render: %s", pillar.Brief(err))
-	}
-	return err
-}
-
 func showPillar(ctx context.Context, e *Env, a showPillarArgs) (data.Value, error) {
 	facts, request := e.subject(a)
 	compiled, err := e.Master.CompilePillar(ctx, facts, request)
-	return compiled, forAsker(ctx, err)
+	return compiled, master.BriefForMinions(ctx, err)
 }
 
 func showTop(ctx context.Context, e *Env, a showPillarArgs) (data.Value, error) {
 	facts, request := e.subject(a)
 	top, err := e.Master.PillarTop(ctx, facts, request)
-	return top, forAsker(ctx, err)
+	return top, master.BriefForMinions(ctx, err)
 }

@@ -27,6 +27,7 @@ func New() *fn.Registry {
 	registerListings(r)
 	registerAudit(r)
 	registerRollouts(r)
+	registerReactor(r)
 	registerRoster(r)
 	registerSchedule(r)
 	registerPillar(r)
@@ -39,7 +40,8 @@ func New() *fn.Registry {
 var readers = []string{
 	"audit.*", "cache.grains", "cache.mine", "cache.pillar", "cluster.status", "fileserver.envs", "fileserver.*_list",
 	"jobs.active", "jobs.exit_success", "jobs.last_run", "jobs.list_*", "jobs.lookup_jid", "jobs.master", "jobs.print_job",
-	"manage.*", "mine.get", "mine.valid", "pillar.show_*", "roster.export", "saltutil.list_extmods", "schedule.list", "state.event", "state.orch*_show_sls",
+	"manage.*", "mine.get", "mine.valid", "pillar.show_*", "reactor.*", "roster.export", "saltutil.list_extmods",
+	"schedule.list", "state.event", "state.orch*_show_sls",
 }
 
 // OnlyReads reports whether a runner changes nothing.

@@ -41,6 +41,7 @@ type Master struct {
 	Cluster
 	Events
 	Syndic
+	Reactor
 
 	WorkerThreads int `key:"worker_threads" default:"5" min:"1" max:"10000"` // pillars that are compiled at once
 
@@ -81,7 +82,7 @@ func LoadMaster(dir string) (*Master, error) {
 	}
 	l.opts.Set("id", inputs.ID)
 	l.opts.Set("nodegroups", m.Nodegroups)
-	for _, finish := range []func(*loader) error{m.Cache.finish, m.finishCluster, m.Syndic.finish} {
+	for _, finish := range []func(*loader) error{m.Cache.finish, m.finishCluster, m.Syndic.finish, m.finishReactor} {
 		if err := finish(l); err != nil {
 			return nil, err
 		}

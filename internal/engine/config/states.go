@@ -23,6 +23,7 @@ type stateOpts struct {
 	DefaultTop  string   `key:"default_top"`
 	EnvOrder    []string `key:"env_order"`
 	LockSaltenv bool     `key:"lock_saltenv"`
+	Events      bool     `key:"state_events"`
 	Autoload    bool     `key:"autoload_dynamic_modules"`
 }
 
@@ -31,7 +32,7 @@ func (c *Common) StateOptions() *data.Map {
 	options := &data.Map{}
 	for _, key := range []string{
 		"renderer", "failhard", "state_top", "state_top_saltenv", "state_auto_order", "top_file_merging_strategy", "env_order",
-		"default_top", "jinja_env", "jinja_sls_env", "jinja_lstrip_blocks", "jinja_trim_blocks",
+		"default_top", "jinja_env", "jinja_sls_env", "jinja_lstrip_blocks", "jinja_trim_blocks", "state_events",
 	} {
 		if c.Where(key) != "" {
 			options.Set(key, c.Opts.Value(key))

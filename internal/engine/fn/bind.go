@@ -3,10 +3,37 @@ package fn
 import (
 	"fmt"
 	"reflect"
+	"sync"
 
 	"github.com/brine-fleet/brine/internal/lang/data"
 	"github.com/brine-fleet/brine/internal/lang/spelling"
 )
+
+// Bind returns the argument struct A filled from args, for settings that belong to no function.
+func Bind[A any](args Args) (bound A, err error) {
+	err = cachedSignature(reflect.TypeFor[A]()).bind(reflect.ValueOf(&bound).Elem(), args)
+	return bound, err
+}
+
+// ParamNames returns the names and aliases that Bind takes for A.
+func ParamNames[A any]() (names []string) {
+	for _, p := range cachedSignature(reflect.TypeFor[A]()).params {
+		if names = append(names, p.Name); p.Alias != "" {
+			names = append(names, p.Alias)
+		}
+	}
+	return names
+}
+
+var signatures sync.Map
+
+func cachedSignature(t reflect.Type) *signature {
+	s, found := signatures.Load(t)
+	if !found {
+		s, _ = signatures.LoadOrStore(t, signatureOf(t))
+	}
+	return s.(*signature)
+}
 
 func (s *signature) bind(dest reflect.Value, args Args) error {
 	values := make([]data.Value, len(s.params))

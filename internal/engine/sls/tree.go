@@ -116,6 +116,9 @@ func (l loader) load(ctx context.Context, file *source) {
 	}
 }
 
+// Number orders high data that comes from no tree as a file's is: as it was written.
+func (h *High) Number() { (&Tree{nextOrder: firstOrder}).number(h.blocks) }
+
 func (t *Tree) number(blocks []*block) {
 	for _, b := range blocks {
 		for _, d := range b.states {

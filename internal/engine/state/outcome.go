@@ -46,6 +46,9 @@ type Outcome struct {
 	extra     *data.Map // what else a custom state returned
 }
 
+// Number returns the state's place in its run, from 0.
+func (o *Outcome) Number() int { return o.number }
+
 func (o *Outcome) changed() bool { return o.Changes.Len() > 0 }
 
 func failure(format string, args ...any) *Outcome {

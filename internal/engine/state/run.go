@@ -85,9 +85,8 @@ func (runner Runner) Run(ctx context.Context, chunks []*sls.Chunk, wanted func(*
 	r.listen(ctx, chunks)
 
 	report := Report{}
-	for i, t := range r.started {
-		t.wait().number = i
-		report.Outcomes = append(report.Outcomes, t.outcome)
+	for _, t := range r.started {
+		report.Outcomes = append(report.Outcomes, t.wait())
 	}
 	report.Failed = len(report.Outcomes) == 0 || r.anyUnhandledFailure(chunks, report.Outcomes)
 	return report
@@ -190,7 +189,7 @@ func (r *run) refusal(c *sls.Chunk) *Outcome {
 
 // start records an outcome that is known, or else does the work that gives it.
 func (r *run) start(ctx context.Context, c *sls.Chunk, known *Outcome, work func() *Outcome) *task {
-	t := &task{}
+	t, number := &task{}, len(r.started)
 	r.started = append(r.started, t)
 	finish := func() {
 		start, o := time.Now(), known
@@ -200,7 +199,7 @@ func (r *run) start(ctx context.Context, c *sls.Chunk, known *Outcome, work func
 		if o.Chunk, o.parallel = c, t.done != nil; o.Name == "" {
 			o.Name = c.Name
 		}
-		o.start, o.duration = start, time.Since(start)
+		o.number, o.start, o.duration = number, start, time.Since(start)
 		if r.After != nil {
 			if err := r.After(ctx, o); err != nil {
 				o.Verdict, o.Comment = Failed, o.Comment+"\n"+err.Error()

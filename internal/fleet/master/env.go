@@ -25,6 +25,9 @@ type Asker struct {
 
 	supplied bool // the minion chose the arguments, so its targets may hold no pillar pattern
 	renders  int  // how many renders of pillar are waiting for this
+
+	calls int              // how many calls of runners are waiting for this
+	onJob func(jid string) // if set, it is told of each job before that starts
 }
 
 type askerKey struct{}
@@ -49,6 +52,8 @@ type Env struct {
 
 	opts, grains *data.Map
 	functions    func() *fn.Registry
+	caller       *Env // set if the master stands in for a minion; it gets the notices
+	withPillar   bool // and has a pillar of its own
 
 	mu      sync.Mutex
 	notices []string
@@ -101,6 +106,9 @@ func (e *Env) RefreshGrains(context.Context) error {
 
 // Notify implements fn.Env.
 func (e *Env) Notify(notice string) {
+	if e.caller != nil {
+		e.caller.Notify(notice)
+	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if !slices.Contains(e.notices, notice) {
@@ -153,8 +161,5 @@ func (f ownFleet) Publish(ctx context.Context, call fn.PeerCall) (fn.PeerAnswer,
 	return answer.Decode(), err
 }
 
-func (ownFleet) RenderPillar(context.Context, fn.PillarRequest) (*data.Map, error) {
-	return nil, errOnMaster
-}
 func (ownFleet) RefreshPillar(context.Context) error             { return errOnMaster }
 func (ownFleet) MineChange(context.Context, fn.MineChange) error { return errOnMaster }

@@ -97,6 +97,7 @@ func (c *member) claim(ctx context.Context, newcomer *session) error {
 	if m.catchUp(ctx) != nil {
 		return errNotServing
 	}
+	m.Reactor.AwaitReady(ctx)
 	if minion := m.Roster.Get(p.ID); minion != nil && minion.Relay != nil {
 		// If the holder's member cannot be reached, it ends the session when it sees this one in the store.
 		reply, _ := c.node.Ask(ctx, minion.Run, &wire.Errand{Task: &wire.Errand_Challenge{Challenge: p.ID}})
@@ -166,6 +167,9 @@ func (c *member) adopt(job *wire.Forward) (err error) {
 	timeout := time.Duration(job.GetTimeoutMs()) * time.Millisecond
 	if job.GetWave() {
 		return c.master.Jobs.AdoptWave(jobs.Wave{JID: job.GetJid(), IDs: job.GetIds(), Target: matcher, Timeout: timeout, Repeat: job.GetRepeat()})
+	}
+	if job.GetRepeat() {
+		return c.master.Jobs.AdoptResent(jobs.Wave{JID: job.GetJid(), IDs: job.GetIds(), Target: matcher, Timeout: timeout, Repeat: true})
 	}
 	return c.master.Jobs.Adopt(job.GetJid(), job.GetIds(), matcher, timeout)
 }

@@ -23,6 +23,7 @@ import (
 	"github.com/brine-fleet/brine/internal/fleet/master/events"
 	"github.com/brine-fleet/brine/internal/fleet/master/jobs"
 	"github.com/brine-fleet/brine/internal/fleet/master/keys"
+	"github.com/brine-fleet/brine/internal/fleet/master/reactor"
 	"github.com/brine-fleet/brine/internal/fleet/master/rollout"
 	"github.com/brine-fleet/brine/internal/fleet/master/roster"
 	"github.com/brine-fleet/brine/internal/fleet/master/tree"
@@ -30,6 +31,7 @@ import (
 	"github.com/brine-fleet/brine/internal/fleet/store"
 	"github.com/brine-fleet/brine/internal/fleet/transfer"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
+	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
 const (
@@ -46,6 +48,7 @@ type Master struct {
 	Jobs      *jobs.Tracker
 	Rollouts  *rollout.Set
 	Audit     *audit.Record
+	Reactor   *reactor.Reactor
 	Events    *events.Bus
 	Files     *files.Server
 	Transfers *transfer.Server
@@ -64,6 +67,10 @@ type Master struct {
 	stop   context.CancelFunc
 	opened time.Time
 
+	ownGrains      *data.Map
+	collectsGrains sync.Once
+	background     background
+
 	log        *slog.Logger
 	store      *store.Store
 	member     *member // nil for a lone master
@@ -80,6 +87,8 @@ type Master struct {
 type Parts struct {
 	Modules *fn.Registry // for pillar's templates
 	Runners *fn.Registry
+	Wheel   *fn.Registry
+	Grains  func(context.Context, *data.Map) *data.Map // the host's own, given the options
 
 	// OnlyReads reports whether a runner changes nothing, so that its calls need not be kept as jobs. It may be nil.
 	OnlyReads func(runner string) bool
@@ -144,6 +153,7 @@ func Open(cfg *config.Master, parts Parts, log *slog.Logger) (_ *Master, err err
 	if m.compiler, err = pillar.NewCompiler(&cfg.Common, m.extensions.Pillar, log); err != nil {
 		return nil, err
 	}
+	m.openReactor()
 	if m.listener, err = listen(cfg); err != nil {
 		return nil, err
 	}
@@ -187,8 +197,13 @@ func (m *Master) Serve(ctx context.Context) error {
 	chores.Go(func() { m.timetable.run(ctx) })
 	chores.Go(func() { m.compiler.Run(ctx) })
 	chores.Go(func() { m.runCache(ctx) })
+	awaitReactor := m.Reactor.Start(ctx)
+	if m.member == nil { // A member waits for it as each minion arrives, since it may take a quorum.
+		m.Reactor.AwaitReady(ctx)
+	}
 	chores.Go(func() {
 		<-ctx.Done()
+		awaitReactor() // First, or a reaction could find its minion's session ended, and be given up.
 		m.Jobs.Stopping()
 		m.stop()
 		server.Stop()
@@ -256,6 +271,7 @@ func (m *Master) Close() {
 	m.stop()
 	m.flushAudit()
 	m.closeEvents()
+	m.background.stop()
 	m.member.leave()
 	m.pillars.workers.Wait()
 	m.extensions.Close()

@@ -22,6 +22,7 @@ type Job struct {
 	*Resolution
 	Calls   []*wire.Call
 	Rollout *wire.Rollout // nil if it goes to all at once
+	JID     string        // empty for a new one
 
 	timeout  time.Duration
 	retryOf  string
@@ -173,7 +174,7 @@ func (m *Master) resolveRetry(ctx context.Context, j *Job, evenLost bool) error 
 // Send starts a prepared job. The caller must Close the watch; the job goes on regardless.
 func (m *Master) Send(j *Job, user string) (*jobs.Watch, error) {
 	order := j.order(j.Calls, user, j.timeout)
-	order.Rollout, order.RetryOf = j.Rollout, j.retryOf
 	order.Followed = j.followed
+	order.Rollout, order.RetryOf, order.JID = j.Rollout, j.retryOf, cmp.Or(j.JID, order.JID)
 	return m.start(order)
 }

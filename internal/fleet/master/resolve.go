@@ -44,6 +44,7 @@ type Resolution struct {
 	below          *tree.View // nil if syndics were not looked at
 	explain        string
 	explainedBelow []*wire.Explanation
+	newJID         func() string // nil unless the asker is to be told of jobs
 }
 
 // A query is how a target is to be resolved.
@@ -104,6 +105,13 @@ func (m *Master) resolve(ctx context.Context, spec target.Spec, q query) (*Resol
 
 func (m *Master) parse(ctx context.Context, spec target.Spec, q query) (_ *Resolution, err error) {
 	r, supplied := &Resolution{Spec: spec, groups: q.groups, explain: q.explain}, AskerOf(ctx).supplied
+	if onJob := AskerOf(ctx).onJob; onJob != nil {
+		r.newJID = func() string {
+			jid := m.Jobs.NewJID()
+			onJob(jid)
+			return jid
+		}
+	}
 	var fault error
 	if r.groups == nil {
 		r.groups, fault = m.nodegroups.current()
@@ -225,8 +233,12 @@ func (m *Master) Start(r *Resolution, calls []*wire.Call, user string, timeout t
 }
 
 func (r *Resolution) order(calls []*wire.Call, user string, timeout time.Duration) jobs.Order {
+	jid := ""
+	if r.newJID != nil {
+		jid = r.newJID()
+	}
 	return jobs.Order{
-		Spec: r.Spec, Target: r.Target, Nodegroups: r.packedGroups(), Minions: r.Minions, NoSuch: r.NoSuch,
+		JID: jid, Spec: r.Spec, Target: r.Target, Nodegroups: r.packedGroups(), Minions: r.Minions, NoSuch: r.NoSuch,
 		Calls: calls, User: user, Timeout: timeout,
 	}
 }

@@ -15,6 +15,7 @@ type RunnerJob struct {
 	JID string
 	Env *Env
 
+	client Client
 	call   *wire.Call
 	args   fn.Args
 	asker  Asker
@@ -24,21 +25,25 @@ type RunnerJob struct {
 
 // BeginRunner records a call as a job, on behalf of the Asker of ctx. The caller must then Run it, once.
 func (m *Master) BeginRunner(ctx context.Context, call *wire.Call) (*RunnerJob, error) {
-	return m.beginRunner(ctx, call, true)
+	return m.begin(ctx, Runner, m.Jobs.NewJID(), call, true)
 }
 
 // beginWaited is BeginRunner for a caller who waits for the result. A call that only reads is then no
 // job, so it waits for no disk, needs no quorum, and is not in the way in listings.
 func (m *Master) beginWaited(ctx context.Context, call *wire.Call) (*RunnerJob, error) {
-	return m.beginRunner(ctx, call, m.parts.OnlyReads == nil || !m.parts.OnlyReads(call.GetFunction()))
+	return m.begin(ctx, Runner, m.Jobs.NewJID(), call, m.keeps(call.GetFunction()))
 }
 
-func (m *Master) beginRunner(ctx context.Context, call *wire.Call, keep bool) (*RunnerJob, error) {
+func (m *Master) keeps(function string) bool {
+	return m.parts.OnlyReads == nil || !m.parts.OnlyReads(function)
+}
+
+func (m *Master) begin(ctx context.Context, client Client, jid string, call *wire.Call, keep bool) (*RunnerJob, error) {
 	args, err := call.Args()
 	if err != nil {
 		return nil, err
 	}
-	j := &RunnerJob{JID: m.Jobs.NewJID(), Env: m.RunnerEnv(), call: call, args: args, asker: AskerOf(ctx)}
+	j := &RunnerJob{JID: jid, Env: m.clientEnv(client), client: client, call: call, args: args, asker: AskerOf(ctx)}
 	j.Env.JID = j.JID
 	if keep {
 		if j.finish, err = m.Jobs.RecordUnsent(j.record()); err != nil {
@@ -50,10 +55,10 @@ func (m *Master) beginRunner(ctx context.Context, call *wire.Call, keep bool) (*
 	return j, nil
 }
 
-// record describes the call as Salt does: as a job of runner.NAME, for the master's id.
+// record describes the call as Salt does: as a job of runner.NAME or wheel.NAME, for the master's id.
 func (j *RunnerJob) record() *wire.JobRecord {
 	id := wire.Text(j.Env.Master.Name())
-	call := &wire.Call{Function: "runner." + j.call.GetFunction(), Positional: j.call.GetPositional(), Keyword: j.call.GetKeyword()}
+	call := &wire.Call{Function: string(j.client) + "." + j.call.GetFunction(), Positional: j.call.GetPositional(), Keyword: j.call.GetKeyword()}
 	return &wire.JobRecord{
 		Jid: j.JID, Runner: true, User: j.asker.User, Calls: []*wire.Call{call},
 		Target: &wire.Target{Type: "list", Expr: id}, Minions: []string{id}, KeyTags: []uint64{0},

@@ -38,7 +38,7 @@ const (
 // A Store is a master's open database.
 type Store struct {
 	Keys, Presence, Members, Master *Table
-	Rollouts                        *Table
+	Rollouts, Reactor               *Table
 	Facts, Pillar, Mine             Records // tables too, unless the master keeps them elsewhere
 	Jobs                            *JobLog
 	Audit                           *AuditLog
@@ -61,6 +61,7 @@ func newStore(dir string, keep Retention, r *replica) *Store {
 	s.Audit = &AuditLog{newWriter(s, auditStream, auditPrefix+markToken), keep.Audit}
 	s.Keys, s.Presence, s.Members, s.Master = s.table(KeysTable), s.table(PresenceTable), s.table("members"), s.table("master")
 	s.Rollouts = s.table("rollouts")
+	s.Reactor = s.table("reactor")
 	s.Facts, s.Pillar, s.Mine = s.table(FactsTable), s.table(PillarTable), s.table(MineTable)
 	return s
 }

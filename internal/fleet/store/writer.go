@@ -27,6 +27,7 @@ type write struct {
 
 	conditional bool // the subject must be at revision
 	revision    uint64
+	sequence    *uint64 // if set, it is given the new revision before done is called
 }
 
 // A writer commits one stream's writes in order, as many at a time as are waiting.
@@ -125,6 +126,9 @@ func (w *writer) run() {
 			w.store.replica.writeFailed(err)
 		}
 		for _, each := range writes {
+			if each.sequence != nil {
+				*each.sequence = results[each.subject].sequence
+			}
 			if results[each.subject].conflict {
 				each.done(ErrConflict)
 			} else {

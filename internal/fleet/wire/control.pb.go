@@ -464,6 +464,7 @@ type RunnerRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Call          *Call                  `protobuf:"bytes,1,opt,name=call,proto3" json:"call,omitempty"`
 	TimeoutMs     int64                  `protobuf:"varint,2,opt,name=timeout_ms,json=timeoutMs,proto3" json:"timeout_ms,omitempty"` // 0 for the master's default
+	Async         bool                   `protobuf:"varint,3,opt,name=async,proto3" json:"async,omitempty"`                          // reply with only the jid, once the call is recorded
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -512,10 +513,18 @@ func (x *RunnerRequest) GetTimeoutMs() int64 {
 	return 0
 }
 
+func (x *RunnerRequest) GetAsync() bool {
+	if x != nil {
+		return x.Async
+	}
+	return false
+}
+
 type RunnerReply struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Result        *Result                `protobuf:"bytes,1,opt,name=result,proto3" json:"result,omitempty"`
 	SaveAs        string                 `protobuf:"bytes,2,opt,name=save_as,json=saveAs,proto3" json:"save_as,omitempty"` // the caller writes the value to this file
+	Jid           string                 `protobuf:"bytes,3,opt,name=jid,proto3" json:"jid,omitempty"`                     // only for an async request
 	Next          *Call                  `protobuf:"bytes,10,opt,name=next,proto3" json:"next,omitempty"`                  // the value is one page, and this call gives the next
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -561,6 +570,13 @@ func (x *RunnerReply) GetResult() *Result {
 func (x *RunnerReply) GetSaveAs() string {
 	if x != nil {
 		return x.SaveAs
+	}
+	return ""
+}
+
+func (x *RunnerReply) GetJid() string {
+	if x != nil {
+		return x.Jid
 	}
 	return ""
 }
@@ -837,14 +853,16 @@ const file_control_proto_rawDesc = "" +
 	"\aexplain\x18\x03 \x01(\tR\aexplain\"v\n" +
 	"\fPreviewReply\x12.\n" +
 	"\tselection\x18\x01 \x01(\v2\x10.brine.SelectionR\tselection\x126\n" +
-	"\fexplanations\x18\x02 \x03(\v2\x12.brine.ExplanationR\fexplanations\"O\n" +
+	"\fexplanations\x18\x02 \x03(\v2\x12.brine.ExplanationR\fexplanations\"e\n" +
 	"\rRunnerRequest\x12\x1f\n" +
 	"\x04call\x18\x01 \x01(\v2\v.brine.CallR\x04call\x12\x1d\n" +
 	"\n" +
-	"timeout_ms\x18\x02 \x01(\x03R\ttimeoutMs\"n\n" +
+	"timeout_ms\x18\x02 \x01(\x03R\ttimeoutMs\x12\x14\n" +
+	"\x05async\x18\x03 \x01(\bR\x05async\"\x80\x01\n" +
 	"\vRunnerReply\x12%\n" +
 	"\x06result\x18\x01 \x01(\v2\r.brine.ResultR\x06result\x12\x17\n" +
-	"\asave_as\x18\x02 \x01(\tR\x06saveAs\x12\x1f\n" +
+	"\asave_as\x18\x02 \x01(\tR\x06saveAs\x12\x10\n" +
+	"\x03jid\x18\x03 \x01(\tR\x03jid\x12\x1f\n" +
 	"\x04next\x18\n" +
 	" \x01(\v2\v.brine.CallR\x04next\"T\n" +
 	"\x03Key\x12\x0e\n" +

@@ -14,9 +14,9 @@ import (
 
 type runFlags struct {
 	masterFlags
-	arguments argumentFlags
-	timeout   secondsFlag
-	doc       bool
+	arguments  argumentFlags
+	timeout    secondsFlag
+	doc, async bool
 }
 
 func runCommand() *cobra.Command {
@@ -27,6 +27,7 @@ func runCommand() *cobra.Command {
 	f.output.add(flags)
 	f.arguments.add(flags)
 	flags.VarP(&f.timeout, "timeout", "t", "how long a connected minion has to answer")
+	flags.BoolVar(&f.async, "async", false, "print the jid, and do not wait")
 	flags.BoolVarP(&f.doc, "doc", "d", false, "print the documentation of a runner, or of all")
 	return command
 }
@@ -49,9 +50,12 @@ func (f *runFlags) run(command *cobra.Command, args []string) error {
 	}
 	return f.withMaster(command, func(c *console) error {
 		for {
-			reply, err := c.CallRunner(command.Context(), &wire.RunnerRequest{Call: call, TimeoutMs: f.timeout.milliseconds()})
+			reply, err := c.CallRunner(command.Context(), &wire.RunnerRequest{Call: call, TimeoutMs: f.timeout.milliseconds(), Async: f.async})
 			if err != nil {
 				return err
+			} else if f.async {
+				c.say("Executed command with job ID: " + reply.GetJid())
+				return nil
 			}
 			notify("", reply.GetResult().GetNotices()...)
 			if path := reply.GetSaveAs(); path != "" {

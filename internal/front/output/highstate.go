@@ -37,7 +37,13 @@ func (p *page) highstate(v data.Value) error {
 		return p.nested(v)
 	}
 	for host, result := range hosts.All() {
-		if _, err := p.host(data.Str(host), result, 0); err != nil {
+		var err error
+		if call, _ := result.(*data.Map); call.Has("fun_args") && call.Has("return") { // An orchestration that was looked up.
+			err = p.highstate(call.Value("return"))
+		} else {
+			_, err = p.host(data.Str(host), result, 0)
+		}
+		if err != nil {
 			return err
 		}
 	}

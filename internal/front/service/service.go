@@ -98,6 +98,10 @@ func CheckExplained(explanations []*wire.Explanation, ids string) error {
 // CallRunner runs a function on the master.
 func (s *Service) CallRunner(ctx context.Context, user string, request *wire.RunnerRequest) (*wire.RunnerReply, error) {
 	ctx = master.WithAsker(ctx, master.Asker{User: user, Timeout: time.Duration(request.GetTimeoutMs()) * time.Millisecond})
+	if request.GetAsync() {
+		jid, err := s.master.StartCall(ctx, master.Runner, request.GetCall())
+		return &wire.RunnerReply{Jid: jid}, err
+	}
 	return s.master.CallRunner(ctx, request.GetCall())
 }
 

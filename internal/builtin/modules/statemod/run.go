@@ -31,9 +31,13 @@ func (m module) functions(env fn.Env) *fn.Registry {
 }
 
 func (m module) run(ctx context.Context, s *scope, a scopeArgs, chunks []*sls.Chunk, wanted func(*sls.Chunk) bool) (fn.Result, error) {
-	runner := state.Runner{Env: s, Registry: m.states(), Functions: m.functions(s), Mock: a.Mock, After: s.after}
+	runner := state.Runner{Env: s, Registry: m.states(), Functions: m.functions(s), Mock: a.Mock}
 	if wanted == nil {
 		s.prefetch(ctx, chunks)
+	}
+	runner.After = func(ctx context.Context, o *state.Outcome) error {
+		defer s.announce(ctx, o, len(chunks))
+		return s.after(ctx, o)
 	}
 	report := runner.Run(ctx, chunks, wanted)
 	var result fn.Result

@@ -41,7 +41,7 @@ func NewSet(life context.Context, fleet Fleet, tracker *jobs.Tracker, s *store.S
 
 // Start records an order that has a Rollout, and drives it. The caller must Close the watch.
 func (s *Set) Start(o jobs.Order) (*jobs.Watch, error) {
-	o.JID, o.Rollout.TimeoutMs, o.Rollout.Nodegroups = s.tracker.NewJID(), o.Timeout.Milliseconds(), o.Nodegroups
+	o.JID, o.Rollout.TimeoutMs, o.Rollout.Nodegroups = cmp.Or(o.JID, s.tracker.NewJID()), o.Timeout.Milliseconds(), o.Nodegroups
 	watch := jobs.NewWatch(o.JID, len(o.Minions)+len(o.NoSuch))
 	for _, id := range o.NoSuch {
 		watch.Deliver(&wire.Outcome{Id: id, Kind: wire.Outcome_NO_SUCH_MINION})
