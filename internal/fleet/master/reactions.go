@@ -13,7 +13,7 @@ import (
 )
 
 func (m *Master) openReactor() {
-	m.Reactor = reactor.New(&m.Config.Reactor, reactorHost{rolloutFleet{m}}, m.Events, m.Jobs, m.store.Reactor, m.log)
+	m.Reactor = reactor.New(&m.Config.Reactor, reactorHost{rolloutFleet{m}}, m.Events, m.Jobs, m.store, m.log)
 }
 
 // reactorHost is the master as a reactor.Host.

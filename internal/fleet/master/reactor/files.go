@@ -101,7 +101,11 @@ func plan(ctx context.Context, env fn.Env, entry, tag string, payload *data.Map)
 		for _, warning := range r.warnings {
 			p.Warnings = append(p.Warnings, Fault{File: s.name, Cause: warning})
 		}
-		p.Reactions = slices.Concat(p.Reactions, reactions)
+		if len(p.Reactions)+len(reactions) <= maxReactions {
+			p.Reactions = slices.Concat(p.Reactions, reactions)
+		} else {
+			p.Faults = append(p.Faults, Fault{File: s.name, Cause: fmt.Sprintf("it gives one event more than %d reactions", maxReactions)})
+		}
 	}
 	return p
 }

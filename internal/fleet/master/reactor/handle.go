@@ -1,6 +1,7 @@
 package reactor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,10 +24,14 @@ import (
 const renderLimit = 5 * time.Minute
 
 // handle takes an event through its reactions. promised holds the jids from before a restart.
-func (s *shift) handle(ctx context.Context, event events.Event, promised map[string]string) {
+func (s *shift) handle(ctx context.Context, event events.Event, promised map[uint64]string) {
 	defer func() { <-s.room }()
 	reactions, err := s.reactionsTo(ctx, event)
+	if err == nil {
+		err = s.promises.Acquire(ctx, int64(len(reactions)))
+	}
 	if err == nil && len(reactions) > 0 {
+		defer s.promises.Release(int64(len(reactions)))
 		err = s.react(ctx, event, reactions, promised)
 	}
 	if err != nil {
@@ -48,7 +53,7 @@ func (s *shift) reactionsTo(ctx context.Context, event events.Event) ([]Reaction
 		return nil, context.Cause(ctx)
 	}
 	if len(p.Faults) > 0 { // Nor are they if a template could not ask the cluster.
-		if err := s.table.Sync(ctx); err != nil {
+		if err := s.store.Sync(ctx); err != nil {
 			return nil, err
 		}
 	}
@@ -69,19 +74,23 @@ func causeOf(event events.Event) string {
 		return event.Tag
 	}
 	jid, _ := event.Data.Value("jid").(string)
-	return jid
+	return cmp.Or(event.Cause, jid)
 }
 
-func (s *shift) react(ctx context.Context, event events.Event, reactions []Reaction, promised map[string]string) error {
+func (s *shift) react(ctx context.Context, event events.Event, reactions []Reaction, promised map[uint64]string) error {
 	about, _ := event.Data.Value("id").(string)
-	from, verdict := s.loops.admit(s.entry, causeOf(event), about, time.Now())
+	cause := causeOf(event)
+	from, verdict := s.loops.admit(s.entry, cause, about, time.Now())
+	if event.Origin == "" && cause == "" && (about != "" || strings.HasPrefix(event.Tag, "minion/refresh/")) {
+		verdict = s.loops.admitUntraced(s.entry, event.Tag, about, time.Now())
+	}
 	if verdict == stopNow {
 		s.reportLoop(event, about)
 	}
 	if verdict != proceed {
 		return nil
 	}
-	jids := make(map[string]string, len(reactions))
+	jids := make(map[uint64]string, len(reactions))
 	for _, r := range reactions {
 		if jids[r.key] = promised[r.key]; jids[r.key] == "" {
 			jids[r.key] = s.tracker.NewJID()

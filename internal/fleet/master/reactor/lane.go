@@ -7,6 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/brine-fleet/brine/internal/fleet/master/events"
 	"github.com/brine-fleet/brine/internal/lang/data"
 	"github.com/brine-fleet/brine/internal/lang/glob"
@@ -15,6 +17,9 @@ import (
 const (
 	// maxOpen bounds the events that an entry has in hand. At that it stops reading, and the rest wait in the store.
 	maxOpen = 512
+
+	// maxReactions bounds the reactions of those events, so that their jids fit in the ledger's one record.
+	maxReactions = 10_000
 
 	// patrolEvery is how often an entry that is not this member's is looked at.
 	patrolEvery, firstPause = time.Second, 50 * time.Millisecond
@@ -41,29 +46,40 @@ type shift struct {
 	run      string
 	end      context.CancelCauseFunc
 	room     chan struct{}
+	promises *semaphore.Weighted
 	handlers sync.WaitGroup
 }
 
-// take returns the lane's ledger, or nil while another member has it.
+// take returns the lane's ledger, or nil while it is another member's. Only the member that leads
+// the job log takes one that is free, so that entries stay together and a loop through several is seen.
 func (l *lane) take() (*ledger, error) {
-	own, others := l.host.Runs()
-	isOthers := func(book *ledger) bool {
-		holder := book.record.GetRun()
-		alive, foundGone := slices.Contains(others, holder), l.suspect == holder
-		if l.suspect = holder; alive {
-			l.suspect = ""
-		}
-		return own != "" && holder != "" && holder != own && (alive || !foundGone)
-	}
-	book, err := loadLedger(l.table, l.entry)
-	if err != nil || isOthers(book) {
+	book, err := loadLedger(l.store.Reactor, l.entry)
+	if err != nil {
 		return nil, err
+	}
+	own, others := l.host.Runs()
+	holder, suspect := book.record.GetRun(), l.suspect
+	if l.suspect = ""; own != "" && holder != "" && holder != own {
+		if slices.Contains(others, holder) {
+			return nil, nil
+		} else if l.suspect = holder; suspect != holder { // It must be found gone twice.
+			return nil, nil
+		}
+	}
+	mine := holder == own || l.store.LeadsJobs()
+	if !mine && (holder != "" || book.knows(l.patterns)) {
+		return nil, nil
+	} else if !mine {
+		own = "" // It only marks where the new patterns start.
 	}
 	now, err := l.events.Position()
 	if err == nil {
 		err = book.take(own, l.patterns, now) // If this member's replica was behind, this fails.
 	}
-	return book, err
+	if err != nil || !mine {
+		return nil, err
+	}
+	return book, nil
 }
 
 // run reacts whenever the entry is this member's, until ctx ends. It calls settled once some member has the entry.
@@ -93,6 +109,7 @@ func (l *lane) run(ctx context.Context, settled func()) {
 func (l *lane) work(life context.Context, book *ledger) error {
 	ctx, end := context.WithCancelCause(life)
 	s := &shift{lane: l, life: life, ledger: book, run: book.record.GetRun(), end: end, room: make(chan struct{}, maxOpen)}
+	s.promises = semaphore.NewWeighted(maxReactions)
 	at := book.resumeAt()
 	s.handlers.Go(func() { end(book.keepSaved(ctx)) })
 	s.handlers.Go(func() { end(s.watchRun(ctx)) })
@@ -130,35 +147,40 @@ func (s *shift) watchRun(ctx context.Context) (err error) {
 func (s *shift) listen(ctx context.Context, at events.Position) error {
 	since := s.ledger.record.GetSince()
 	for {
-		err := s.events.Listen(ctx, at, func(batch []events.Event) error {
-			stale := 0
+		err := s.events.ListenFor(ctx, at, s.fits, func(batch []events.Event, through events.Position) error {
 			for _, event := range batch {
-				wanted := s.wants(event, since)
-				tooOld := wanted && time.Since(event.Time) > s.config.MaxAge
-				jids, due := s.ledger.reach(at, event.Position, wanted)
-				if at = event.Position; due && tooOld {
-					s.ledger.close(at)
-					stale++
-				} else if due {
-					if err := enter(ctx, s.room); err != nil {
-						return err
-					}
-					s.handlers.Go(func() { s.handle(ctx, event, jids) })
+				if err := s.dispatch(ctx, event, at, s.wants(event, since)); err != nil {
+					return err
 				}
+				at = event.Position
 			}
-			if stale > 0 {
-				s.report(Fault{File: s.entry, Cause: "events older than reactor_max_age were passed over"}, "")
-			}
+			at = through
+			s.ledger.pass(at)
 			return nil
 		})
 		expired, isExpired := errors.AsType[*events.ExpiredError](err)
 		if !isExpired {
 			return err
 		}
-		s.report(Fault{File: s.entry, Cause: "some events expired before they could be reacted to"}, "")
+		s.report(Fault{File: s.entry, Cause: "some events expired before it had read them"}, "")
 		at = expired.Oldest
-		s.ledger.skipTo(at)
+		s.ledger.pass(at)
 	}
+}
+
+// dispatch has an event handled, unless that is done already. before is the position that it follows.
+func (s *shift) dispatch(ctx context.Context, event events.Event, before events.Position, wanted bool) error {
+	jids, due := s.ledger.reach(before, event.Position, wanted)
+	if due && time.Since(event.Time) > s.config.MaxAge {
+		s.ledger.close(event.Position)
+		s.report(Fault{File: s.entry, Cause: "events older than reactor_max_age were passed over"}, event.Tag)
+	} else if due {
+		if err := enter(ctx, s.room); err != nil {
+			return err
+		}
+		s.handlers.Go(func() { s.handle(ctx, event, jids) })
+	}
+	return nil
 }
 
 func enter(ctx context.Context, room chan<- struct{}) error {
@@ -168,6 +190,10 @@ func enter(ctx context.Context, room chan<- struct{}) error {
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
+}
+
+func (l *lane) fits(tag string) bool {
+	return slices.ContainsFunc(l.globs, func(pattern glob.Pattern) bool { return pattern.Match(tag) })
 }
 
 // wants reports whether an event fits a pattern that was configured before it.

@@ -31,6 +31,8 @@ type ledger struct {
 	record  *wire.ReactorLedger // but for the open events
 	open    map[events.Position]*wire.OpenEvent
 	changes int
+
+	inherited map[events.Position]*wire.OpenEvent // the open events of an earlier shift that have yet to be read again
 }
 
 func loadLedger(table *store.Table, entry string) (*ledger, error) {
@@ -40,6 +42,7 @@ func loadLedger(table *store.Table, entry string) (*ledger, error) {
 	for _, each := range l.record.GetOpen() {
 		l.open[events.Position(each.GetPosition())] = each
 	}
+	l.inherited = maps.Clone(l.open)
 	return l, err
 }
 
@@ -79,7 +82,7 @@ func (l *ledger) resumeAt() events.Position {
 }
 
 // reach notes that an event was read, and returns whether it is to be handled, with the jids that it has been given.
-func (l *ledger) reach(before, at events.Position, wanted bool) (jids map[string]string, due bool) {
+func (l *ledger) reach(before, at events.Position, wanted bool) (jids map[uint64]string, due bool) {
 	l.change(func() {
 		each, isNew := l.open[at], uint64(at) > l.record.GetRead()
 		l.record.Read = max(l.record.GetRead(), uint64(at))
@@ -90,23 +93,34 @@ func (l *ledger) reach(before, at events.Position, wanted bool) (jids map[string
 			l.open[at] = &wire.OpenEvent{Before: uint64(before), Position: uint64(at)}
 		}
 		jids = maps.Clone(each.GetJids())
+		delete(l.inherited, at)
 	})
 	return jids, due
 }
 
-// skipTo gives up the events up to a position.
-func (l *ledger) skipTo(at events.Position) {
+// pass notes that all up to a position is read. An open event that did not come again has expired, or no longer fits.
+func (l *ledger) pass(at events.Position) {
 	l.change(func() {
 		l.record.Read = max(l.record.GetRead(), uint64(at))
-		maps.DeleteFunc(l.open, func(position events.Position, each *wire.OpenEvent) bool {
-			l.open[position] = &wire.OpenEvent{Before: max(each.GetBefore(), uint64(at)), Position: each.GetPosition(), Jids: each.GetJids()}
-			return position <= at
-		})
+		for position := range l.inherited {
+			if position <= at {
+				delete(l.inherited, position)
+				delete(l.open, position)
+			}
+		}
+	})
+}
+
+// knows reports whether the ledger has a start for each of some patterns.
+func (l *ledger) knows(patterns []string) bool {
+	return !slices.ContainsFunc(patterns, func(pattern string) bool {
+		_, known := l.record.GetSince()[pattern]
+		return !known
 	})
 }
 
 // promise returns when the jids of an event's reactions are synced.
-func (l *ledger) promise(at events.Position, jids map[string]string) error {
+func (l *ledger) promise(at events.Position, jids map[uint64]string) error {
 	l.change(func() {
 		l.open[at] = &wire.OpenEvent{Before: l.open[at].GetBefore(), Position: uint64(at), Jids: jids}
 	})

@@ -9,6 +9,9 @@ import (
 // loopWindow is the time in which reactor_loop_limit counts.
 const loopWindow = time.Minute
 
+// untracedFactor times that limit holds for events that cannot be traced to a job.
+const untracedFactor = 10
+
 // maxRemembered bounds the jobs whose causes are known, and the sources that are counted, to twice this.
 const maxRemembered = 50_000
 
@@ -24,8 +27,8 @@ type tally struct {
 	count int
 }
 
-func (t *tally) add(now time.Time, window time.Duration) int {
-	if now.Sub(t.since) > window {
+func (t *tally) add(now time.Time) int {
+	if now.Sub(t.since) > loopWindow {
 		*t = tally{since: now}
 	}
 	t.count++
@@ -59,12 +62,13 @@ func (r *recent[K, V]) put(key K, value V) {
 }
 
 // loops tells a reaction that feeds itself from one that is merely busy, by following jobs to the
-// events that they cause. Events that no reaction caused are never counted, however many there are.
+// events that they cause. A burst of events that no reaction caused is no loop, however large.
 type loops struct {
 	limit int
 
-	mu   sync.Mutex
-	jobs recent[string, lineage]
+	mu       sync.Mutex
+	jobs     recent[string, lineage]
+	untraced recent[[3]string, *tally]
 }
 
 // A verdict says whether an event may be reacted to.
@@ -97,11 +101,31 @@ func (l *loops) admit(entry, cause, minion string, now time.Time) (lineage, verd
 	if c.rounds[key] == nil {
 		c.rounds[key] = &tally{}
 	}
-	if c.stopped = c.rounds[key].add(now, loopWindow) > l.limit; c.stopped {
+	if c.stopped = c.rounds[key].add(now) > l.limit; c.stopped {
 		c.rounds = nil
 		return from, stopNow
 	}
 	return from, proceed
+}
+
+// admitUntraced judges one of the master's own events about one minion, such as a change of its key.
+// Those name no job, so only their rate can tell of a loop.
+func (l *loops) admitUntraced(entry, tag, minion string, now time.Time) verdict {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	key := [3]string{entry, tag, minion}
+	t, counted := l.untraced.get(key)
+	if !counted {
+		t = &tally{}
+		l.untraced.put(key, t)
+	}
+	switch over := t.add(now) - untracedFactor*l.limit; {
+	case over == 1:
+		return stopNow
+	case over > 1:
+		return stopped
+	}
+	return proceed
 }
 
 // note remembers where a job comes from.

@@ -1,6 +1,8 @@
 package reactor
 
 import (
+	"crypto/sha256"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"slices"
@@ -31,7 +33,7 @@ type Reaction struct {
 	Request  *wire.JobRequest // for a local one; it lacks the call
 
 	label string // the ID without what was printed into it, for the log
-	key   string // the same whenever the event is rendered again
+	key   uint64 // the same whenever the event is rendered again
 }
 
 // A reader turns one rendered file into reactions. It decides on the document's shape while that
@@ -63,12 +65,14 @@ func (r *reader) read(rendered data.Value) (reactions []Reaction, err error) {
 	if err != nil {
 		return nil, errors.New(strings.NewReplacer("<data>: ", "", " in SLS ''", "").Replace(err.Error()))
 	}
+	sum := sha256.Sum256([]byte(r.file))
+	fileKey := binary.BigEndian.Uint64(sum[:])
 	for i, c := range chunks {
 		reaction, err := r.reaction(c)
 		if err != nil {
 			return nil, fmt.Errorf("reaction '%s': %w", c.ID, err)
 		}
-		reaction.key = fmt.Sprintf("%s#%d", r.file, i)
+		reaction.key = fileKey + uint64(i)
 		reactions = append(reactions, reaction)
 	}
 	return reactions, nil

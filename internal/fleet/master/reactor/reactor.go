@@ -76,7 +76,7 @@ type Reactor struct {
 	host    Host
 	events  *events.Bus
 	tracker *jobs.Tracker
-	table   *store.Table
+	store   *store.Store
 	log     *slog.Logger
 
 	lanes   []*lane
@@ -89,8 +89,8 @@ type Reactor struct {
 }
 
 // New returns a reactor that has yet to start.
-func New(cfg *config.Reactor, host Host, bus *events.Bus, tracker *jobs.Tracker, table *store.Table, log *slog.Logger) *Reactor {
-	r := &Reactor{config: cfg, host: host, events: bus, tracker: tracker, table: table, log: log, loops: loops{limit: cfg.LoopLimit}}
+func New(cfg *config.Reactor, host Host, bus *events.Bus, tracker *jobs.Tracker, s *store.Store, log *slog.Logger) *Reactor {
+	r := &Reactor{config: cfg, host: host, events: bus, tracker: tracker, store: s, log: log, loops: loops{limit: cfg.LoopLimit}}
 	r.ready = make(chan struct{})
 	for _, rule := range cfg.Rules {
 		for _, entry := range rule.Files {
@@ -141,18 +141,18 @@ func (r *Reactor) AwaitReady(ctx context.Context) {
 
 // sweep forgets the entries that are no longer configured, so that one which comes back starts afresh.
 func (r *Reactor) sweep(ctx context.Context) {
-	if r.table.Shared() {
+	if r.store.Reactor.Shared() {
 		select {
 		case <-time.After(sweepAfter):
 		case <-ctx.Done():
 			return
 		}
 	}
-	ledgers, _ := store.Load[wire.ReactorLedger](r.table) // What is left is bounded by reactor_max_age.
+	ledgers, _ := store.Load[wire.ReactorLedger](r.store.Reactor) // What is left is bounded by reactor_max_age.
 	_, others := r.host.Runs()
 	for entry, book := range ledgers {
 		if !slices.Contains(others, book.GetRun()) && !slices.ContainsFunc(r.lanes, func(l *lane) bool { return l.entry == entry }) {
-			_ = r.table.Delete(entry).Wait()
+			_ = r.store.Reactor.Delete(entry).Wait()
 		}
 	}
 }
@@ -165,7 +165,7 @@ func (r *Reactor) plan(ctx context.Context, entry, tag string, payload *data.Map
 // Try returns what the reactor would do about an event. It starts nothing, but templates do run.
 func (r *Reactor) Try(ctx context.Context, tag string, payload *data.Map) (all Plan) {
 	for _, l := range r.lanes {
-		if slices.ContainsFunc(l.globs, func(p glob.Pattern) bool { return p.Match(tag) }) {
+		if l.fits(tag) {
 			p := r.plan(ctx, l.entry, tag, payload)
 			all = Plan{append(all.Reactions, p.Reactions...), append(all.Faults, p.Faults...), append(all.Warnings, p.Warnings...)}
 		}
