@@ -71,7 +71,7 @@ func call(ctx context.Context, env fn.Env, function string, args fn.Args) (fn.Re
 	}
 	own := caller.Own()
 	args.Keyword.Set("concurrent", true) // Orchestrations do not exclude each other.
-	result, err := own.Functions().Call(fn.WithJob(ctx, fn.Job{JID: caller.JID, Function: "state.orchestrate"}), own, function, args)
+	result, err := own.Functions().Call(ctx, own, function, args)
 	result.Value, result.Retcode = data.MapOf(own.Opts().Value("id"), result.Value), min(result.Retcode, 1)
 	return result, err
 }

@@ -30,6 +30,8 @@ const (
 // what ended commands left in their own sessions. A daemon that an ended command started is not
 // among them, nor is a program of Start or RunDetached. The zero Family is ready to use.
 type Family struct {
+	Job string // its jid, which its commands can tell; set it before the first starts
+
 	mu      sync.Mutex
 	name    string
 	count   int
@@ -83,7 +85,7 @@ func (f *Family) start(cmd *exec.Cmd, marked bool, pipes []*os.File, begin func(
 		return nil, context.Canceled
 	}
 	if f.count++; f.name == "" {
-		f.name = rand.Text()
+		f.name = f.Job + "-" + rand.Text()
 	}
 	if marked {
 		m.mark = f.name + "." + strconv.Itoa(f.count)
@@ -131,6 +133,12 @@ func (f *Family) state() (doomed, sparing bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	return f.doomed, f.sparing
+}
+
+// JobAbove returns the jid of the job among whose commands this process is, or "".
+func JobAbove() string {
+	jid, _, _ := strings.Cut(os.Getenv(MarkVariable), "-")
+	return jid
 }
 
 // Gave reports whether a value of MarkVariable is that of one of the family's commands.

@@ -68,6 +68,7 @@ func (m *Master) queueFor(ctx context.Context, id string, sent *wire.MinionEvent
 		m.log.Warn("refused a minion's event", "minion", id, "tag", wire.Clip(sent.GetTag(), wire.MaxName))
 		return events.Failed(err)
 	}
+	event.Cause = wire.Clip(sent.GetCause(), wire.MaxName)
 	return m.Events.Queue(event)
 }
 
@@ -99,7 +100,12 @@ func (f ownFleet) FireEvent(ctx context.Context, event fn.Event) error {
 	if event.Bare != nil {
 		event.Data = data.MapOf("data", event.Bare)
 	}
-	return f.Master.Events.Store(ctx, events.Event{Tag: event.Tag, Data: event.Data})
+	cause := fn.JobOf(ctx).JID
+	if onJob := AskerOf(ctx).onJob; onJob != nil && cause == "" { // A reactor file's template fires it.
+		cause = f.Master.Jobs.NewJID()
+		onJob(cause)
+	}
+	return f.Master.Events.Store(ctx, events.Event{Tag: event.Tag, Data: event.Data, Cause: cause})
 }
 
 // authEventBytes is about what a salt/auth event takes, beside its id.

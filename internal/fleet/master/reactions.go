@@ -19,10 +19,10 @@ func (m *Master) openReactor() {
 // reactorHost is the master as a reactor.Host.
 type reactorHost struct{ rolloutFleet }
 
-func (h reactorHost) Env(ctx context.Context) (context.Context, fn.Env) {
+func (h reactorHost) Env(ctx context.Context, onJob func(string)) (context.Context, fn.Env) {
 	env := h.RunnerEnv().Own()
 	env.withPillar = false
-	return WithAsker(ctx, Asker{User: reactor.User}), env
+	return WithAsker(ctx, Asker{User: reactor.User, onJob: onJob}), env
 }
 
 func (h reactorHost) Send(ctx context.Context, a reactor.Attempt) error {

@@ -67,7 +67,8 @@ func (j *RunnerJob) record() *wire.JobRecord {
 
 // Run calls the runner. ctx need not be the one that began it.
 func (j *RunnerJob) Run(ctx context.Context) (fn.Result, error) {
-	result, err := j.Env.Functions().Call(WithAsker(ctx, j.asker), j.Env, j.call.GetFunction(), j.args)
+	ctx = fn.WithJob(WithAsker(ctx, j.asker), fn.Job{JID: j.JID, Function: j.call.GetFunction()})
+	result, err := j.Env.Functions().Call(ctx, j.Env, j.call.GetFunction(), j.args)
 	j.conclude(result, err)
 	return result, err
 }

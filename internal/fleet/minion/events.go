@@ -1,6 +1,7 @@
 package minion
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"time"
@@ -9,6 +10,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/engine/process"
 	"github.com/brine-fleet/brine/internal/fleet/link"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
 )
@@ -22,6 +24,7 @@ func (r remote) FireEvent(ctx context.Context, event fn.Event) error {
 	}
 	request, err := wire.NewMinionEvent(event)
 	if err == nil {
+		request.Cause = wire.Text(cmp.Or(fn.JobOf(ctx).JID, process.JobAbove()))
 		_, err = ask(r, func(c *link.Conn) (*wire.Empty, error) { return nil, c.FireEvent(ctx, request) })
 	}
 	return err

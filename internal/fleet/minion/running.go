@@ -81,6 +81,7 @@ func (a *Agent) admit(ctx context.Context, about *wire.Job, extra *data.Map, sen
 		return nil
 	}
 	j := &runningJob{agent: a, about: about, extra: extra, sender: sender, life: ctx, ended: make(chan struct{}), cleared: make(chan struct{})}
+	j.family.Job = about.GetJid()
 	ctx = fn.WithLive(process.WithFamily(ctx, &j.family), j.output.add)
 	j.ctx, j.cancel = context.WithCancelCause(fn.WithDaemon(ctx, ownDaemon{a, j}))
 	t.jobs = append(t.jobs, j)

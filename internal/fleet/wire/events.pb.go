@@ -114,6 +114,7 @@ type MinionEvent struct {
 	Tag           string                 `protobuf:"bytes,1,opt,name=tag,proto3" json:"tag,omitempty"`
 	Data          []byte                 `protobuf:"bytes,2,opt,name=data,proto3" json:"data,omitempty"`       // msgpack
 	Preload       []byte                 `protobuf:"bytes,3,opt,name=preload,proto3" json:"preload,omitempty"` // a msgpack map; may be empty
+	Cause         string                 `protobuf:"bytes,4,opt,name=cause,proto3" json:"cause,omitempty"`     // the jid of the job that fires it, if one does
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -167,6 +168,13 @@ func (x *MinionEvent) GetPreload() []byte {
 		return x.Preload
 	}
 	return nil
+}
+
+func (x *MinionEvent) GetCause() string {
+	if x != nil {
+		return x.Cause
+	}
+	return ""
 }
 
 type MinionStart struct {
@@ -503,6 +511,7 @@ type StoredEvent struct {
 	Via           string                 `protobuf:"bytes,6,opt,name=via,proto3" json:"via,omitempty"`                               // the syndic that passed it up, under whose prefix it is delivered
 	AlsoPlain     bool                   `protobuf:"varint,7,opt,name=also_plain,json=alsoPlain,proto3" json:"also_plain,omitempty"` // it is delivered under its own tag first
 	Process       uint64                 `protobuf:"fixed64,8,opt,name=process,proto3" json:"process,omitempty"`                     // in a start event
+	Cause         string                 `protobuf:"bytes,12,opt,name=cause,proto3" json:"cause,omitempty"`                          // as in MinionEvent
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -593,6 +602,13 @@ func (x *StoredEvent) GetProcess() uint64 {
 	return 0
 }
 
+func (x *StoredEvent) GetCause() string {
+	if x != nil {
+		return x.Cause
+	}
+	return ""
+}
+
 // JobEvents points to one write in the job log, so that nothing of a job is stored twice.
 type JobEvents struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -674,11 +690,12 @@ const file_events_proto_rawDesc = "" +
 	"\brefusals\x18\x01 \x03(\v2\x1d.brine.Refusals.RefusalsEntryR\brefusals\x1a;\n" +
 	"\rRefusalsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\rR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"M\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"c\n" +
 	"\vMinionEvent\x12\x10\n" +
 	"\x03tag\x18\x01 \x01(\tR\x03tag\x12\x12\n" +
 	"\x04data\x18\x02 \x01(\fR\x04data\x12\x18\n" +
-	"\apreload\x18\x03 \x01(\fR\apreload\"=\n" +
+	"\apreload\x18\x03 \x01(\fR\apreload\x12\x14\n" +
+	"\x05cause\x18\x04 \x01(\tR\x05cause\"=\n" +
 	"\vMinionStart\x12\x18\n" +
 	"\aprocess\x18\x01 \x01(\x06R\aprocess\x12\x14\n" +
 	"\x05again\x18\x02 \x01(\bR\x05again\"P\n" +
@@ -700,7 +717,7 @@ const file_events_proto_rawDesc = "" +
 	"\n" +
 	"EventBatch\x12*\n" +
 	"\x06events\x18\x01 \x03(\v2\x12.brine.StoredEventR\x06events\x12\x16\n" +
-	"\x06cursor\x18\x02 \x01(\x04R\x06cursor\"\xd3\x01\n" +
+	"\x06cursor\x18\x02 \x01(\x04R\x06cursor\"\xe9\x01\n" +
 	"\vStoredEvent\x12\x10\n" +
 	"\x03tag\x18\x01 \x01(\tR\x03tag\x12\x12\n" +
 	"\x04data\x18\x02 \x01(\fR\x04data\x12\x16\n" +
@@ -710,7 +727,8 @@ const file_events_proto_rawDesc = "" +
 	"\x03via\x18\x06 \x01(\tR\x03via\x12\x1d\n" +
 	"\n" +
 	"also_plain\x18\a \x01(\bR\talsoPlain\x12\x18\n" +
-	"\aprocess\x18\b \x01(\x06R\aprocess\"i\n" +
+	"\aprocess\x18\b \x01(\x06R\aprocess\x12\x14\n" +
+	"\x05cause\x18\f \x01(\tR\x05cause\"i\n" +
 	"\tJobEvents\x12\x10\n" +
 	"\x03jid\x18\x01 \x01(\tR\x03jid\x12\x14\n" +
 	"\x05count\x18\x02 \x01(\rR\x05count\x12\x1a\n" +

@@ -95,7 +95,7 @@ type OpenEvent struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Before        uint64                 `protobuf:"varint,1,opt,name=before,proto3" json:"before,omitempty"` // listening after this position gives it again
 	Position      uint64                 `protobuf:"varint,2,opt,name=position,proto3" json:"position,omitempty"`
-	Jids          map[string]string      `protobuf:"bytes,3,rep,name=jids,proto3" json:"jids,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"` // by reaction; stored before any is started
+	Jids          map[uint64]string      `protobuf:"bytes,3,rep,name=jids,proto3" json:"jids,omitempty" protobuf_key:"fixed64,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"` // by a hash of the reaction's file and place; stored before any is started
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -144,7 +144,7 @@ func (x *OpenEvent) GetPosition() uint64 {
 	return 0
 }
 
-func (x *OpenEvent) GetJids() map[string]string {
+func (x *OpenEvent) GetJids() map[uint64]string {
 	if x != nil {
 		return x.Jids
 	}
@@ -170,7 +170,7 @@ const file_reactor_proto_rawDesc = "" +
 	"\bposition\x18\x02 \x01(\x04R\bposition\x12.\n" +
 	"\x04jids\x18\x03 \x03(\v2\x1a.brine.OpenEvent.JidsEntryR\x04jids\x1a7\n" +
 	"\tJidsEntry\x12\x10\n" +
-	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x03key\x18\x01 \x01(\x06R\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B2Z0github.com/brine-fleet/brine/internal/fleet/wireb\x06proto3"
 
 var (

@@ -23,6 +23,8 @@ type Event struct {
 	Data *data.Map
 	// Origin is the minion that sent the event, by its key. It is empty for the master's own.
 	Origin string
+	// Cause is the jid of the job that fired it, if one says so. The reactor finds loops by it.
+	Cause string
 
 	// The bus sets these.
 	Position Position // listening after it gives the events that follow this one
@@ -94,5 +96,5 @@ func toStored(event Event) (*wire.StoredEvent, error) {
 		event.Data = &data.Map{}
 	}
 	packed, err := data.Pack(event.Data)
-	return &wire.StoredEvent{Tag: event.Tag, Data: packed, Origin: event.Origin, TimeUs: time.Now().UnixMicro(), Process: event.process}, err
+	return &wire.StoredEvent{Tag: event.Tag, Data: packed, Origin: event.Origin, Cause: event.Cause, TimeUs: time.Now().UnixMicro(), Process: event.process}, err
 }

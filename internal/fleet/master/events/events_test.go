@@ -189,12 +189,12 @@ func TestAStartIsStoredOnceForEachProcess(t *testing.T) {
 // S10
 func TestWhichTagsAMinionMayFire(t *testing.T) {
 	for allowed, tags := range map[bool][]string{
-		true: {"myco/x", "salt/beacon/web1/load/", "salt/minion/web1/ready", "salt/state_result/web1/x", "salt/job/" + jid + "/prog/web1/3", "keys", "2027"},
+		true: {"myco/x", "salt/beacon/web1/load/", "salt/minion/web1/ready", "salt/state_result/req/web1/x", "salt/job/" + jid + "/prog/web1/3", "keys", "2027"},
 		false: {
 			"salt/auth", "salt/key", "key", jid, "minion_start", "salt/minion/web1/start", "salt/minion/web2/start", "salt/minion/web1/web2/start",
 			"salt/job/" + jid + "/new", "salt/job/" + jid + "/ret/web1", "salt/job/" + jid + "/prog/web2/3", "salt/job/" + jid + "/prog/web1/ret/web2",
 			"salt/presence/change", "salt/run/" + jid + "/ret", "salt/wheel/" + jid + "/new", "minion/refresh/web1", "syndic/s/x", "brine/events/dropped",
-			"salt/beacon/web10/load/", "salt/minion/web2/ready", "", "a\nsalt/auth", "\x1b[2J", strings.Repeat("x", wire.MaxTag+1),
+			"salt/beacon/web10/load/", "salt/minion/web2/ready", "salt/state_result/web1/web2/x", "", "a\nsalt/auth", "\x1b[2J", strings.Repeat("x", wire.MaxTag+1),
 		},
 	} {
 		for _, tag := range tags {

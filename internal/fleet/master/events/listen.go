@@ -92,6 +92,7 @@ type reader struct {
 	batch uint64
 	index int
 	time  time.Time
+	cause string
 	stamp string // made on first use
 }
 
@@ -144,6 +145,7 @@ func (r *reader) flush(through Position) error {
 func (r *reader) expand(entry *wire.StoredEvent) error {
 	r.time, r.stamp = time.UnixMicro(entry.GetTimeUs()), ""
 	if job := entry.GetJob(); job != nil {
+		r.cause = ""
 		if end := r.index + int(job.GetCount()); positionAt(r.batch, end) <= r.after {
 			r.index = end
 			return nil
@@ -151,6 +153,7 @@ func (r *reader) expand(entry *wire.StoredEvent) error {
 		return r.expandJob(job)
 	}
 	payload := func() *data.Map { return payloadOf(entry) }
+	r.cause = entry.GetCause()
 	if entry.GetVia() == "" || entry.GetAlsoPlain() {
 		r.add(entry.GetTag(), entry.GetOrigin(), payload)
 	}
@@ -178,7 +181,7 @@ func (r *reader) add(tag, origin string, payload func() *data.Map) {
 	if r.stamp == "" {
 		r.stamp = wire.Stamp(r.time)
 	}
-	event := Event{Tag: tag, Data: payload(), Origin: origin, Position: position, Time: r.time}
+	event := Event{Tag: tag, Data: payload(), Origin: origin, Cause: r.cause, Position: position, Time: r.time}
 	event.Data.Set("_stamp", r.stamp)
 	r.events = append(r.events, event)
 }

@@ -17,7 +17,7 @@ var reserved = []string{
 }
 
 // personal are the beginnings of the tags that go on with the id of the minion that they are about.
-var personal = []string{"salt/minion/", beaconPrefix, "salt/state_result/"}
+var personal = []string{"salt/minion/", beaconPrefix}
 
 const beaconPrefix = "salt/beacon/"
 
@@ -61,7 +61,12 @@ func checkMayFire(id, tag string) error {
 	if _, isReserved := cutAny(tag, reserved); isReserved || isStart || isJID(tag) || tag == "key" {
 		return fmt.Errorf("the tag %q is reserved for the master", tag)
 	}
-	if rest, isPersonal := cutAny(tag, personal); isPersonal && !strings.HasPrefix(rest+"/", id+"/") {
+	rest, isPersonal := cutAny(tag, personal)
+	if result, isResult := strings.CutPrefix(tag, "salt/state_result/"); isResult { // The jid comes first.
+		_, rest, _ = strings.Cut(result, "/")
+		isPersonal = true
+	}
+	if isPersonal && !strings.HasPrefix(rest+"/", id+"/") {
 		return fmt.Errorf("the tag %q is about another minion than %s", tag, id)
 	}
 	return nil

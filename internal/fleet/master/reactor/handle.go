@@ -26,13 +26,17 @@ const renderLimit = 5 * time.Minute
 // handle takes an event through its reactions. promised holds the jids from before a restart.
 func (s *shift) handle(ctx context.Context, event events.Event, promised map[uint64]string) {
 	defer func() { <-s.room }()
-	reactions, err := s.reactionsTo(ctx, event)
-	if err == nil {
-		err = s.promises.Acquire(ctx, int64(len(reactions)))
+	// An event counts towards a loop only if something comes of it.
+	admit := sync.OnceValues(func() (lineage, bool) { return s.admit(event) })
+	onJob := func(jid string) {
+		from, _ := admit()
+		s.loops.note(jid, from)
 	}
+	reactions, err := s.reactionsTo(ctx, event, onJob)
 	if err == nil && len(reactions) > 0 {
-		defer s.promises.Release(int64(len(reactions)))
-		err = s.react(ctx, event, reactions, promised)
+		if _, admitted := admit(); admitted {
+			err = s.react(ctx, event, reactions, promised, onJob)
+		}
 	}
 	if err != nil {
 		s.end(err)
@@ -41,14 +45,18 @@ func (s *shift) handle(ctx context.Context, event events.Event, promised map[uin
 	}
 }
 
-func (s *shift) reactionsTo(ctx context.Context, event events.Event) ([]Reaction, error) {
+func (s *shift) reactionsTo(ctx context.Context, event events.Event, onJob func(string)) ([]Reaction, error) {
+	if s.loops.hasStopped(s.entry, causeOf(event)) {
+		return nil, nil
+	}
 	if err := enter(ctx, s.rendering); err != nil {
 		return nil, err
 	}
 	defer func() { <-s.rendering }()
 	limited, stop := context.WithTimeout(ctx, renderLimit)
 	defer stop()
-	p := s.plan(limited, s.entry, event.Tag, event.Data)
+	limited, env := s.host.Env(limited, onJob)
+	p := plan(limited, env, s.entry, event.Tag, event.Data)
 	if ctx.Err() != nil { // Then the faults are not the files'.
 		return nil, context.Cause(ctx)
 	}
@@ -77,7 +85,7 @@ func causeOf(event events.Event) string {
 	return cmp.Or(event.Cause, jid)
 }
 
-func (s *shift) react(ctx context.Context, event events.Event, reactions []Reaction, promised map[uint64]string) error {
+func (s *shift) admit(event events.Event) (from lineage, admitted bool) {
 	about, _ := event.Data.Value("id").(string)
 	cause := causeOf(event)
 	from, verdict := s.loops.admit(s.entry, cause, about, time.Now())
@@ -87,15 +95,20 @@ func (s *shift) react(ctx context.Context, event events.Event, reactions []React
 	if verdict == stopNow {
 		s.reportLoop(event, about)
 	}
-	if verdict != proceed {
-		return nil
+	return from, verdict == proceed
+}
+
+func (s *shift) react(ctx context.Context, event events.Event, reactions []Reaction, promised map[uint64]string, onJob func(string)) error {
+	if err := s.promises.Acquire(ctx, int64(len(reactions))); err != nil {
+		return err
 	}
+	defer s.promises.Release(int64(len(reactions)))
 	jids := make(map[uint64]string, len(reactions))
 	for _, r := range reactions {
 		if jids[r.key] = promised[r.key]; jids[r.key] == "" {
 			jids[r.key] = s.tracker.NewJID()
 		}
-		s.loops.note(jids[r.key], from)
+		onJob(jids[r.key])
 	}
 	if err := s.ledger.promise(event.Position, jids); err != nil {
 		return err
@@ -103,7 +116,7 @@ func (s *shift) react(ctx context.Context, event events.Event, reactions []React
 	var started sync.WaitGroup
 	failures := make([]error, len(reactions))
 	for i, r := range reactions {
-		a := Attempt{Reaction: r, JID: jids[r.key], OnJob: func(jid string) { s.loops.note(jid, from) }}
+		a := Attempt{Reaction: r, JID: jids[r.key], OnJob: onJob}
 		begun := make(chan struct{})
 		started.Go(func() {
 			failures[i] = s.start(ctx, a, promised[r.key] != "", event.Tag, sync.OnceFunc(func() { close(begun) }))

@@ -108,6 +108,14 @@ func (l *loops) admit(entry, cause, minion string, now time.Time) (lineage, verd
 	return from, proceed
 }
 
+// hasStopped reports whether a job is of a loop through an entry that has been stopped.
+func (l *loops) hasStopped(entry, cause string) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	from, known := l.jobs.get(cause)
+	return known && from.chain.stopped && slices.Contains(from.entries, entry)
+}
+
 // admitUntraced judges one of the master's own events about one minion, such as a change of its key.
 // Those name no job, so only their rate can tell of a loop.
 func (l *loops) admitUntraced(entry, tag, minion string, now time.Time) verdict {

@@ -38,8 +38,8 @@ const sweepAfter = time.Minute
 
 // A Host is what the reactor needs of its master. An error is a *Refusal if trying again would not help.
 type Host interface {
-	// Env returns what reactor files are rendered in.
-	Env(ctx context.Context) (context.Context, fn.Env)
+	// Env returns what reactor files are rendered in. onJob, if set, is told of what their templates start.
+	Env(ctx context.Context, onJob func(jid string)) (context.Context, fn.Env)
 	// Send records a local reaction's job under its jid, and sends it.
 	Send(ctx context.Context, a Attempt) error
 	// Resend sends a recorded job to the minions that may never have had it.
@@ -157,16 +157,12 @@ func (r *Reactor) sweep(ctx context.Context) {
 	}
 }
 
-func (r *Reactor) plan(ctx context.Context, entry, tag string, payload *data.Map) Plan {
-	ctx, env := r.host.Env(ctx)
-	return plan(ctx, env, entry, tag, payload)
-}
-
 // Try returns what the reactor would do about an event. It starts nothing, but templates do run.
 func (r *Reactor) Try(ctx context.Context, tag string, payload *data.Map) (all Plan) {
+	ctx, env := r.host.Env(ctx, nil)
 	for _, l := range r.lanes {
 		if l.fits(tag) {
-			p := r.plan(ctx, l.entry, tag, payload)
+			p := plan(ctx, env, l.entry, tag, payload)
 			all = Plan{append(all.Reactions, p.Reactions...), append(all.Faults, p.Faults...), append(all.Warnings, p.Warnings...)}
 		}
 	}
@@ -176,7 +172,7 @@ func (r *Reactor) Try(ctx context.Context, tag string, payload *data.Map) (all P
 // Missing returns the entries that name no file.
 func (r *Reactor) Missing(ctx context.Context) (faults []Fault) {
 	for _, l := range r.lanes {
-		_, env := r.host.Env(ctx)
+		_, env := r.host.Env(ctx, nil)
 		sources, err := expand(ctx, env.Files(), l.entry)
 		if err == nil && !sources[0].onDisk {
 			_, err = env.Files().Stat(ctx, sources[0].saltenv, sources[0].path)
