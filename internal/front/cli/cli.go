@@ -27,6 +27,7 @@ func subcommands() []subcommand {
 		{"salt-master", masterCommand},
 		{"salt-minion", minionCommand},
 		{"salt-syndic", syndicCommand},
+		{"salt-api", apiCommand},
 		{"salt", execCommand},
 		{"salt-call", callCommand},
 		{"salt-key", keyCommand},

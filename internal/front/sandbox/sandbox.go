@@ -28,7 +28,7 @@ const (
 // Link gives a brine program each of Salt's command names, in the folder bin.
 func Link(program, bin string) error {
 	err := os.MkdirAll(bin, 0o755)
-	for _, name := range []string{"brine", "salt", "salt-call", "salt-cp", "salt-key", "salt-master", "salt-minion", "salt-run", "salt-syndic"} {
+	for _, name := range []string{"brine", "salt", "salt-api", "salt-call", "salt-cp", "salt-key", "salt-master", "salt-minion", "salt-run", "salt-syndic"} {
 		err = errors.Join(err, os.Symlink(program, filepath.Join(bin, name)))
 	}
 	return err

@@ -1,0 +1,116 @@
+package config
+
+import (
+	"fmt"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/brine-fleet/brine/internal/lang/data"
+)
+
+const apiSection = "rest_cherrypy"
+
+// API is the configuration of salt-api. The tagged fields are keys of the master's rest_cherrypy section.
+type API struct {
+	Host       string `key:"host" default:"0.0.0.0"`
+	Port       int    `key:"port" min:"1" max:"65535"`
+	DisableSSL bool   `key:"disable_ssl"`
+	SSLCrt     string `key:"ssl_crt"`
+	SSLKey     string `key:"ssl_key"`
+	SSLChain   string `key:"ssl_chain"`
+
+	RootPrefix string `key:"root_prefix" default:"/"` // once loaded, it does not end in a slash
+	App        string `key:"app"`
+	AppPath    string `key:"app_path" default:"/app"`
+	Static     string `key:"static"`
+	StaticPath string `key:"static_path" default:"/static"`
+
+	WebhookURL         string `key:"webhook_url" default:"/hook"`
+	WebhookDisableAuth bool   `key:"webhook_disable_auth"`
+
+	CORSOrigins    []string      `key:"cors_origin"`
+	MaxBody        int           `key:"max_request_body_size" default:"1048576" min:"1024" max:"67108864"`
+	MaxConnections int           `key:"max_connections" default:"4096" min:"1"`
+	ClientTimeout  time.Duration `key:"client_timeout" default:"30" min:"0.1" max:"86400"`
+
+	apiKeys
+	Warnings []string
+}
+
+// apiKeys are salt-api's settings outside its section.
+type apiKeys struct {
+	Clients []string // netapi_enable_clients
+	PidFile string
+	LogFile string
+}
+
+// cherryPyKeys are the keys that only tune Salt's web server.
+const cherryPyKeys = "debug log_access_file log_error_file thread_pool socket_queue_size expire_responses collect_stats stats_disable_auth enable_sessions"
+
+// LoadAPI returns the settings of salt-api in a master's configuration. An error is an *Error.
+func LoadAPI(m *Master) (*API, error) {
+	whole := &loader{role: "api", opts: m.Opts.Copy(), sources: m.sources}
+	var outer struct {
+		Section *data.Map `key:"rest_cherrypy"`
+		Clients []string  `key:"netapi_enable_clients"`
+		PidFile string    `key:"api_pidfile" default:"/var/run/salt-api.pid" path:"rooted"`
+		LogFile string    `key:"api_logfile" default:"/var/log/salt/api" path:"rooted"`
+	}
+	if err := whole.decode(&outer); err != nil {
+		return nil, err
+	}
+	if outer.Section.Len() == 0 {
+		return nil, &Error{File: data.Str(m.Opts.Value("conf_file")), Problem: apiSection + " is not set, so there is nothing to serve; give it at least a port"}
+	}
+	a := &API{apiKeys: apiKeys{Clients: outer.Clients, PidFile: outer.PidFile, LogFile: outer.LogFile}}
+	section := &loader{opts: outer.Section.Copy()}
+	problem := section.decode(a)
+	if problem == nil {
+		problem = a.finish(section)
+	}
+	if problem != nil {
+		key, _, _ := strings.Cut(problem.Error(), ":")
+		if !outer.Section.Has(key) {
+			return nil, whole.badKey(apiSection, problem.Error())
+		}
+		file, line := m.sources.find(m.Opts, []string{apiSection, key})
+		return nil, whole.fail(file, line, apiSection+": "+problem.Error())
+	}
+	for _, key := range outer.Section.Keys() {
+		if name := data.Str(key); !slices.Contains(section.declared, name) && !slices.Contains(strings.Fields(cherryPyKeys), name) {
+			warning := fmt.Sprintf("%s: %s: unknown key %q", m.Where(apiSection, name), apiSection, name)
+			if meant := meantKey(name, section.declared, nil); meant != "" {
+				warning += fmt.Sprintf("; did you mean %q?", meant)
+			}
+			a.Warnings = append(a.Warnings, warning)
+		}
+	}
+	return a, nil
+}
+
+func (a *API) finish(l *loader) error {
+	switch {
+	case a.Port == 0:
+		return l.badKey("port", "it is not set")
+	case !a.DisableSSL && (a.SSLCrt == "" || a.SSLKey == ""):
+		return l.badKey("ssl_crt", "set ssl_crt and ssl_key to a certificate and its key; or, behind a proxy that does TLS, set disable_ssl: True")
+	}
+	paths := map[string]*string{"root_prefix": &a.RootPrefix, "app_path": &a.AppPath, "static_path": &a.StaticPath, "webhook_url": &a.WebhookURL}
+	for key, setting := range paths {
+		*setting = strings.TrimSuffix(path.Clean("/"+*setting), "/")
+		if (*setting == "" && key != "root_prefix") || (&url.URL{Path: *setting}).EscapedPath() != *setting {
+			return l.badKey(key, fmt.Sprintf("got %q, want a plain path such as /name", data.Str(l.opts.Value(key))))
+		}
+	}
+	for i, origin := range a.CORSOrigins {
+		u, err := url.Parse(strings.ToLower(origin))
+		if err != nil || u.Host == "" || strings.Contains(origin, "*") || strings.TrimSuffix(u.String(), "/") != u.Scheme+"://"+u.Host {
+			return l.badKey("cors_origin", fmt.Sprintf("got %q, want a site such as https://example.com:8443, with no wildcard", origin))
+		}
+		a.CORSOrigins[i] = u.Scheme + "://" + u.Host
+	}
+	return nil
+}
