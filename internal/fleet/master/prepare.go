@@ -89,7 +89,7 @@ func (m *Master) Prepare(ctx context.Context, request *wire.JobRequest) (*Job, e
 		err = j.CheckKnown()
 	}
 	if err == nil {
-		err = asked.CheckCount(len(j.Match))
+		err = cmp.Or(asked.CheckCount(len(j.Match)), checkConfirmed(j.Match, request.GetConfirmed()))
 	}
 	if err != nil && j.Resolution != nil {
 		return nil, m.auditRefusal(ctx, &wire.JobRequest{Calls: j.Calls, Target: wire.NewTarget(j.Spec), Retry: j.retryOf}, j.Match, err)

@@ -29,18 +29,19 @@ type JobRequest struct {
 	Strict    bool                   `protobuf:"varint,4,opt,name=strict,proto3" json:"strict,omitempty"`
 	Async     bool                   `protobuf:"varint,5,opt,name=async,proto3" json:"async,omitempty"` // end after the first update
 	// These are as the user typed them, and empty if not given.
-	Batch            string `protobuf:"bytes,6,opt,name=batch,proto3" json:"batch,omitempty"`                                // counts or percentages, with commas
-	MaxFailures      string `protobuf:"bytes,7,opt,name=max_failures,json=maxFailures,proto3" json:"max_failures,omitempty"` // a count or a percentage
-	Expect           string `protobuf:"bytes,8,opt,name=expect,proto3" json:"expect,omitempty"`                              // a count or a range
-	BatchWaitMs      int64  `protobuf:"varint,9,opt,name=batch_wait_ms,json=batchWaitMs,proto3" json:"batch_wait_ms,omitempty"`
-	BatchSafeLimit   int64  `protobuf:"varint,10,opt,name=batch_safe_limit,json=batchSafeLimit,proto3" json:"batch_safe_limit,omitempty"` // a job for this many or more is batched, by batch_safe_size
-	BatchSafeSize    string `protobuf:"bytes,11,opt,name=batch_safe_size,json=batchSafeSize,proto3" json:"batch_safe_size,omitempty"`
-	WaitForOfflineMs int64  `protobuf:"varint,12,opt,name=wait_for_offline_ms,json=waitForOfflineMs,proto3" json:"wait_for_offline_ms,omitempty"`
-	Subset           int64  `protobuf:"varint,13,opt,name=subset,proto3" json:"subset,omitempty"`
-	Retry            string `protobuf:"bytes,14,opt,name=retry,proto3" json:"retry,omitempty"` // a jid, which gives the target and the calls
-	RetryLost        bool   `protobuf:"varint,15,opt,name=retry_lost,json=retryLost,proto3" json:"retry_lost,omitempty"`
-	Follow           bool   `protobuf:"varint,30,opt,name=follow,proto3" json:"follow,omitempty"` // send output as it comes
-	Attach           string `protobuf:"bytes,31,opt,name=attach,proto3" json:"attach,omitempty"`  // a jid to watch, in place of a new job
+	Batch            string     `protobuf:"bytes,6,opt,name=batch,proto3" json:"batch,omitempty"`                                // counts or percentages, with commas
+	MaxFailures      string     `protobuf:"bytes,7,opt,name=max_failures,json=maxFailures,proto3" json:"max_failures,omitempty"` // a count or a percentage
+	Expect           string     `protobuf:"bytes,8,opt,name=expect,proto3" json:"expect,omitempty"`                              // a count or a range
+	BatchWaitMs      int64      `protobuf:"varint,9,opt,name=batch_wait_ms,json=batchWaitMs,proto3" json:"batch_wait_ms,omitempty"`
+	BatchSafeLimit   int64      `protobuf:"varint,10,opt,name=batch_safe_limit,json=batchSafeLimit,proto3" json:"batch_safe_limit,omitempty"` // a job for this many or more is batched, by batch_safe_size
+	BatchSafeSize    string     `protobuf:"bytes,11,opt,name=batch_safe_size,json=batchSafeSize,proto3" json:"batch_safe_size,omitempty"`
+	WaitForOfflineMs int64      `protobuf:"varint,12,opt,name=wait_for_offline_ms,json=waitForOfflineMs,proto3" json:"wait_for_offline_ms,omitempty"`
+	Subset           int64      `protobuf:"varint,13,opt,name=subset,proto3" json:"subset,omitempty"`
+	Retry            string     `protobuf:"bytes,14,opt,name=retry,proto3" json:"retry,omitempty"` // a jid, which gives the target and the calls
+	RetryLost        bool       `protobuf:"varint,15,opt,name=retry_lost,json=retryLost,proto3" json:"retry_lost,omitempty"`
+	Follow           bool       `protobuf:"varint,30,opt,name=follow,proto3" json:"follow,omitempty"`      // send output as it comes
+	Attach           string     `protobuf:"bytes,31,opt,name=attach,proto3" json:"attach,omitempty"`       // a jid to watch, in place of a new job
+	Confirmed        *Confirmed `protobuf:"bytes,40,opt,name=confirmed,proto3" json:"confirmed,omitempty"` // if present, the job is refused should it select anyone else
 	unknownFields    protoimpl.UnknownFields
 	sizeCache        protoimpl.SizeCache
 }
@@ -194,23 +195,79 @@ func (x *JobRequest) GetAttach() string {
 	return ""
 }
 
+func (x *JobRequest) GetConfirmed() *Confirmed {
+	if x != nil {
+		return x.Confirmed
+	}
+	return nil
+}
+
+// Confirmed is the minions that a user was shown, and agreed to.
+type Confirmed struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Ids           []string               `protobuf:"bytes,1,rep,name=ids,proto3" json:"ids,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Confirmed) Reset() {
+	*x = Confirmed{}
+	mi := &file_control_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Confirmed) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Confirmed) ProtoMessage() {}
+
+func (x *Confirmed) ProtoReflect() protoreflect.Message {
+	mi := &file_control_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Confirmed.ProtoReflect.Descriptor instead.
+func (*Confirmed) Descriptor() ([]byte, []int) {
+	return file_control_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Confirmed) GetIds() []string {
+	if x != nil {
+		return x.Ids
+	}
+	return nil
+}
+
 // The first JobUpdate has the jid and the selection; the rest have outcomes. In a rollout, each minion
 // that is sent the job has a RUNNING one before its last.
 type JobUpdate struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Jid           string                 `protobuf:"bytes,1,opt,name=jid,proto3" json:"jid,omitempty"` // empty if nothing was sent
-	Selection     *Selection             `protobuf:"bytes,2,opt,name=selection,proto3" json:"selection,omitempty"`
-	Outcomes      []*Outcome             `protobuf:"bytes,3,rep,name=outcomes,proto3" json:"outcomes,omitempty"`
-	Notices       []string               `protobuf:"bytes,4,rep,name=notices,proto3" json:"notices,omitempty"`
-	Rollout       bool                   `protobuf:"varint,5,opt,name=rollout,proto3" json:"rollout,omitempty"` // in the first
-	Output        []*Output              `protobuf:"bytes,10,rep,name=output,proto3" json:"output,omitempty"`
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Jid       string                 `protobuf:"bytes,1,opt,name=jid,proto3" json:"jid,omitempty"` // empty if nothing was sent
+	Selection *Selection             `protobuf:"bytes,2,opt,name=selection,proto3" json:"selection,omitempty"`
+	Outcomes  []*Outcome             `protobuf:"bytes,3,rep,name=outcomes,proto3" json:"outcomes,omitempty"`
+	Notices   []string               `protobuf:"bytes,4,rep,name=notices,proto3" json:"notices,omitempty"`
+	Rollout   bool                   `protobuf:"varint,5,opt,name=rollout,proto3" json:"rollout,omitempty"` // in the first
+	Output    []*Output              `protobuf:"bytes,10,rep,name=output,proto3" json:"output,omitempty"`
+	// These are in the first update of an attachment.
+	Target        *Target `protobuf:"bytes,20,opt,name=target,proto3" json:"target,omitempty"`
+	Calls         []*Call `protobuf:"bytes,21,rep,name=calls,proto3" json:"calls,omitempty"`
+	User          string  `protobuf:"bytes,22,opt,name=user,proto3" json:"user,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *JobUpdate) Reset() {
 	*x = JobUpdate{}
-	mi := &file_control_proto_msgTypes[1]
+	mi := &file_control_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -222,7 +279,7 @@ func (x *JobUpdate) String() string {
 func (*JobUpdate) ProtoMessage() {}
 
 func (x *JobUpdate) ProtoReflect() protoreflect.Message {
-	mi := &file_control_proto_msgTypes[1]
+	mi := &file_control_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -235,7 +292,7 @@ func (x *JobUpdate) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JobUpdate.ProtoReflect.Descriptor instead.
 func (*JobUpdate) Descriptor() ([]byte, []int) {
-	return file_control_proto_rawDescGZIP(), []int{1}
+	return file_control_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *JobUpdate) GetJid() string {
@@ -280,6 +337,27 @@ func (x *JobUpdate) GetOutput() []*Output {
 	return nil
 }
 
+func (x *JobUpdate) GetTarget() *Target {
+	if x != nil {
+		return x.Target
+	}
+	return nil
+}
+
+func (x *JobUpdate) GetCalls() []*Call {
+	if x != nil {
+		return x.Calls
+	}
+	return nil
+}
+
+func (x *JobUpdate) GetUser() string {
+	if x != nil {
+		return x.User
+	}
+	return ""
+}
+
 type Selection struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Match         []string               `protobuf:"bytes,1,rep,name=match,proto3" json:"match,omitempty"`
@@ -292,7 +370,7 @@ type Selection struct {
 
 func (x *Selection) Reset() {
 	*x = Selection{}
-	mi := &file_control_proto_msgTypes[2]
+	mi := &file_control_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -304,7 +382,7 @@ func (x *Selection) String() string {
 func (*Selection) ProtoMessage() {}
 
 func (x *Selection) ProtoReflect() protoreflect.Message {
-	mi := &file_control_proto_msgTypes[2]
+	mi := &file_control_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -317,7 +395,7 @@ func (x *Selection) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Selection.ProtoReflect.Descriptor instead.
 func (*Selection) Descriptor() ([]byte, []int) {
-	return file_control_proto_rawDescGZIP(), []int{2}
+	return file_control_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Selection) GetMatch() []string {
@@ -359,7 +437,7 @@ type PreviewRequest struct {
 
 func (x *PreviewRequest) Reset() {
 	*x = PreviewRequest{}
-	mi := &file_control_proto_msgTypes[3]
+	mi := &file_control_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -371,7 +449,7 @@ func (x *PreviewRequest) String() string {
 func (*PreviewRequest) ProtoMessage() {}
 
 func (x *PreviewRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_control_proto_msgTypes[3]
+	mi := &file_control_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -384,7 +462,7 @@ func (x *PreviewRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PreviewRequest.ProtoReflect.Descriptor instead.
 func (*PreviewRequest) Descriptor() ([]byte, []int) {
-	return file_control_proto_rawDescGZIP(), []int{3}
+	return file_control_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *PreviewRequest) GetTarget() *Target {
@@ -418,7 +496,7 @@ type PreviewReply struct {
 
 func (x *PreviewReply) Reset() {
 	*x = PreviewReply{}
-	mi := &file_control_proto_msgTypes[4]
+	mi := &file_control_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -430,7 +508,7 @@ func (x *PreviewReply) String() string {
 func (*PreviewReply) ProtoMessage() {}
 
 func (x *PreviewReply) ProtoReflect() protoreflect.Message {
-	mi := &file_control_proto_msgTypes[4]
+	mi := &file_control_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -443,7 +521,7 @@ func (x *PreviewReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PreviewReply.ProtoReflect.Descriptor instead.
 func (*PreviewReply) Descriptor() ([]byte, []int) {
-	return file_control_proto_rawDescGZIP(), []int{4}
+	return file_control_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *PreviewReply) GetSelection() *Selection {
@@ -471,7 +549,7 @@ type RunnerRequest struct {
 
 func (x *RunnerRequest) Reset() {
 	*x = RunnerRequest{}
-	mi := &file_control_proto_msgTypes[5]
+	mi := &file_control_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -483,7 +561,7 @@ func (x *RunnerRequest) String() string {
 func (*RunnerRequest) ProtoMessage() {}
 
 func (x *RunnerRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_control_proto_msgTypes[5]
+	mi := &file_control_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -496,7 +574,7 @@ func (x *RunnerRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunnerRequest.ProtoReflect.Descriptor instead.
 func (*RunnerRequest) Descriptor() ([]byte, []int) {
-	return file_control_proto_rawDescGZIP(), []int{5}
+	return file_control_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *RunnerRequest) GetCall() *Call {
@@ -532,7 +610,7 @@ type RunnerReply struct {
 
 func (x *RunnerReply) Reset() {
 	*x = RunnerReply{}
-	mi := &file_control_proto_msgTypes[6]
+	mi := &file_control_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -544,7 +622,7 @@ func (x *RunnerReply) String() string {
 func (*RunnerReply) ProtoMessage() {}
 
 func (x *RunnerReply) ProtoReflect() protoreflect.Message {
-	mi := &file_control_proto_msgTypes[6]
+	mi := &file_control_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -557,7 +635,7 @@ func (x *RunnerReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunnerReply.ProtoReflect.Descriptor instead.
 func (*RunnerReply) Descriptor() ([]byte, []int) {
-	return file_control_proto_rawDescGZIP(), []int{6}
+	return file_control_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *RunnerReply) GetResult() *Result {
@@ -599,7 +677,7 @@ type Key struct {
 
 func (x *Key) Reset() {
 	*x = Key{}
-	mi := &file_control_proto_msgTypes[7]
+	mi := &file_control_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -611,7 +689,7 @@ func (x *Key) String() string {
 func (*Key) ProtoMessage() {}
 
 func (x *Key) ProtoReflect() protoreflect.Message {
-	mi := &file_control_proto_msgTypes[7]
+	mi := &file_control_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -624,7 +702,7 @@ func (x *Key) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Key.ProtoReflect.Descriptor instead.
 func (*Key) Descriptor() ([]byte, []int) {
-	return file_control_proto_rawDescGZIP(), []int{7}
+	return file_control_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Key) GetId() string {
@@ -659,7 +737,7 @@ type KeyList struct {
 
 func (x *KeyList) Reset() {
 	*x = KeyList{}
-	mi := &file_control_proto_msgTypes[8]
+	mi := &file_control_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -671,7 +749,7 @@ func (x *KeyList) String() string {
 func (*KeyList) ProtoMessage() {}
 
 func (x *KeyList) ProtoReflect() protoreflect.Message {
-	mi := &file_control_proto_msgTypes[8]
+	mi := &file_control_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -684,7 +762,7 @@ func (x *KeyList) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use KeyList.ProtoReflect.Descriptor instead.
 func (*KeyList) Descriptor() ([]byte, []int) {
-	return file_control_proto_rawDescGZIP(), []int{8}
+	return file_control_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *KeyList) GetKeys() []*Key {
@@ -719,7 +797,7 @@ type KeyChange struct {
 
 func (x *KeyChange) Reset() {
 	*x = KeyChange{}
-	mi := &file_control_proto_msgTypes[9]
+	mi := &file_control_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -731,7 +809,7 @@ func (x *KeyChange) String() string {
 func (*KeyChange) ProtoMessage() {}
 
 func (x *KeyChange) ProtoReflect() protoreflect.Message {
-	mi := &file_control_proto_msgTypes[9]
+	mi := &file_control_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -744,7 +822,7 @@ func (x *KeyChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use KeyChange.ProtoReflect.Descriptor instead.
 func (*KeyChange) Descriptor() ([]byte, []int) {
-	return file_control_proto_rawDescGZIP(), []int{9}
+	return file_control_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *KeyChange) GetKeys() []*Key {
@@ -771,7 +849,7 @@ type Hint struct {
 
 func (x *Hint) Reset() {
 	*x = Hint{}
-	mi := &file_control_proto_msgTypes[10]
+	mi := &file_control_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -783,7 +861,7 @@ func (x *Hint) String() string {
 func (*Hint) ProtoMessage() {}
 
 func (x *Hint) ProtoReflect() protoreflect.Message {
-	mi := &file_control_proto_msgTypes[10]
+	mi := &file_control_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -796,7 +874,7 @@ func (x *Hint) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Hint.ProtoReflect.Descriptor instead.
 func (*Hint) Descriptor() ([]byte, []int) {
-	return file_control_proto_rawDescGZIP(), []int{10}
+	return file_control_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Hint) GetText() string {
@@ -811,7 +889,7 @@ var File_control_proto protoreflect.FileDescriptor
 const file_control_proto_rawDesc = "" +
 	"\n" +
 	"\rcontrol.proto\x12\x05brine\x1a\tjob.proto\x1a\x10jobcontrol.proto\x1a\n" +
-	"link.proto\x1a\vrelay.proto\"\x96\x04\n" +
+	"link.proto\x1a\vrelay.proto\"\xc6\x04\n" +
 	"\n" +
 	"JobRequest\x12%\n" +
 	"\x06target\x18\x01 \x01(\v2\r.brine.TargetR\x06target\x12!\n" +
@@ -833,7 +911,10 @@ const file_control_proto_rawDesc = "" +
 	"\n" +
 	"retry_lost\x18\x0f \x01(\bR\tretryLost\x12\x16\n" +
 	"\x06follow\x18\x1e \x01(\bR\x06follow\x12\x16\n" +
-	"\x06attach\x18\x1f \x01(\tR\x06attach\"\xd4\x01\n" +
+	"\x06attach\x18\x1f \x01(\tR\x06attach\x12.\n" +
+	"\tconfirmed\x18( \x01(\v2\x10.brine.ConfirmedR\tconfirmed\"\x1d\n" +
+	"\tConfirmed\x12\x10\n" +
+	"\x03ids\x18\x01 \x03(\tR\x03ids\"\xb2\x02\n" +
 	"\tJobUpdate\x12\x10\n" +
 	"\x03jid\x18\x01 \x01(\tR\x03jid\x12.\n" +
 	"\tselection\x18\x02 \x01(\v2\x10.brine.SelectionR\tselection\x12*\n" +
@@ -841,7 +922,10 @@ const file_control_proto_rawDesc = "" +
 	"\anotices\x18\x04 \x03(\tR\anotices\x12\x18\n" +
 	"\arollout\x18\x05 \x01(\bR\arollout\x12%\n" +
 	"\x06output\x18\n" +
-	" \x03(\v2\r.brine.OutputR\x06output\"n\n" +
+	" \x03(\v2\r.brine.OutputR\x06output\x12%\n" +
+	"\x06target\x18\x14 \x01(\v2\r.brine.TargetR\x06target\x12!\n" +
+	"\x05calls\x18\x15 \x03(\v2\v.brine.CallR\x05calls\x12\x12\n" +
+	"\x04user\x18\x16 \x01(\tR\x04user\"n\n" +
 	"\tSelection\x12\x14\n" +
 	"\x05match\x18\x01 \x03(\tR\x05match\x12\x18\n" +
 	"\aunknown\x18\x02 \x03(\tR\aunknown\x12\x17\n" +
@@ -901,59 +985,63 @@ func file_control_proto_rawDescGZIP() []byte {
 	return file_control_proto_rawDescData
 }
 
-var file_control_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_control_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_control_proto_goTypes = []any{
 	(*JobRequest)(nil),     // 0: brine.JobRequest
-	(*JobUpdate)(nil),      // 1: brine.JobUpdate
-	(*Selection)(nil),      // 2: brine.Selection
-	(*PreviewRequest)(nil), // 3: brine.PreviewRequest
-	(*PreviewReply)(nil),   // 4: brine.PreviewReply
-	(*RunnerRequest)(nil),  // 5: brine.RunnerRequest
-	(*RunnerReply)(nil),    // 6: brine.RunnerReply
-	(*Key)(nil),            // 7: brine.Key
-	(*KeyList)(nil),        // 8: brine.KeyList
-	(*KeyChange)(nil),      // 9: brine.KeyChange
-	(*Hint)(nil),           // 10: brine.Hint
-	(*Target)(nil),         // 11: brine.Target
-	(*Call)(nil),           // 12: brine.Call
-	(*Outcome)(nil),        // 13: brine.Outcome
-	(*Output)(nil),         // 14: brine.Output
-	(*Explanation)(nil),    // 15: brine.Explanation
-	(*Result)(nil),         // 16: brine.Result
-	(KeyState)(0),          // 17: brine.KeyState
-	(*Empty)(nil),          // 18: brine.Empty
+	(*Confirmed)(nil),      // 1: brine.Confirmed
+	(*JobUpdate)(nil),      // 2: brine.JobUpdate
+	(*Selection)(nil),      // 3: brine.Selection
+	(*PreviewRequest)(nil), // 4: brine.PreviewRequest
+	(*PreviewReply)(nil),   // 5: brine.PreviewReply
+	(*RunnerRequest)(nil),  // 6: brine.RunnerRequest
+	(*RunnerReply)(nil),    // 7: brine.RunnerReply
+	(*Key)(nil),            // 8: brine.Key
+	(*KeyList)(nil),        // 9: brine.KeyList
+	(*KeyChange)(nil),      // 10: brine.KeyChange
+	(*Hint)(nil),           // 11: brine.Hint
+	(*Target)(nil),         // 12: brine.Target
+	(*Call)(nil),           // 13: brine.Call
+	(*Outcome)(nil),        // 14: brine.Outcome
+	(*Output)(nil),         // 15: brine.Output
+	(*Explanation)(nil),    // 16: brine.Explanation
+	(*Result)(nil),         // 17: brine.Result
+	(KeyState)(0),          // 18: brine.KeyState
+	(*Empty)(nil),          // 19: brine.Empty
 }
 var file_control_proto_depIdxs = []int32{
-	11, // 0: brine.JobRequest.target:type_name -> brine.Target
-	12, // 1: brine.JobRequest.calls:type_name -> brine.Call
-	2,  // 2: brine.JobUpdate.selection:type_name -> brine.Selection
-	13, // 3: brine.JobUpdate.outcomes:type_name -> brine.Outcome
-	14, // 4: brine.JobUpdate.output:type_name -> brine.Output
-	11, // 5: brine.PreviewRequest.target:type_name -> brine.Target
-	2,  // 6: brine.PreviewReply.selection:type_name -> brine.Selection
-	15, // 7: brine.PreviewReply.explanations:type_name -> brine.Explanation
-	12, // 8: brine.RunnerRequest.call:type_name -> brine.Call
-	16, // 9: brine.RunnerReply.result:type_name -> brine.Result
-	12, // 10: brine.RunnerReply.next:type_name -> brine.Call
-	17, // 11: brine.Key.state:type_name -> brine.KeyState
-	7,  // 12: brine.KeyList.keys:type_name -> brine.Key
-	7,  // 13: brine.KeyChange.keys:type_name -> brine.Key
-	17, // 14: brine.KeyChange.to:type_name -> brine.KeyState
-	0,  // 15: brine.Control.Run:input_type -> brine.JobRequest
-	3,  // 16: brine.Control.Preview:input_type -> brine.PreviewRequest
-	5,  // 17: brine.Control.CallRunner:input_type -> brine.RunnerRequest
-	18, // 18: brine.Control.ListKeys:input_type -> brine.Empty
-	9,  // 19: brine.Control.ChangeKeys:input_type -> brine.KeyChange
-	1,  // 20: brine.Control.Run:output_type -> brine.JobUpdate
-	4,  // 21: brine.Control.Preview:output_type -> brine.PreviewReply
-	6,  // 22: brine.Control.CallRunner:output_type -> brine.RunnerReply
-	8,  // 23: brine.Control.ListKeys:output_type -> brine.KeyList
-	8,  // 24: brine.Control.ChangeKeys:output_type -> brine.KeyList
-	20, // [20:25] is the sub-list for method output_type
-	15, // [15:20] is the sub-list for method input_type
-	15, // [15:15] is the sub-list for extension type_name
-	15, // [15:15] is the sub-list for extension extendee
-	0,  // [0:15] is the sub-list for field type_name
+	12, // 0: brine.JobRequest.target:type_name -> brine.Target
+	13, // 1: brine.JobRequest.calls:type_name -> brine.Call
+	1,  // 2: brine.JobRequest.confirmed:type_name -> brine.Confirmed
+	3,  // 3: brine.JobUpdate.selection:type_name -> brine.Selection
+	14, // 4: brine.JobUpdate.outcomes:type_name -> brine.Outcome
+	15, // 5: brine.JobUpdate.output:type_name -> brine.Output
+	12, // 6: brine.JobUpdate.target:type_name -> brine.Target
+	13, // 7: brine.JobUpdate.calls:type_name -> brine.Call
+	12, // 8: brine.PreviewRequest.target:type_name -> brine.Target
+	3,  // 9: brine.PreviewReply.selection:type_name -> brine.Selection
+	16, // 10: brine.PreviewReply.explanations:type_name -> brine.Explanation
+	13, // 11: brine.RunnerRequest.call:type_name -> brine.Call
+	17, // 12: brine.RunnerReply.result:type_name -> brine.Result
+	13, // 13: brine.RunnerReply.next:type_name -> brine.Call
+	18, // 14: brine.Key.state:type_name -> brine.KeyState
+	8,  // 15: brine.KeyList.keys:type_name -> brine.Key
+	8,  // 16: brine.KeyChange.keys:type_name -> brine.Key
+	18, // 17: brine.KeyChange.to:type_name -> brine.KeyState
+	0,  // 18: brine.Control.Run:input_type -> brine.JobRequest
+	4,  // 19: brine.Control.Preview:input_type -> brine.PreviewRequest
+	6,  // 20: brine.Control.CallRunner:input_type -> brine.RunnerRequest
+	19, // 21: brine.Control.ListKeys:input_type -> brine.Empty
+	10, // 22: brine.Control.ChangeKeys:input_type -> brine.KeyChange
+	2,  // 23: brine.Control.Run:output_type -> brine.JobUpdate
+	5,  // 24: brine.Control.Preview:output_type -> brine.PreviewReply
+	7,  // 25: brine.Control.CallRunner:output_type -> brine.RunnerReply
+	9,  // 26: brine.Control.ListKeys:output_type -> brine.KeyList
+	9,  // 27: brine.Control.ChangeKeys:output_type -> brine.KeyList
+	23, // [23:28] is the sub-list for method output_type
+	18, // [18:23] is the sub-list for method input_type
+	18, // [18:18] is the sub-list for extension type_name
+	18, // [18:18] is the sub-list for extension extendee
+	0,  // [0:18] is the sub-list for field type_name
 }
 
 func init() { file_control_proto_init() }
@@ -971,7 +1059,7 @@ func file_control_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_control_proto_rawDesc), len(file_control_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   11,
+			NumMessages:   12,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

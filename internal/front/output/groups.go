@@ -34,8 +34,7 @@ func (p *page) groups(v data.Value) error {
 		if failed {
 			value = failure.Value
 		}
-		value = withoutChance(value, 0)
-		key, err := data.AppendJSON(fmt.Append(nil, failed), value, data.JSONOptions{SortKeys: true})
+		value, key, err := Likeness(value, failed)
 		if err != nil {
 			return err
 		}
@@ -58,6 +57,13 @@ func (p *page) groups(v data.Value) error {
 		p.write("\n")
 	}
 	return nil
+}
+
+// Likeness returns what a result has in common with those that did the same, and a key that only they share.
+func Likeness(v data.Value, failed bool) (common data.Value, key []byte, err error) {
+	common = withoutChance(v, 0)
+	key, err = data.AppendJSON(fmt.Append(nil, failed), common, data.JSONOptions{SortKeys: true})
+	return common, key, err
 }
 
 // withoutChance leaves out what differs between two runs that did the same: the times of states, and the pids of commands.

@@ -24,7 +24,11 @@ func (s *Service) attach(ctx context.Context, jid string, emit func(*wire.JobUpd
 		return err
 	}
 	selection := &wire.Selection{Match: a.Record.GetMinions(), NoSuch: a.Record.GetNoSuch()}
-	if err := emit(&wire.JobUpdate{Jid: jid, Selection: selection, Rollout: a.Record.GetRollout() != nil}); err != nil {
+	first := &wire.JobUpdate{
+		Jid: jid, Selection: selection, Rollout: a.Record.GetRollout() != nil,
+		Target: a.Record.GetTarget(), Calls: a.Record.GetCalls(), User: a.Record.GetUser(),
+	}
+	if err := emit(first); err != nil {
 		return err
 	}
 	return s.follow(ctx, jid, func() ([]*wire.Outcome, error) { return a.Take(ctx) }, emit)
