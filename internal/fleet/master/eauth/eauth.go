@@ -31,6 +31,10 @@ func New(name string, settings, opts *data.Map) (Backend, error) {
 	switch name {
 	case "file":
 		backend, err = newFile(settings)
+	case "ldap":
+		backend, err = newLDAP(opts)
+	case "pam":
+		backend, err = newPAM(opts)
 	case "sharedsecret":
 		backend, err = newSharedSecret(opts)
 	default:
