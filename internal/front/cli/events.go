@@ -160,6 +160,7 @@ func (w *eventWatch) print(event *wire.HeardEvent) error {
 		options.SortKeys = false
 		line, err = data.AppendJSON(w.buf, payload, options)
 	}
-	w.buf = append(line, '\n')
+	w.buf = line
+	w.buf = append(w.buf, '\n')
 	return err
 }

@@ -46,7 +46,6 @@ const indexBits = 20
 func positionAt(batch uint64, index int) Position { return Position(batch<<indexBits | uint64(index)) }
 
 func (p Position) batch() uint64 { return uint64(p >> indexBits) }
-func (p Position) index() int    { return int(p & (1<<indexBits - 1)) }
 
 // An ExpiredError reports that events which a listener had yet to get are no longer kept.
 type ExpiredError struct {
