@@ -35,6 +35,7 @@ func registerKeys(r *fn.Registry) {
 	add(r, "key.master_key_str", "Return the master's public key.", func(_ context.Context, m *master.Master, _ struct{}) (data.Value, error) {
 		return data.MapOf("local", data.MapOf("master.pub", link.PublicPEM(m.Identity.Public))), nil
 	})
+	add(r, "key.gen_accept", "Accept a new key for a minion that has yet to ask. Return an empty map if it has an accepted one.", genAccept)
 	for suffix, which := range map[string]string{"": "that fit.", "_dict": "of a map such as key.list_all returns."} {
 		add(r, "key.accept"+suffix, "Accept the unaccepted keys "+which, accept)
 		add(r, "key.reject"+suffix, "Reject the unaccepted keys "+which, reject)

@@ -33,7 +33,7 @@ type API struct {
 
 	CORSOrigins    []string      `key:"cors_origin"`
 	MaxBody        int           `key:"max_request_body_size" default:"1048576" min:"1024" max:"67108864"`
-	MaxConnections int           `key:"max_connections" default:"4096" min:"1"`
+	MaxConnections int           `key:"max_connections" default:"16384" min:"1"`
 	ClientTimeout  time.Duration `key:"client_timeout" default:"30" min:"0.1" max:"86400"`
 
 	apiKeys

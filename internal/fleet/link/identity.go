@@ -44,12 +44,18 @@ func NewIdentity(name string, key ed25519.PrivateKey) (*Identity, error) {
 	return &Identity{Public: public, private: key, certificate: tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key}}, nil
 }
 
+// NewKey makes a key pair. The private key is as LoadIdentity reads it.
+func NewKey() (public ed25519.PublicKey, privatePEM []byte) {
+	public, key, _ := ed25519.GenerateKey(nil) // The system's random source does not fail.
+	der, _ := x509.MarshalPKCS8PrivateKey(key)
+	return public, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der})
+}
+
 // LoadIdentity reads the key at path, and creates it first if there is none.
 func LoadIdentity(name, path string) (*Identity, error) {
 	text, err := statedir.ReadOrCreate(path, func() []byte {
-		_, key, _ := ed25519.GenerateKey(nil) // The system's random source does not fail.
-		der, _ := x509.MarshalPKCS8PrivateKey(key)
-		return pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der})
+		_, private := NewKey()
+		return private
 	})
 	if err != nil {
 		return nil, err
@@ -75,6 +81,17 @@ func Fingerprint(key []byte) string {
 func PublicPEM(key []byte) string {
 	der, _ := x509.MarshalPKIXPublicKey(ed25519.PublicKey(key)) // It fails only for other kinds of key.
 	return string(pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: der}))
+}
+
+// ParsePublicPEM reads what PublicPEM writes.
+func ParsePublicPEM(text string) (ed25519.PublicKey, error) {
+	if block, _ := pem.Decode([]byte(text)); block != nil {
+		parsed, _ := x509.ParsePKIXPublicKey(block.Bytes)
+		if key, ok := parsed.(ed25519.PublicKey); ok {
+			return key, nil
+		}
+	}
+	return nil, errors.New("it is not an Ed25519 public key in PEM")
 }
 
 // protocolName is offered through ALPN, so that a stray TLS client is turned away in the handshake.

@@ -13,8 +13,11 @@ import (
 
 	"google.golang.org/grpc"
 
+	"github.com/brine-fleet/brine/internal/builtin/wheel"
 	"github.com/brine-fleet/brine/internal/engine/config"
+	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
+	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
 // A Server answers HTTP requests for one master.
@@ -24,8 +27,12 @@ type Server struct {
 	master  *grpc.ClientConn // for any of wire's clients
 	access  wire.AccessClient
 	control wire.ControlClient
+	wheel   wire.WheelClient
 	mux     *http.ServeMux
 	stats   stats
+
+	jobFieldNames  []string
+	wheelFunctions *fn.Registry // only for their signatures
 }
 
 // A request is one HTTP request, and the means to answer it.
@@ -36,19 +43,23 @@ type request struct {
 	raw    []byte // the body
 	listed bool   // it comes from a site in cors_origin
 	caller        // on an open route, nobody
+
+	completed []data.Value // the results of the commands that have run
+	notices   []string
 }
 
 // New returns a server. master is a connection from service.DialPublic.
 func New(cfg *config.API, master *grpc.ClientConn, log *slog.Logger) (_ *Server, err error) {
 	s := &Server{cfg: cfg, log: log, master: master, mux: http.NewServeMux()}
 	s.control, s.access, s.stats.started = wire.NewControlClient(master), wire.NewAccessClient(master), time.Now()
+	s.wheel, s.wheelFunctions, s.jobFieldNames = wire.NewWheelClient(master), wheel.New(), fn.ParamNames[jobFields]()
 	defer func() {
 		if recover() != nil { // That is how a ServeMux reports it.
 			err = errors.New("rest_cherrypy: app_path, static_path or webhook_url is the path of another route")
 		}
 	}()
 	for _, route := range s.routes() {
-		for _, path := range route.patterns() {
+		for _, path := range patterns(s.placed(route.path)) {
 			s.mux.Handle(route.method+" "+cfg.RootPrefix+path, s.handler(route))
 		}
 	}

@@ -19,7 +19,7 @@ func (r *request) allowListed() bool {
 	}
 	header.Set("Access-Control-Allow-Origin", origin)
 	header.Set("Access-Control-Allow-Credentials", "true")
-	header.Set("Access-Control-Expose-Headers", tokenHeader+", "+noticeHeader)
+	header.Set("Access-Control-Expose-Headers", tokenHeader)
 	return true
 }
 

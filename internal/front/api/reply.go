@@ -1,6 +1,8 @@
 package api
 
 import (
+	"bytes"
+	"math"
 	"mime"
 	"net/http"
 	"strconv"
@@ -11,12 +13,8 @@ import (
 	"github.com/brine-fleet/brine/internal/lang/yaml"
 )
 
-const (
-	// writePiece is how much a client must take within client_timeout.
-	writePiece = 64 << 10
-
-	noticeHeader = "Brine-Notice"
-)
+// writePiece is how much a client must take within client_timeout.
+const writePiece = 64 << 10
 
 // A reply is a ResponseWriter that gives up on a client which stops reading, however long the reply is.
 type reply struct {
@@ -85,27 +83,32 @@ func negotiate(accept string) (best string) {
 
 // send replies with a value, in the type that the caller asked for.
 func (r *request) send(status int, v data.Value) error {
-	kind := negotiate(r.Header.Get("Accept"))
-	var body []byte
-	var err error
-	if kind == yamlType {
-		var text string
-		text, err = yaml.Dump(v, yaml.DumpOptions{})
-		body = []byte(text)
-	} else {
-		kind = jsonType
-		body, err = appendJSON(nil, v)
+	if negotiate(r.Header.Get("Accept")) != yamlType {
+		r.sendBytes(status, jsonType, appendJSON(nil, v))
+		return nil
 	}
+	text, err := yaml.Dump(v, yaml.DumpOptions{})
 	if err != nil {
-		return err
+		text, err = yaml.Dump(tame(v, 0), yaml.DumpOptions{})
 	}
-	r.sendBytes(status, kind, body)
-	return nil
+	if err == nil {
+		r.sendBytes(status, yamlType, []byte(text))
+	}
+	return err
 }
 
 // sendReturn replies with items in Salt's envelope.
 func (r *request) sendReturn(items ...data.Value) error {
-	return r.send(http.StatusOK, data.MapOf("return", &data.List{Items: items}))
+	return r.send(http.StatusOK, r.envelope("return", &data.List{Items: items}))
+}
+
+// envelope returns a reply's map, with the request's notices if it has any.
+func (r *request) envelope(pairs ...data.Value) *data.Map {
+	envelope := data.MapOf(pairs...)
+	if len(r.notices) > 0 {
+		envelope.Set("notices", data.ListOf(r.notices...))
+	}
+	return envelope
 }
 
 func (r *request) sendBytes(status int, kind string, body []byte) {
@@ -116,8 +119,38 @@ func (r *request) sendBytes(status int, kind string, body []byte) {
 }
 
 // appendJSON writes ASCII, as Salt does, so that curl shows a terminal no control character.
-func appendJSON(buf []byte, v data.Value) ([]byte, error) {
-	return data.AppendJSON(buf, v, data.JSONOptions{EnsureASCII: true, EscapeControls: true})
+func appendJSON(buf []byte, v data.Value) []byte {
+	options := data.JSONOptions{EnsureASCII: true, EscapeControls: true}
+	text, err := data.AppendJSON(buf, v, options)
+	if added := text[len(buf):]; err != nil || bytes.Contains(added, []byte("NaN")) || bytes.Contains(added, []byte("Infinity")) {
+		text, _ = data.AppendJSON(buf, tame(v, 0), options) // Only depth makes it fail.
+	}
+	return text
+}
+
+// tame puts text in the place of what JSON cannot hold, so that one minion's return cannot spoil a whole reply.
+func tame(v data.Value, depth int) data.Value {
+	items, isList := data.Items(v)
+	switch m, isMap := v.(*data.Map); {
+	case (isList || isMap) && depth >= data.MaxDepth-1:
+		return "ERROR: " + data.ErrTooDeep.Error()
+	case isList:
+		tamed := &data.List{}
+		for _, item := range items {
+			tamed.Items = append(tamed.Items, tame(item, depth+1))
+		}
+		return tamed
+	case isMap:
+		tamed := data.NewMap(m.Len())
+		for key, value := range m.All() {
+			tamed.Set(key, tame(value, depth+1))
+		}
+		return tamed
+	}
+	if number, isFloat := v.(float64); isFloat && (math.IsNaN(number) || math.IsInf(number, 0)) {
+		return data.Str(v)
+	}
+	return v
 }
 
 // sendError replies with why a request failed, unless a reply has begun.
@@ -132,5 +165,9 @@ func (r *request) sendError(err error) {
 	case http.StatusInternalServerError:
 		r.server.log.Error("a request failed", "route", r.Pattern, "error", err)
 	}
-	_ = r.send(status, data.MapOf("status", status, "return", message)) // Text and a number can always be encoded.
+	envelope := r.envelope("status", status, "return", message)
+	if len(r.completed) > 0 {
+		envelope.Set("completed", data.ListOf(r.completed...))
+	}
+	_ = r.send(status, envelope) // There is no other way to tell the caller.
 }
