@@ -27,6 +27,9 @@ const (
 	// lostNotice is how soon a cluster's readers find a batch whose writer died before telling them.
 	lostNotice = time.Second
 
+	// So many of the latest batches are also kept in memory, if each is this small.
+	maxRecent, maxRecentBytes = 8, 64 << 10
+
 	// MaxBatch is the most bytes that one batch of events may have.
 	MaxBatch = chunkSize
 )
@@ -39,6 +42,7 @@ type EventLog struct {
 	mu     sync.Mutex
 	latest uint64        // the last batch that any member has told of
 	grown  chan struct{} // closed and replaced
+	recent []Batch       // the last few of a lone master, with no gap, so that a listener that keeps up reads no disk
 }
 
 // A Batch is one message of the event log.
@@ -72,6 +76,19 @@ func (l *EventLog) noteStored(sequence uint64) {
 	if sequence > l.latest {
 		close(l.grown)
 		l.latest, l.grown = sequence, make(chan struct{})
+	}
+}
+
+func (l *EventLog) remember(batch Batch) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if n := len(l.recent); n > 0 && l.recent[n-1].Sequence+1 != batch.Sequence {
+		l.recent = nil
+	}
+	if len(batch.Payload) > maxRecentBytes || batch.Sequence <= l.latest {
+		l.recent = nil
+	} else { // A new array, since listeners hold the old one.
+		l.recent = append(slices.Clone(l.recent[max(0, len(l.recent)+1-maxRecent):]), batch)
 	}
 }
 
@@ -140,6 +157,9 @@ func (l *EventLog) append(batch write) (uint64, error) {
 		return 0, ErrConflict
 	}
 	sequence := results[batch.subject].sequence
+	if s.replica == nil {
+		l.remember(Batch{Sequence: sequence, Payload: batch.payload})
+	}
 	l.noteStored(sequence)
 	if s.replica != nil {
 		_ = s.conn.Publish(storedSubject, strconv.AppendUint(nil, sequence, 10)) // The others also look now and then.
@@ -180,8 +200,17 @@ func (l *EventLog) Read(ctx context.Context, from uint64) (page []Batch, err err
 	shared := l.Shared()
 	for pause := replicaLag; ctx.Err() == nil; {
 		l.mu.Lock()
-		isDue, grown := l.latest >= from, l.grown
+		isDue, grown, recent := l.latest >= from, l.grown, l.recent
 		l.mu.Unlock()
+		if i := slices.IndexFunc(recent, func(b Batch) bool { return b.Sequence == from }); i >= 0 {
+			return slices.Clone(recent[i:]), nil
+		} else if len(recent) > 0 && !isDue {
+			select {
+			case <-grown:
+			case <-ctx.Done():
+			}
+			continue
+		}
 		_, err := l.writer.scanPage(eventsPrefix+">", from, func(m *message) error {
 			page = append(page, Batch{Sequence: m.Sequence, Payload: m.Data})
 			return nil
