@@ -19,7 +19,7 @@ type listReactorsArgs struct {
 
 func listReactors(ctx context.Context, e *Env, _ listReactorsArgs) (data.Value, error) {
 	rules := &data.List{}
-	for _, rule := range e.Master.Config.Reactor.Rules {
+	for _, rule := range e.Master.Config.Rules {
 		rules.Items = append(rules.Items, data.MapOf(rule.Tags, data.ListOf(rule.Files...)))
 	}
 	for _, fault := range e.Master.Reactor.Missing(ctx) {

@@ -44,11 +44,16 @@ func (s *Seals) Seal(c *jinja.Context, v jinja.Value, text string) string {
 	p := printed{text: text, value: scalarOf(text)}
 	if subject, encoded := s.encoded[text]; encoded {
 		p.value, p.encoded = subject, true
-	} else if plain, err := c.Plain(v); err == nil && (isCollection(plain) || data.TypeName(plain) == "float") {
+	} else if plain, err := c.Plain(v); err == nil && (isCollection(plain) || isFloat(plain)) {
 		p.value = data.Clone(plain) // The template may yet change its own.
 	}
 	s.printed = append(s.printed, p)
 	return s.prefix + strconv.Itoa(len(s.printed)-1) + asText
+}
+
+func isFloat(v data.Value) bool {
+	_, ok := v.(float64)
+	return ok
 }
 
 func isCollection(v data.Value) bool {
