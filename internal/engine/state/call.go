@@ -73,7 +73,7 @@ func (r *run) perform(ctx context.Context, f *fn.Function, args *data.Map, v inv
 	if given := v.chunk.Low.Value("umask"); given == nil || f.Takes("umask") {
 		work()
 	} else if mask, invalid := strconv.ParseUint(data.Str(given), 8, 9); invalid != nil {
-		return nil, errors.New("Invalid umask: " + data.Str(given)) //nolint:staticcheck // Salt's words.
+		return nil, errors.New("Invalid umask: " + data.Str(given))
 	} else if err := withUmask(int(mask), work); err != nil {
 		return nil, err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"time"
 
 	"github.com/brine-fleet/brine/internal/engine/sls"
@@ -50,12 +51,12 @@ func (r *run) retrying(ctx context.Context, c *sls.Chunk, reaction bool, trigger
 			rule.interval, rule.splay, rule.attempts, data.Str(rule.until))
 		return o
 	}
-	earlier := ""
+	var earlier strings.Builder
 	for attempt := 1; o.Verdict.Value() != rule.until && float64(attempt) < rule.attempts && sleep(ctx, rule.interval+rand.Float64()*rule.splay); attempt++ {
-		earlier += fmt.Sprintf("Attempt %d: Returned a result of \"%s\", with the following comment: \"%s\"\n", attempt, data.Str(o.Verdict.Value()), o.Comment)
+		fmt.Fprintf(&earlier, "Attempt %d: Returned a result of \"%s\", with the following comment: \"%s\"\n", attempt, data.Str(o.Verdict.Value()), o.Comment)
 		o = r.call(ctx, v)
 	}
-	o.Comment = earlier + o.Comment
+	o.Comment = earlier.String() + o.Comment
 	return o
 }
 
