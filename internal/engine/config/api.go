@@ -36,15 +36,11 @@ type API struct {
 	MaxConnections int           `key:"max_connections" default:"16384" min:"1"`
 	ClientTimeout  time.Duration `key:"client_timeout" default:"30" min:"0.1" max:"86400"`
 
-	apiKeys
-	Warnings []string
-}
+	// These are set outside the section.
+	Clients          []string
+	PidFile, LogFile string
 
-// apiKeys are salt-api's settings outside its section.
-type apiKeys struct {
-	Clients []string // netapi_enable_clients
-	PidFile string
-	LogFile string
+	Warnings []string
 }
 
 // cherryPyKeys are the keys that only tune Salt's web server.
@@ -65,7 +61,7 @@ func LoadAPI(m *Master) (*API, error) {
 	if outer.Section.Len() == 0 {
 		return nil, &Error{File: data.Str(m.Opts.Value("conf_file")), Problem: apiSection + " is not set, so there is nothing to serve; give it at least a port"}
 	}
-	a := &API{apiKeys: apiKeys{Clients: outer.Clients, PidFile: outer.PidFile, LogFile: outer.LogFile}}
+	a := &API{Clients: outer.Clients, PidFile: outer.PidFile, LogFile: outer.LogFile}
 	section := &loader{opts: outer.Section.Copy()}
 	problem := section.decode(a)
 	if problem == nil {

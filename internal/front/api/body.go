@@ -121,7 +121,7 @@ func (r *request) objects() ([]*data.Map, error) {
 	objects := make([]*data.Map, len(items))
 	for i, item := range items {
 		if objects[i], _ = item.(*data.Map); objects[i] == nil {
-			return nil, mistake("the body must be an object or a list of objects, and holds a %s", data.TypeName(item))
+			return nil, mistake("the body must be an object or a list of objects; got %s", data.TypeName(item))
 		}
 	}
 	return objects, nil
