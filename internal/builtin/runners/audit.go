@@ -24,7 +24,7 @@ const pageBytes = 1 << 20
 type auditArgs struct {
 	saltFilters
 	ownFilters
-	Kind      []string `arg:"kind,keyword" doc:"globs for the kind of entry: job, runner, outcomes, query, cancel, key or refusal"`
+	Kind      []string `arg:"kind,keyword" doc:"globs for the kind of entry: job, runner, outcomes, query, cancel, key, login, logout or refusal"`
 	JID       string   `arg:"jid,keyword" doc:"only the entries of this job"`
 	Arguments bool     `arg:"arguments,keyword" doc:"include arguments, which may hold secrets"`
 	After     int      `arg:"after,keyword" doc:"start after this position, such as that of the last line of an earlier export"`

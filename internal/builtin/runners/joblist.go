@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/fleet/master"
 	"github.com/brine-fleet/brine/internal/fleet/master/jobs"
 	"github.com/brine-fleet/brine/internal/fleet/store"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
@@ -28,8 +29,10 @@ const clockSkew = time.Hour
 
 // latest returns the last count jobs that fit a filter, or with 0 all, oldest first, and whether there are more.
 func (e *Env) latest(ctx context.Context, f jobFilter, before string, count int, also func(*wire.JobRecord) bool) (found []*wire.JobRecord, more bool, err error) {
+	sight := e.Master.Sight(master.AskerOf(ctx).Limited)
 	err = e.Master.Jobs.Latest(before, func(job store.StoredJob) bool {
-		if start, _ := jobs.StartTime(job.GetJid()); f.takes(job, start) && also(job.JobRecord) {
+		job.JobRecord = sight.Job(job.JobRecord) // Before the filter, which would tell of what is hidden.
+		if start, _ := jobs.StartTime(job.GetJid()); job.JobRecord != nil && f.takes(job, start) && also(job.JobRecord) {
 			if more = count > 0 && len(found) == count; !more {
 				job.Minions, job.KeyTags = nil, nil // They are most of a record, and no listing shows them.
 				found = append(found, job.JobRecord)

@@ -15,6 +15,9 @@ func registerRollouts(r *fn.Registry) {
 }
 
 func cancelRollout(ctx context.Context, e *Env, a jidArgs) (data.Value, error) {
+	if err := e.Master.AuthorizeWhole(ctx, a.JID, "cancel"); err != nil {
+		return nil, err
+	}
 	if err := e.Master.Rollouts.Cancel(ctx, a.JID, master.AskerOf(ctx).User); err != nil {
 		return nil, err
 	}

@@ -83,8 +83,12 @@ func ignoredEffect(key string, value data.Value) string {
 	switch key {
 	case "open_mode":
 		return "every minion's key is still checked"
-	case "publisher_acl", "publisher_acl_blacklist", "client_acl", "client_acl_blacklist", "sudo_acl", "external_auth":
-		return "it neither grants nor limits access; only root and the master's user can run commands"
+	case "client_acl", "client_acl_blacklist":
+		return "it neither grants nor limits access; its name is now " + strings.Replace(key, "client", "publisher", 1)
+	case "sudo_acl":
+		return "whoever can run commands as root has every right"
+	case "keep_acl_in_token", "eauth_acl_module":
+		return "a user's rules come from external_auth, on each use of a token"
 	case "verify_master_pubkey_sign", "always_verify_signature", "master_sign_pubkey":
 		return "a minion trusts the first master key that it sees, unless master_finger is set"
 	case "ssl", "fips_mode":

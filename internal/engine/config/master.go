@@ -37,6 +37,7 @@ type Master struct {
 	BatchSafeLimit int    `key:"batch_safe_limit" min:"0"` // 0 for none
 	BatchSafeSize  string `key:"batch_safe_size"`
 
+	Access
 	Cache
 	Cluster
 	Events

@@ -34,24 +34,32 @@ func (*Caller) AuthType() string { return "unix" }
 // CallerOf returns the caller of a method on a local server.
 func CallerOf(ctx context.Context) *Caller { return authInfo[*Caller](ctx) }
 
+// IsOurs reports whether the caller is root or the daemon's own user.
+func (c *Caller) IsOurs() bool { return isOurs(c.UID) }
+
 func isOurs(uid int) bool { return uid == 0 || uid == os.Geteuid() }
 
 // NewLocalServer returns a server that answers only root and the daemon's own user.
 func NewLocalServer() *grpc.Server {
-	return grpc.NewServer(
+	return NewSharedServer(func(context.Context, string) bool { return false })
+}
+
+// NewSharedServer is NewLocalServer, but takes other users' calls too if admits says so. That must not block.
+func NewSharedServer(admits func(ctx context.Context, method string) bool, options ...grpc.ServerOption) *grpc.Server {
+	return grpc.NewServer(append(options,
 		grpc.Creds(handshaker(func(conn net.Conn) (net.Conn, credentials.AuthInfo, error) {
 			uid, err := peerUID(conn)
 			return conn, &Caller{UID: uid}, err
 		})),
-		grpc.InTapHandle(func(ctx context.Context, _ *tap.Info) (context.Context, error) {
-			if !isOurs(CallerOf(ctx).UID) {
+		grpc.InTapHandle(func(ctx context.Context, call *tap.Info) (context.Context, error) {
+			if !CallerOf(ctx).IsOurs() && !admits(ctx, call.FullMethodName) {
 				return ctx, status.Error(codes.PermissionDenied, "permission denied: only root and the daemon's own user may do this")
 			}
 			return ctx, nil
 		}),
 		grpc.MaxRecvMsgSize(wire.MaxMessage),
 		grpc.WaitForHandlers(true),
-	)
+	)...)
 }
 
 // ListenLocal listens at path, owner-only. The caller must hold the daemon's lock, since a socket

@@ -25,11 +25,11 @@ type Attachment struct {
 	heard  time.Time
 }
 
-// Attach fails if there is no such job.
+// Attach fails if there is no such job. It has only the minions that the asker may see.
 func (m *Master) Attach(ctx context.Context, jid string) (*Attachment, error) {
 	record, err := m.Jobs.Recorded(jid)
-	if err == nil && record == nil {
-		err = fmt.Errorf("no job has the jid %q", jid)
+	if record = m.Sight(AskerOf(ctx).Limited).Job(record); err == nil && record == nil {
+		err = &NoSuchJobError{JID: jid}
 	}
 	if err != nil {
 		return nil, err

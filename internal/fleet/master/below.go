@@ -150,9 +150,9 @@ func pick(id string, own *roster.Snapshot, v *tree.View) *roster.Minion {
 	return nil
 }
 
-// Lookup returns a job and one outcome for each id that it targeted. The job is nil if there is none.
+// lookup returns a job and one outcome for each id that it targeted. The job is nil if there is none.
 // For a minion that was lost below a syndic, it asks what has come since, and keeps any return.
-func (m *Master) Lookup(ctx context.Context, jid string) (*wire.JobRecord, []*wire.Outcome, error) {
+func (m *Master) lookup(ctx context.Context, jid string) (*wire.JobRecord, []*wire.Outcome, error) {
 	record, outcomes, err := m.Jobs.Lookup(jid)
 	if err != nil || !m.Config.OrderMasters {
 		return record, outcomes, err

@@ -50,9 +50,13 @@ func (e *Env) CallWithin(ctx context.Context, client Client, name string, args f
 	}
 	ctx = WithAsker(ctx, asker)
 	if e.JID == "" {
+		asker, err := m.authorizeCall(asker, client, name, args)
+		if err != nil {
+			return "", fn.Result{}, err
+		}
 		env := m.clientEnv(client)
 		env.caller = e
-		result, err := env.Functions().Call(ctx, env, name, args)
+		result, err := env.Functions().Call(WithAsker(ctx, asker), env, name, args)
 		return "", result, err
 	}
 	call, err := wire.NewCall(name, args)
@@ -62,7 +66,7 @@ func (e *Env) CallWithin(ctx context.Context, client Client, name string, args f
 	if jid = m.Jobs.NewJID(); asker.onJob != nil {
 		asker.onJob(jid)
 	}
-	j, err := m.begin(ctx, client, jid, call, client == Wheel || m.keeps(name))
+	j, err := m.begin(ctx, client, jid, call, client == Wheel || m.keeps(client, name))
 	if err != nil {
 		return "", fn.Result{}, err
 	}
@@ -109,7 +113,14 @@ func (b *background) stop() {
 
 // StartCall records a call of a runner or a wheel function, and returns its jid while it runs.
 func (m *Master) StartCall(ctx context.Context, client Client, call *wire.Call) (jid string, err error) {
-	if _, err = m.Find(ctx, client, call.GetFunction()); err == nil {
+	args, err := call.Args()
+	if err == nil { // First, so that a refusal does not tell which functions there are.
+		_, err = m.authorizeCall(AskerOf(ctx), client, call.GetFunction(), args)
+	}
+	if err == nil {
+		_, err = m.Find(ctx, client, call.GetFunction())
+	}
+	if err == nil {
 		err = m.background.enter()
 	}
 	if err != nil {

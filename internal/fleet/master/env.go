@@ -9,6 +9,7 @@ import (
 
 	"github.com/brine-fleet/brine/internal/engine/files"
 	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/fleet/master/access"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
 	"github.com/brine-fleet/brine/internal/lang/data"
 	"github.com/brine-fleet/brine/internal/lang/target"
@@ -19,6 +20,10 @@ import (
 type Asker struct {
 	User    string
 	Timeout time.Duration // for minions to answer; zero for the master's default
+
+	// Limited holds the rules of a user who has not every right. All that is done for them is held to those.
+	Limited *access.User
+	within  string // the runner.NAME or wheel.NAME that is running; empty outside one
 
 	// Minion is the one that asked, or whose pillar is being compiled. Its ID is empty for an operator.
 	Minion target.Facts
@@ -148,6 +153,10 @@ func (f ownFleet) MineGet(ctx context.Context, query fn.MineQuery) (fn.MineAnswe
 func (f ownFleet) Runner(ctx context.Context, function string, args fn.Args, timeout time.Duration) (fn.Result, []string, error) {
 	asker, env := AskerOf(ctx), f.Master.RunnerEnv()
 	asker.Timeout = timeout
+	asker, err := f.Master.authorizeCall(asker, Runner, function, args)
+	if err != nil {
+		return fn.Result{}, nil, err
+	}
 	result, err := env.Functions().Call(WithAsker(ctx, asker), env, function, args)
 	return result, env.Notices(), err
 }

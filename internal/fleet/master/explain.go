@@ -29,6 +29,11 @@ func Explain(t *target.Target, fleet []target.Facts, ids string) (explanations [
 
 // Explain returns the explanations that ResolveExplained asked for, sorted by id.
 func (r *Resolution) Explain() ([]*wire.Explanation, error) {
+	explanations, err := r.explainAll()
+	return r.limitExplanations(explanations), err
+}
+
+func (r *Resolution) explainAll() ([]*wire.Explanation, error) {
 	explanations, err := Explain(r.Target, r.Roster.Facts, r.explain)
 	if err != nil || r.below == nil {
 		return explanations, err

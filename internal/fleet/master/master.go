@@ -19,6 +19,7 @@ import (
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/engine/pillar"
 	"github.com/brine-fleet/brine/internal/fleet/link"
+	"github.com/brine-fleet/brine/internal/fleet/master/access"
 	"github.com/brine-fleet/brine/internal/fleet/master/audit"
 	"github.com/brine-fleet/brine/internal/fleet/master/events"
 	"github.com/brine-fleet/brine/internal/fleet/master/jobs"
@@ -48,6 +49,7 @@ type Master struct {
 	Jobs      *jobs.Tracker
 	Rollouts  *rollout.Set
 	Audit     *audit.Record
+	Access    *access.Keeper
 	Reactor   *reactor.Reactor
 	Events    *events.Bus
 	Files     *files.Server
@@ -106,6 +108,10 @@ func Open(cfg *config.Master, parts Parts, log *slog.Logger) (_ *Master, err err
 	if err := m.readPermissions(); err != nil {
 		return nil, err
 	}
+	policies, err := access.ReadPolicies(cfg, log)
+	if err != nil {
+		return nil, err
+	}
 	if m.release, err = statedir.Claim(dir); err != nil {
 		return nil, err
 	}
@@ -137,6 +143,9 @@ func Open(cfg *config.Master, parts Parts, log *slog.Logger) (_ *Master, err err
 	m.Jobs = jobs.NewTracker(m.store.Jobs, m.Roster, log)
 	m.Rollouts = rollout.NewSet(m.life, rolloutFleet{m}, m.Jobs, m.store, log)
 	m.Audit = audit.New(m.store, m.Jobs, m.ActiveJobs, cfg.AuditArguments, log)
+	if err = m.openAccess(policies); err != nil {
+		return nil, err
+	}
 	if m.Keys, err = keys.Open(m.store.Keys, m.Roster.SetKey); err != nil {
 		return nil, err
 	}
@@ -233,6 +242,7 @@ func (m *Master) keepHouse(ctx context.Context) {
 			m.tree.Prune()
 		case <-pulse:
 			m.eventLimits.Prune()
+			m.sweepTokens(ctx)
 			if err := m.Roster.MarkAlive(); err != nil {
 				m.log.Error("the store is failing", "error", err)
 			}

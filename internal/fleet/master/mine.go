@@ -22,7 +22,7 @@ func (m *Master) mineGet(ctx context.Context, spec target.Spec, names []string) 
 	}
 	reader := mineReader{facts: AskerOf(ctx).Minion, groups: m.Nodegroups(), allowed: map[target.Spec]bool{}}
 	for _, name := range names {
-		if id := reader.facts.ID; id != "" && m.Config.MineGet != nil && !m.mayGet.For(id).For(name, fn.Args{}).Unconditional() {
+		if id := reader.facts.ID; id != "" && m.Config.MineGet != nil && !m.mayGet.For(id).For(name, fn.Args{}, nil).Unconditional() {
 			return nil, fmt.Errorf("the master's mine_get setting does not let %s read %s", id, name)
 		}
 	}
@@ -97,11 +97,7 @@ func (m *Master) checkSupplied(spec target.Spec) error {
 	if err != nil || !parsed.HasPillarPattern() {
 		return err
 	}
-	blank := &data.Map{}
-	for name := range groups.All() {
-		blank.Set(name, "*")
-	}
-	if parsed, err = target.Parse(spec, blank); err == nil && parsed.HasPillarPattern() {
+	if parsed, err = target.Parse(spec, blankGroups(groups)); err == nil && parsed.HasPillarPattern() {
 		err = errPillarPattern
 	}
 	return err

@@ -13,10 +13,11 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/fleet/master/acl"
+	"github.com/brine-fleet/brine/internal/fleet/master/roster"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
 	"github.com/brine-fleet/brine/internal/lang/data"
-	"github.com/brine-fleet/brine/internal/lang/target"
 )
 
 // permissions are what the master's settings let minions do.
@@ -52,19 +53,17 @@ func (m *Master) publish(ctx context.Context, call *wire.PeerCall) (*wire.PeerAn
 	if err != nil {
 		return nil, err
 	}
-	rules := m.mayPublish.For(id).For(function, args)
-	if id == "" || len(rules) == 0 || strings.HasPrefix(function, "publish.") { // A peer's rights are not passed on.
+	rights := acl.Rights{Rules: m.mayPublish.For(id), Signatures: m.signature}
+	reach := rights.Reach(acl.Call{Function: function, Args: args})
+	if id == "" || reach.Nowhere() || strings.HasPrefix(function, "publish.") { // A peer's rights are not passed on.
 		return nil, m.refuse(ctx, "peer", call)
 	}
 	r, err := m.Resolve(ctx, call.GetTarget().Spec())
 	if err != nil {
 		return nil, err
 	}
-	facts := make([]target.Facts, len(r.Minions))
-	for i, minion := range r.Minions {
-		facts[i] = minion.Facts
-	}
-	if !rules.Cover(facts, m.Nodegroups()) {
+	may := reach.On(r.groups)
+	if slices.ContainsFunc(r.Minions, func(minion *roster.Minion) bool { return !may(minion.Facts) }) {
 		return nil, m.refuse(ctx, "peer", call)
 	}
 	timeout := cmp.Or(max(0, time.Duration(call.GetTimeoutMs())*time.Millisecond), m.Config.Timeout)
@@ -114,11 +113,12 @@ func (m *Master) runForPeer(ctx context.Context, call *wire.PeerCall) (*wire.Res
 	if err != nil {
 		return nil, err
 	}
-	if !m.mayRun.For(asker.Minion.ID).For(function, args).Unconditional() {
+	ofRunners := func(_, name string) []fn.Param { return m.signature(acl.Runner, name) }
+	if !m.mayRun.For(asker.Minion.ID).For(function, args, ofRunners).Unconditional() {
 		return nil, m.refuse(ctx, "peer_run", call)
 	}
 	asker.Timeout = time.Duration(call.GetTimeoutMs()) * time.Millisecond
-	j, err := m.beginWaited(WithAsker(ctx, asker), call.GetCall())
+	j, err := m.beginWaited(WithAsker(ctx, asker), Runner, call.GetCall())
 	if err != nil {
 		return nil, err
 	}

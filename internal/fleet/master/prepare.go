@@ -17,7 +17,7 @@ import (
 	"github.com/brine-fleet/brine/internal/lang/target"
 )
 
-// A Job is a request whose minions are settled, and that has yet to be authorized and sent.
+// A Job is a request whose minions are settled, and authorized, and that has yet to be sent.
 type Job struct {
 	*Resolution
 	Calls   []*wire.Call
@@ -66,7 +66,7 @@ func (r *Resolution) keep(wanted func(*roster.Minion) bool) {
 	}
 }
 
-// Prepare resolves a request, and applies its safeguards. It sends nothing.
+// Prepare resolves a request, authorizes it, and applies its safeguards. It sends nothing.
 func (m *Master) Prepare(ctx context.Context, request *wire.JobRequest) (*Job, error) {
 	if request.GetBatchSafeLimit() == 0 {
 		request.BatchSafeLimit = int64(m.Config.BatchSafeLimit)
@@ -74,16 +74,21 @@ func (m *Master) Prepare(ctx context.Context, request *wire.JobRequest) (*Job, e
 	request.BatchSafeSize = cmp.Or(request.GetBatchSafeSize(), m.Config.BatchSafeSize)
 	asked, err := rollout.Parse(request)
 	if err != nil {
-		return nil, err
+		return nil, &RequestError{err}
 	}
 	j := &Job{Calls: request.GetCalls(), timeout: time.Duration(request.GetTimeoutMs()) * time.Millisecond, retryOf: request.GetRetry(), followed: request.GetFollow()}
 	switch {
 	case j.retryOf != "":
 		err = m.resolveRetry(ctx, j, request.GetRetryLost())
 	case len(j.Calls) == 0:
-		err = errors.New("a job needs a function")
+		err = &RequestError{errors.New("a job needs a function")}
 	default:
-		j.Resolution, err = m.Resolve(ctx, request.GetTarget().Spec())
+		if j.Resolution, err = m.Resolve(ctx, request.GetTarget().Spec()); err == nil {
+			err = m.authorize(j.Resolution, j.Calls) // Before the safeguards, whose errors count and name minions.
+		}
+	}
+	if _, denied := errors.AsType[*DeniedError](err); denied {
+		return nil, err // It is in the audit record.
 	}
 	if err == nil && request.GetStrict() {
 		err = j.CheckKnown()
@@ -125,12 +130,20 @@ func (j *Job) pickSubset(size int) {
 
 // resolveRetry narrows an earlier job's target to where it failed or never ran.
 func (m *Master) resolveRetry(ctx context.Context, j *Job, evenLost bool) error {
+	if err := m.AuthorizeWhole(ctx, j.retryOf, "retry"); err != nil {
+		return err
+	}
+	// The target is the earlier job's, so only the minions that are left of it are held to the asker's rules.
+	asker := AskerOf(ctx)
+	unlimited := asker
+	unlimited.Limited = nil
+	ctx = WithAsker(ctx, unlimited)
 	record, outcomes, err := m.Lookup(ctx, j.retryOf)
 	switch {
 	case err != nil:
 		return err
 	case record == nil:
-		return fmt.Errorf("no job has the jid %q", j.retryOf)
+		return &NoSuchJobError{JID: j.retryOf}
 	case record.GetRunner():
 		return fmt.Errorf("job %s is a runner's call; run it again with salt-run", j.retryOf)
 	case record.GetOrigin() != "":
@@ -158,6 +171,14 @@ func (m *Master) resolveRetry(ctx context.Context, j *Job, evenLost bool) error 
 		tag, isDue := due[minion.ID]
 		return isDue && tag == jobs.KeyTag(minion.Key)
 	})
+	if asker.Limited != nil {
+		j.limited, j.Unknown, j.Notices = &limitation{asker: asker}, slices.DeleteFunc(j.Unknown, func(id string) bool { return due[id] == 0 }), nil
+		if !j.IsEmpty() {
+			if err := m.authorize(j.Resolution, j.Calls); err != nil {
+				return err
+			}
+		}
+	}
 	for _, id := range record.GetMinions() {
 		if _, kept := slices.BinarySearch(j.Match, id); !kept && due[id] != 0 {
 			gone = append(gone, id)

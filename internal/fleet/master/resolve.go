@@ -44,6 +44,7 @@ type Resolution struct {
 	below          *tree.View // nil if syndics were not looked at
 	explain        string
 	explainedBelow []*wire.Explanation
+	limited        *limitation   // nil if the asker has every right
 	newJID         func() string // nil unless the asker is to be told of jobs
 }
 
@@ -100,6 +101,9 @@ func (m *Master) resolve(ctx context.Context, spec target.Spec, q query) (*Resol
 		r.Minions = r.Roster.Pick(r.Match)
 	}
 	r.addNotices()
+	if err := m.limit(AskerOf(ctx), r); err != nil {
+		return nil, err
+	}
 	return r, ctx.Err()
 }
 
@@ -120,7 +124,7 @@ func (m *Master) parse(ctx context.Context, spec target.Spec, q query) (_ *Resol
 		err = m.checkSupplied(spec)
 	}
 	switch {
-	case fault == nil || supplied: // A broken configuration is not a minion's business.
+	case fault == nil || supplied || AskerOf(ctx).Limited != nil: // A broken configuration is only an operator's business.
 	case err != nil:
 		err = fmt.Errorf("%w (%s)", err, fault.Error())
 	default:
@@ -229,6 +233,9 @@ func (r *Resolution) addNotices() {
 
 // Start sends calls to the resolved minions. A timeout of zero is the master's default.
 func (m *Master) Start(r *Resolution, calls []*wire.Call, user string, timeout time.Duration) (*jobs.Watch, error) {
+	if err := m.authorize(r, calls); err != nil {
+		return nil, err
+	}
 	return m.start(r.order(calls, user, timeout))
 }
 

@@ -3,6 +3,7 @@ package master
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/fleet/master/audit"
@@ -30,11 +31,17 @@ func (m *Master) BeginRunner(ctx context.Context, call *wire.Call) (*RunnerJob, 
 
 // beginWaited is BeginRunner for a caller who waits for the result. A call that only reads is then no
 // job, so it waits for no disk, needs no quorum, and is not in the way in listings.
-func (m *Master) beginWaited(ctx context.Context, call *wire.Call) (*RunnerJob, error) {
-	return m.begin(ctx, Runner, m.Jobs.NewJID(), call, m.keeps(call.GetFunction()))
+func (m *Master) beginWaited(ctx context.Context, client Client, call *wire.Call) (*RunnerJob, error) {
+	return m.begin(ctx, client, m.Jobs.NewJID(), call, m.keeps(client, call.GetFunction()))
 }
 
-func (m *Master) keeps(function string) bool {
+// wheelReaders change nothing, and front ends call them for every page.
+var wheelReaders = []string{"key.list", "key.list_all", "key.name_match", "key.finger", "key.finger_master", "key.print", "minions.connected", "config.values"}
+
+func (m *Master) keeps(client Client, function string) bool {
+	if client == Wheel {
+		return !slices.Contains(wheelReaders, function)
+	}
 	return m.parts.OnlyReads == nil || !m.parts.OnlyReads(function)
 }
 
@@ -43,7 +50,11 @@ func (m *Master) begin(ctx context.Context, client Client, jid string, call *wir
 	if err != nil {
 		return nil, err
 	}
-	j := &RunnerJob{JID: jid, Env: m.clientEnv(client), client: client, call: call, args: args, asker: AskerOf(ctx)}
+	asker, err := m.authorizeCall(AskerOf(ctx), client, call.GetFunction(), args)
+	if err != nil {
+		return nil, err
+	}
+	j := &RunnerJob{JID: jid, Env: m.clientEnv(client), client: client, call: call, args: args, asker: asker}
 	j.Env.JID = j.JID
 	if keep {
 		if j.finish, err = m.Jobs.RecordUnsent(j.record()); err != nil {
@@ -87,9 +98,9 @@ func (j *RunnerJob) conclude(result fn.Result, err error) {
 	}
 }
 
-// CallRunner begins and runs a call, and returns what a command shows of it.
-func (m *Master) CallRunner(ctx context.Context, call *wire.Call) (*wire.RunnerReply, error) {
-	j, err := m.beginWaited(ctx, call)
+// Call begins and runs a call, and returns what a command shows of it.
+func (m *Master) Call(ctx context.Context, client Client, call *wire.Call) (*wire.RunnerReply, error) {
+	j, err := m.beginWaited(ctx, client, call)
 	if err != nil {
 		return nil, err
 	}
@@ -101,5 +112,5 @@ func (m *Master) CallRunner(ctx context.Context, call *wire.Call) (*wire.RunnerR
 		return nil, err
 	}
 	encoded, err := wire.EncodeResult(result, j.Env.Notices())
-	return &wire.RunnerReply{Result: encoded, SaveAs: j.Env.SaveAs, Next: j.Env.Next}, err
+	return &wire.RunnerReply{Jid: j.JID, Result: encoded, SaveAs: j.Env.SaveAs, Next: j.Env.Next}, err
 }

@@ -96,7 +96,7 @@ func (w *writer) messagesFor(each write) (messages []*nats.Msg) {
 	}
 	if len(messages) == 0 {
 		// A shared table keeps its tombstones, for a member that comes back after any time.
-		if header := add(nil); !shared || w.appends() {
+		if header := add(nil); !shared || w.appends() || isToken(each.subject) {
 			header.Set(jetstream.MsgTTLHeader, tombstoneTTL)
 		}
 	}

@@ -107,6 +107,7 @@ type Grant struct {
 	Eauth         string                 `protobuf:"bytes,5,opt,name=eauth,proto3" json:"eauth,omitempty"`
 	Perms         []byte                 `protobuf:"bytes,6,opt,name=perms,proto3" json:"perms,omitempty"` // a msgpack list: the rules that apply, as the configuration has them
 	Groups        []string               `protobuf:"bytes,7,rep,name=groups,proto3" json:"groups,omitempty"`
+	Unlimited     bool                   `protobuf:"varint,8,opt,name=unlimited,proto3" json:"unlimited,omitempty"` // root or the master's user, who came without a token
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -188,6 +189,13 @@ func (x *Grant) GetGroups() []string {
 		return x.Groups
 	}
 	return nil
+}
+
+func (x *Grant) GetUnlimited() bool {
+	if x != nil {
+		return x.Unlimited
+	}
+	return false
 }
 
 type HookEvent struct {
@@ -338,7 +346,7 @@ const file_access_proto_rawDesc = "" +
 	"\x04user\x18\x02 \x01(\tR\x04user\x12\x1a\n" +
 	"\bpassword\x18\x03 \x01(\tR\bpassword\x12\x18\n" +
 	"\aaddress\x18\x04 \x01(\tR\aaddress\x12\x1b\n" +
-	"\texpire_ms\x18\x05 \x01(\x03R\bexpireMs\"\xad\x01\n" +
+	"\texpire_ms\x18\x05 \x01(\x03R\bexpireMs\"\xcb\x01\n" +
 	"\x05Grant\x12\x14\n" +
 	"\x05token\x18\x01 \x01(\tR\x05token\x12\x19\n" +
 	"\bstart_us\x18\x02 \x01(\x03R\astartUs\x12\x1b\n" +
@@ -346,7 +354,8 @@ const file_access_proto_rawDesc = "" +
 	"\x04user\x18\x04 \x01(\tR\x04user\x12\x14\n" +
 	"\x05eauth\x18\x05 \x01(\tR\x05eauth\x12\x14\n" +
 	"\x05perms\x18\x06 \x01(\fR\x05perms\x12\x16\n" +
-	"\x06groups\x18\a \x03(\tR\x06groups\"3\n" +
+	"\x06groups\x18\a \x03(\tR\x06groups\x12\x1c\n" +
+	"\tunlimited\x18\b \x01(\bR\tunlimited\"3\n" +
 	"\tHookEvent\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x12\n" +
 	"\x04data\x18\x02 \x01(\fR\x04data\"\xa1\x01\n" +

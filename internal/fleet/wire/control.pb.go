@@ -602,8 +602,8 @@ type RunnerReply struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Result        *Result                `protobuf:"bytes,1,opt,name=result,proto3" json:"result,omitempty"`
 	SaveAs        string                 `protobuf:"bytes,2,opt,name=save_as,json=saveAs,proto3" json:"save_as,omitempty"` // the caller writes the value to this file
-	Jid           string                 `protobuf:"bytes,3,opt,name=jid,proto3" json:"jid,omitempty"`                     // only for an async request
-	Next          *Call                  `protobuf:"bytes,10,opt,name=next,proto3" json:"next,omitempty"`                  // the value is one page, and this call gives the next
+	Jid           string                 `protobuf:"bytes,3,opt,name=jid,proto3" json:"jid,omitempty"`
+	Next          *Call                  `protobuf:"bytes,10,opt,name=next,proto3" json:"next,omitempty"` // the value is one page, and this call gives the next
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }

@@ -99,7 +99,7 @@ func (f *callFlags) run(command *cobra.Command, args []string) error {
 	case len(args) == 0:
 		return usageError(command, "give a function")
 	case args[0] == stateEvent:
-		return watchEvents(command, &f.config, &f.output, "minion", f.arguments.parse(args[1:]))
+		return watchEvents(command, &f.config, &f.output, &loginFlags{}, "minion", f.arguments.parse(args[1:]))
 	}
 	cfg, err := config.LoadMinion(f.config.dir, f.overrides())
 	if err != nil {

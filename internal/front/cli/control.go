@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -18,6 +20,7 @@ import (
 type masterFlags struct {
 	config configFlags
 	output outputFlags
+	login  loginFlags
 }
 
 // A console is a command's line to the master, and its screen.
@@ -38,7 +41,9 @@ func (f *masterFlags) withMaster(command *cobra.Command, use func(*console) erro
 			return err
 		}
 		defer conn.Close()
-		notify("using default options, because the configuration is broken: ", err.Error())
+		if mayRead(err) {
+			notify("using default options, because the configuration is broken: ", err.Error())
+		}
 		cfg = &config.Master{ShowTimeout: true, Common: config.Common{Color: true}}
 	}
 	f.config.warn(&cfg.Common)
@@ -52,12 +57,26 @@ func (f *masterFlags) withMaster(command *cobra.Command, use func(*console) erro
 		}
 		defer conn.Close()
 	}
+	signOut, err := f.login.signIn(command, conn, cfg)
+	if err != nil {
+		return s.finish(err)
+	}
+	defer signOut()
 	return s.finish(use(&console{ControlClient: wire.NewControlClient(conn), screen: s, cfg: cfg}))
+}
+
+// mayRead reports whether a configuration is at fault, rather than kept from this user, as one that holds secrets should be.
+func mayRead(fault error) bool {
+	failure, ok := errors.AsType[*config.Error](fault)
+	if !ok || os.Geteuid() == 0 {
+		return true
+	}
+	return !strings.Contains(failure.Problem, syscall.EACCES.Error())
 }
 
 func dialMaster(cfg *config.Master) (*grpc.ClientConn, error) {
 	socket := link.SocketIn(cfg.SockDir, "master")
-	conn, err := link.DialLocal(socket)
+	conn, err := link.DialShared(socket, cfg.ConfigDir)
 	switch {
 	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ECONNREFUSED):
 		return nil, &exitError{
@@ -66,7 +85,7 @@ func dialMaster(cfg *config.Master) (*grpc.ClientConn, error) {
 			hint:  "start it with salt-master, or name its configuration folder with -c",
 		}
 	case errors.Is(err, fs.ErrPermission):
-		return nil, fmt.Errorf("permission denied at %s: only root and the master's own user may control it", socket)
+		return nil, fmt.Errorf("permission denied at %s: neither it nor the master's shared socket can be used from here", socket)
 	}
 	return conn, err
 }

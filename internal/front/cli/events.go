@@ -33,13 +33,14 @@ type eventWatch struct {
 	runners.ListenArgs
 	*screen
 	request *wire.ListenRequest
+	cfg     *config.Master // nil for a minion's bus
 	dial    func() (*grpc.ClientConn, error)
 	began   bool // the daemon has answered once
 	away    bool
 }
 
 // watchEvents runs state.event. node is whose bus it watches unless args say otherwise.
-func watchEvents(command *cobra.Command, flags *configFlags, out *outputFlags, node string, args fn.Args) error {
+func watchEvents(command *cobra.Command, flags *configFlags, out *outputFlags, login *loginFlags, node string, args fn.Args) error {
 	w, binder := &eventWatch{}, &fn.Registry{}
 	runners.AddStateEvent(binder, func(_ context.Context, _ fn.Env, a runners.ListenArgs) (_ data.Value, err error) {
 		w.ListenArgs = a
@@ -51,6 +52,12 @@ func watchEvents(command *cobra.Command, flags *configFlags, out *outputFlags, n
 		w.Node = cmp.Or(w.Node, node)
 		err = w.findDaemon(flags)
 	}
+	if err == nil && w.Node == "master" {
+		var signOut func()
+		if signOut, err = w.signIn(command, login); err == nil {
+			defer signOut()
+		}
+	}
 	if err == nil {
 		w.screen, err = out.open(command, &config.Common{})
 	}
@@ -60,11 +67,29 @@ func watchEvents(command *cobra.Command, flags *configFlags, out *outputFlags, n
 	return w.finish(w.run(command.Context()))
 }
 
+func (w *eventWatch) signIn(command *cobra.Command, login *loginFlags) (signOut func(), err error) {
+	conn, err := w.dial()
+	if err != nil {
+		return nil, err
+	}
+	if signOut, err = login.signIn(command, conn, w.cfg); err != nil {
+		_ = conn.Close()
+		return nil, err
+	}
+	return func() {
+		signOut()
+		_ = conn.Close()
+	}, nil
+}
+
 func (w *eventWatch) findDaemon(flags *configFlags) error {
 	if w.Node == "master" {
 		cfg, err := config.LoadMaster(flags.dir)
-		if err == nil {
-			cfg.SockDir = cmp.Or(w.SockDir, cfg.SockDir)
+		if err != nil && !mayRead(err) {
+			w.cfg, w.dial = &config.Master{}, func() (*grpc.ClientConn, error) { return link.DialFor(flags.dir) }
+			return nil
+		} else if err == nil {
+			w.cfg, cfg.SockDir = cfg, cmp.Or(w.SockDir, cfg.SockDir)
 			w.dial = func() (*grpc.ClientConn, error) { return dialMaster(cfg) }
 		}
 		return err

@@ -71,6 +71,7 @@ func execCommand() *cobra.Command {
 func (f *execFlags) addJobFlags(flags *pflag.FlagSet) {
 	f.config.add(flags, "l")
 	f.output.add(flags)
+	f.login.add(flags)
 	for _, kind := range targetKinds {
 		if flags.ShorthandLookup(kind.letter) != nil {
 			kind.letter = ""

@@ -60,6 +60,7 @@ func keyCommand() *cobra.Command {
 			f.include[section.State] = flags.Bool("include-"+section.Word, false, "accept or reject "+section.Word+" keys too")
 		}
 	}
+	f.login.add(flags)
 	flags.BoolVar(&f.includeAll, "include-all", false, "accept rejected keys too, or reject accepted ones too")
 	flags.StringVar(&f.only, "only", "", "touch only keys in this `state`, as in -d web1 --only=denied")
 	flags.BoolVarP(&f.yes, "yes", "y", false, "do not ask before changing keys")

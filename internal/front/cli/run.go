@@ -25,6 +25,7 @@ func runCommand() *cobra.Command {
 	flags := command.Flags()
 	f.config.add(flags, "l")
 	f.output.add(flags)
+	f.login.add(flags)
 	f.arguments.add(flags)
 	flags.VarP(&f.timeout, "timeout", "t", "how long a connected minion has to answer")
 	flags.BoolVar(&f.async, "async", false, "print the jid, and do not wait")
@@ -42,7 +43,7 @@ func (f *runFlags) run(command *cobra.Command, args []string) error {
 	case len(args) == 0:
 		return usageError(command, "give a function")
 	case args[0] == stateEvent:
-		return watchEvents(command, &f.config, &f.output, "master", f.arguments.parse(args[1:]))
+		return watchEvents(command, &f.config, &f.output, &f.login, "master", f.arguments.parse(args[1:]))
 	}
 	call, err := wire.NewCall(args[0], f.arguments.parse(args[1:]))
 	if err != nil {

@@ -5,18 +5,18 @@ import (
 	"errors"
 	"log/slog"
 	"net"
-	"os/user"
-	"strconv"
 	"sync"
 
+	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
 	"github.com/brine-fleet/brine/internal/builtin"
 	"github.com/brine-fleet/brine/internal/engine/config"
+	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/fleet/link"
 	"github.com/brine-fleet/brine/internal/fleet/master"
-	"github.com/brine-fleet/brine/internal/fleet/master/audit"
+	"github.com/brine-fleet/brine/internal/fleet/master/access"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
 	"github.com/brine-fleet/brine/internal/lang/target"
 )
@@ -29,6 +29,11 @@ func RunMaster(ctx context.Context, cfg *config.Master, log *slog.Logger, ready 
 		return err
 	}
 	defer m.Close()
+	return serve(ctx, m, log, ready)
+}
+
+func serve(ctx context.Context, m *master.Master, log *slog.Logger, ready func()) error {
+	cfg := m.Config
 	socket, err := link.ListenLocal(link.SocketIn(cfg.SockDir, "master"))
 	if err != nil {
 		return err
@@ -37,14 +42,11 @@ func RunMaster(ctx context.Context, cfg *config.Master, log *slog.Logger, ready 
 	if spare, err := link.ListenFor(cfg.ConfigDir); err == nil {
 		listeners = append(listeners, spare)
 	} else {
-		log.Warn("commands will not find the master while its configuration is broken", "error", err)
+		log.Warn("other users' commands cannot reach the master, nor any while its configuration is broken", "error", err)
 	}
 
-	server := link.NewLocalServer()
-	wire.RegisterControlServer(server, &control{service: New(m)})
-	wire.RegisterBusServer(server, &bus{service: New(m)})
-	m.Transfers.RegisterSpool(server)
-	m.RegisterBranch(server)
+	server := newServer(m)
+	register(server, m)
 	var serving sync.WaitGroup
 	for _, listener := range listeners {
 		serving.Go(func() { _ = server.Serve(listener) }) // It ends only when it is stopped.
@@ -57,32 +59,25 @@ func RunMaster(ctx context.Context, cfg *config.Master, log *slog.Logger, ready 
 	return m.Serve(ctx)
 }
 
-// control is the service as commands see it. The socket admits only root and the master's own user.
+// register adds every service of the master's sockets. Each method needs an entry in rules.
+func register(server *grpc.Server, m *master.Master) {
+	wire.RegisterControlServer(server, &control{service: New(m)})
+	wire.RegisterBusServer(server, &bus{service: New(m)})
+	wire.RegisterAccessServer(server, &logins{keeper: m.Access})
+	wire.RegisterWheelServer(server, &wheel{service: New(m)})
+	wire.RegisterHooksServer(server, &hooks{master: m})
+	m.Transfers.RegisterSpool(server)
+	m.RegisterBranch(server)
+}
+
+// control is the Control service.
 type control struct {
 	wire.UnimplementedControlServer
 	service *Service
-	names   sync.Map // of users, by uid
-}
-
-func (c *control) user(ctx context.Context) string {
-	uid := link.CallerOf(ctx).UID
-	return audit.UserName(c.account(strconv.Itoa(uid)), uid == 0, link.SudoUserOf(ctx))
-}
-
-func (c *control) account(uid string) string {
-	if name, ok := c.names.Load(uid); ok {
-		return name.(string)
-	}
-	name := uid
-	if account, err := user.LookupId(uid); err == nil {
-		name = wire.Text(account.Username)
-	}
-	c.names.Store(uid, name)
-	return name
 }
 
 func (c *control) Run(request *wire.JobRequest, stream wire.Control_RunServer) error {
-	return asStatus(c.service.Run(stream.Context(), c.user(stream.Context()), request, stream.Send))
+	return asStatus(c.service.Run(stream.Context(), request, stream.Send))
 }
 
 func (c *control) Preview(ctx context.Context, request *wire.PreviewRequest) (*wire.PreviewReply, error) {
@@ -91,7 +86,7 @@ func (c *control) Preview(ctx context.Context, request *wire.PreviewRequest) (*w
 }
 
 func (c *control) CallRunner(ctx context.Context, request *wire.RunnerRequest) (*wire.RunnerReply, error) {
-	reply, err := c.service.CallRunner(ctx, c.user(ctx), request)
+	reply, err := c.service.Call(ctx, master.Runner, request)
 	return reply, asStatus(err)
 }
 
@@ -101,24 +96,41 @@ func (c *control) ListKeys(ctx context.Context, _ *wire.Empty) (*wire.KeyList, e
 }
 
 func (c *control) ChangeKeys(ctx context.Context, change *wire.KeyChange) (*wire.KeyList, error) {
-	reply, err := c.service.ChangeKeys(c.user(ctx), change)
+	reply, err := c.service.ChangeKeys(ctx, change)
 	return reply, asStatus(err)
 }
 
-// asStatus carries an error to a command with its hint, and with whether the target was at fault.
+// asStatus carries an error to a command with its hint, and with who was at fault.
 func asStatus(err error) error {
 	if err == nil {
 		return nil
 	}
-	code := codes.Unknown
-	if _, malformed := errors.AsType[*target.SyntaxError](err); malformed {
-		code = codes.InvalidArgument
-	}
-	described := status.New(code, wire.Text(err.Error()))
+	described := status.New(codeOf(err), wire.Text(err.Error()))
 	if hint := HintOf(err); hint != "" {
 		described, _ = described.WithDetails(&wire.Hint{Text: wire.Text(hint)}) // It fails only for codes.OK.
 	}
 	return described.Err()
+}
+
+func is[E error](err error) bool {
+	_, found := errors.AsType[E](err)
+	return found
+}
+
+func codeOf(err error) codes.Code {
+	switch {
+	case is[*master.DeniedError](err):
+		return codes.PermissionDenied
+	case errors.Is(err, access.ErrBadToken), errors.Is(err, access.ErrBadLogin), errors.Is(err, access.ErrNoVerdict):
+		return codes.Unauthenticated
+	case is[*access.ThrottledError](err):
+		return codes.ResourceExhausted
+	case is[*master.NoSuchJobError](err), is[*fn.UnknownFunctionError](err):
+		return codes.NotFound
+	case is[*target.SyntaxError](err), is[*master.RequestError](err), is[*fn.ArgumentError](err):
+		return codes.InvalidArgument
+	}
+	return codes.Unknown
 }
 
 // HintOf returns what an error advises the user to do, or "".

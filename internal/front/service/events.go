@@ -6,6 +6,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/brine-fleet/brine/internal/fleet/master"
 	"github.com/brine-fleet/brine/internal/fleet/master/events"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
 	"github.com/brine-fleet/brine/internal/lang/data"
@@ -15,9 +16,16 @@ import (
 const updateBytes = 256 << 10
 
 // Listen calls emit with the position that it starts from, and then with events as they are stored,
-// until ctx ends or emit fails. A slow emit holds up nothing else.
+// until ctx ends or emit fails. A slow emit holds up nothing else. A limited user gets only what they may see.
 func (s *Service) Listen(ctx context.Context, request *wire.ListenRequest, emit func(*wire.EventUpdate) error) error {
 	return s.master.Events.Serve(ctx, request, func(heard []events.Event, through events.Position) error {
+		if u := master.AskerOf(ctx).Limited; u != nil && len(heard) > 0 {
+			u, err := s.master.Access.Again(u)
+			if err != nil {
+				return err
+			}
+			heard = s.master.Sight(u).Events(heard)
+		}
 		update, bytes := &wire.EventUpdate{}, 0
 		for _, event := range heard {
 			packed, err := data.Pack(event.Data)
@@ -46,7 +54,7 @@ type bus struct {
 
 func (b *bus) Listen(request *wire.ListenRequest, stream wire.Bus_ListenServer) error {
 	err := b.service.Listen(stream.Context(), request, stream.Send)
-	if events.IsBadPosition(err) {
+	if events.IsBadPosition(err) || codeOf(err) == codes.Unauthenticated {
 		return asStatus(err)
 	}
 	return status.Error(codes.Unavailable, wire.Text(err.Error())) // The listener may resume.

@@ -12,15 +12,21 @@ import (
 	"github.com/brine-fleet/brine/internal/fleet/wire"
 )
 
-// A Service runs requests on one master, for users whom a front end has authenticated.
+// A Service runs requests on one master, for the master.Asker that the gate has put in their contexts.
 type Service struct{ master *master.Master }
 
 // New returns the service of a master.
 func New(m *master.Master) *Service { return &Service{master: m} }
 
+func withTimeout(ctx context.Context, milliseconds int64) context.Context {
+	asker := master.AskerOf(ctx)
+	asker.Timeout = time.Duration(milliseconds) * time.Millisecond
+	return master.WithAsker(ctx, asker)
+}
+
 // Run sends a job, and calls emit with the selection and then with outcomes, until each minion has one.
-func (s *Service) Run(ctx context.Context, user string, request *wire.JobRequest, emit func(*wire.JobUpdate) error) error {
-	ctx = master.WithAsker(ctx, master.Asker{User: user, Timeout: time.Duration(request.GetTimeoutMs()) * time.Millisecond})
+func (s *Service) Run(ctx context.Context, request *wire.JobRequest, emit func(*wire.JobUpdate) error) error {
+	ctx = withTimeout(ctx, request.GetTimeoutMs())
 	if jid := request.GetAttach(); jid != "" {
 		return s.attach(ctx, jid, emit)
 	}
@@ -31,7 +37,7 @@ func (s *Service) Run(ctx context.Context, user string, request *wire.JobRequest
 	if job.IsEmpty() {
 		return emit(&wire.JobUpdate{Selection: job.Selected()})
 	}
-	watch, err := s.master.Send(job, user)
+	watch, err := s.master.Send(job, master.AskerOf(ctx).User)
 	if err != nil {
 		return err
 	}
@@ -95,14 +101,14 @@ func CheckExplained(explanations []*wire.Explanation, ids string) error {
 	return nil
 }
 
-// CallRunner runs a function on the master.
-func (s *Service) CallRunner(ctx context.Context, user string, request *wire.RunnerRequest) (*wire.RunnerReply, error) {
-	ctx = master.WithAsker(ctx, master.Asker{User: user, Timeout: time.Duration(request.GetTimeoutMs()) * time.Millisecond})
+// Call runs a runner or a wheel function.
+func (s *Service) Call(ctx context.Context, client master.Client, request *wire.RunnerRequest) (*wire.RunnerReply, error) {
+	ctx = withTimeout(ctx, request.GetTimeoutMs())
 	if request.GetAsync() {
-		jid, err := s.master.StartCall(ctx, master.Runner, request.GetCall())
+		jid, err := s.master.StartCall(ctx, client, request.GetCall())
 		return &wire.RunnerReply{Jid: jid}, err
 	}
-	return s.master.CallRunner(ctx, request.GetCall())
+	return s.master.Call(ctx, client, request.GetCall())
 }
 
 // ListKeys returns every key, the master's own among them.
@@ -113,7 +119,10 @@ func (s *Service) ListKeys(ctx context.Context) (*wire.KeyList, error) {
 }
 
 // ChangeKeys accepts, rejects or deletes keys, and returns those that it changed.
-func (s *Service) ChangeKeys(user string, change *wire.KeyChange) (*wire.KeyList, error) {
-	changed, err := s.master.ChangeKeys(change.GetKeys(), change.GetTo(), user)
+func (s *Service) ChangeKeys(ctx context.Context, change *wire.KeyChange) (*wire.KeyList, error) {
+	if err := s.authorizeKeys(ctx, change); err != nil {
+		return nil, err
+	}
+	changed, err := s.master.ChangeKeys(change.GetKeys(), change.GetTo(), master.AskerOf(ctx).User)
 	return &wire.KeyList{Keys: changed}, err
 }

@@ -85,7 +85,7 @@ func (p *parser) term(kind, text string, w word, delimiter string) (*node, *Synt
 	case "pcre":
 		t, err = p.idRegex(w)
 	case "ipcidr":
-		p.target.readsGrains = true
+		p.target.readsGrains, p.target.hasGrainPattern = true, true
 		t, err = parseNetwork(w)
 	case "grain", "grain_pcre", "pillar", "pillar_pcre", "pillar_exact":
 		t, err = p.lookup(kind, w, delimiter)
@@ -226,6 +226,8 @@ func (c *tailCompiler) tail(w word) *pattern {
 	}
 	if c.kind == "pillar_pcre" || c.kind == "pillar" && tail.glob.HasWildcard() {
 		c.target.hasPillarPattern = true
+	} else if c.kind == "grain_pcre" || c.kind == "grain" && tail.glob.HasWildcard() {
+		c.target.hasGrainPattern = true
 	}
 	if key, _, found := strings.Cut(w.text, ":"); found {
 		tail.key, tail.rest = key, c.tail(w.from(len(key)+1))

@@ -70,7 +70,7 @@ type Target struct {
 	candidates []string
 	isList     bool
 
-	readsGrains, readsPillar, hasPillarPattern bool
+	readsGrains, readsPillar, hasPillarPattern, hasGrainPattern bool
 }
 
 // ReadsGrains reports whether any term looks at grains. An address term does.
@@ -88,6 +88,9 @@ func (t *Target) ReadsPillar() bool { return t.readsPillar }
 // HasPillarPattern reports whether any term compares pillar with a regex or with wildcards.
 // Whoever may ask such questions can read a secret letter by letter.
 func (t *Target) HasPillarPattern() bool { return t.hasPillarPattern }
+
+// HasGrainPattern is HasPillarPattern for grains. An address term is one.
+func (t *Target) HasGrainPattern() bool { return t.hasGrainPattern }
 
 // Match says whether the target selects one minion.
 func (t *Target) Match(f Facts) Match { return t.newEvaluator().run(f, nil) }

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
-	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/lang/data"
 	"github.com/brine-fleet/brine/internal/lang/regex"
 	"github.com/brine-fleet/brine/internal/lang/target"
@@ -50,7 +50,9 @@ func (t Table) For(id string) (rules Rules) {
 type Rules []rule
 
 type rule struct {
-	minions  string // a compound target; empty for all
+	scope    string         // what follows the @ of a rule for the master's functions; empty for minions'
+	minions  string         // a compound target; empty for all
+	parsed   *target.Target // nil if it names a nodegroup, which may change
 	function *regex.Regexp
 	args     []*regex.Regexp // by position; nil for any value
 	kwargs   map[string]*regex.Regexp
@@ -58,6 +60,7 @@ type rule struct {
 
 // Parse reads a list of rules. Each is a regex of functions, or a map from a target to a list of
 // those. Within such a list, a function may have conditions: {regex: {args: [...], kwargs: {...}}}.
+// In place of a target, or alone, @runner, @wheel or @MODULE stands for functions of the master.
 func Parse(list data.Value) (rules Rules, err error) {
 	items, ok := data.Items(list)
 	if !ok {
@@ -65,7 +68,9 @@ func Parse(list data.Value) (rules Rules, err error) {
 	}
 	for _, item := range items {
 		targets, ok := item.(*data.Map)
-		if !ok {
+		if text, _ := item.(string); strings.HasPrefix(text, "@") {
+			targets = data.MapOf(text, ".*")
+		} else if !ok {
 			targets = data.MapOf("", item)
 		}
 		for minions, functions := range targets.All() {
@@ -87,16 +92,36 @@ func oneOrMany(v data.Value) []data.Value {
 	return []data.Value{v}
 }
 
-func parseFunctions(rules Rules, minions string, functions data.Value) (Rules, error) {
-	if minions != "" {
-		_, err := target.Parse(target.Spec{Type: "compound", Expr: minions}, nil)
-		if fault, ok := errors.AsType[*target.SyntaxError](err); err != nil && (!ok || fault.UndefinedGroup == "") {
-			return nil, fmt.Errorf("target %q: %w", minions, err)
+// parseSubject reads what a rule's functions are allowed on.
+func parseSubject(text string) (subject rule, err error) {
+	if scope, onMaster := strings.CutPrefix(text, "@"); onMaster {
+		if scope == "" || strings.Trim(scope, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-") != "" {
+			return subject, fmt.Errorf("got %q, want @runner, @wheel, or @ and the name of a module", text)
 		}
+		return rule{scope: scope}, nil
+	}
+	if subject.minions = text; text == "" {
+		return subject, nil
+	}
+	parsed, err := target.Parse(target.Spec{Type: "compound", Expr: text}, nil)
+	if fault, ok := errors.AsType[*target.SyntaxError](err); err == nil {
+		subject.parsed = parsed
+	} else if !ok || fault.UndefinedGroup == "" {
+		return subject, fmt.Errorf("target %q: %w", text, err)
+	}
+	return subject, nil
+}
+
+func parseFunctions(rules Rules, on string, functions data.Value) (Rules, error) {
+	subject, err := parseSubject(on)
+	if err != nil {
+		return nil, err
 	}
 	for _, item := range oneOrMany(functions) {
 		conditional, ok := item.(*data.Map)
-		if _, isText := item.(string); isText {
+		if text, isText := item.(string); strings.HasPrefix(text, "@") {
+			return nil, fmt.Errorf("%s is inside the rule for %q; it must be a rule of its own", text, on)
+		} else if isText {
 			conditional = data.MapOf(item, &data.Map{})
 		} else if !ok {
 			return nil, fmt.Errorf("got %s, want a regex of functions", data.TypeName(item))
@@ -107,7 +132,7 @@ func parseFunctions(rules Rules, minions string, functions data.Value) (Rules, e
 				if err != nil {
 					return nil, fmt.Errorf("rule %q: %w", data.Str(function), err)
 				}
-				r.minions = minions
+				r.scope, r.minions, r.parsed = subject.scope, subject.minions, subject.parsed
 				rules = append(rules, r)
 			}
 		}
@@ -119,6 +144,11 @@ func parseRule(function string, condition data.Value) (r rule, err error) {
 	compile := func(pattern data.Value) *regex.Regexp {
 		if pattern == nil {
 			return nil
+		}
+		if _, isMap := pattern.(*data.Map); isMap {
+			err = errors.Join(err, errors.New("got a map, want a regex"))
+		} else if _, isList := data.Items(pattern); isList { // Its text would be read as a set of characters.
+			err = errors.Join(err, errors.New("got a list, want a regex"))
 		}
 		re, failure := regex.Compile(data.Str(pattern), 0)
 		err = errors.Join(err, failure)
@@ -145,52 +175,11 @@ func parseRule(function string, condition data.Value) (r rule, err error) {
 	return r, err
 }
 
-// fits needs the whole text to fit: a rule for test.ping must not allow test.ping_and_more.
-func fits(re *regex.Regexp, v data.Value) bool {
-	if re == nil {
-		return true
-	}
-	found, _ := re.FullMatch(data.Str(v))
-	return found != nil
-}
-
-// For returns the rules that allow a call, on some minions at least.
-func (rules Rules) For(function string, args fn.Args) Rules {
-	return slices.DeleteFunc(slices.Clone(rules), func(r rule) bool { return !r.allows(function, args) })
-}
-
-func (r rule) allows(function string, args fn.Args) bool {
-	if !fits(r.function, function) || len(args.Positional) < len(r.args) {
-		return false
-	}
-	for i, re := range r.args {
-		if !fits(re, args.Positional[i]) {
-			return false
-		}
-	}
-	for name, re := range r.kwargs {
-		if value, given := args.Keyword.GetText(name); !given || !fits(re, value) {
-			return false
-		}
-	}
-	return true
-}
-
 // Unconditional reports whether a rule allows a call that has no minions, such as a runner's.
 func (rules Rules) Unconditional() bool {
 	return slices.ContainsFunc(rules, func(r rule) bool { return r.minions == "" })
 }
 
-// Cover reports whether, for each of the minions, some rule's target is a plain yes.
-func (rules Rules) Cover(minions []target.Facts, nodegroups *data.Map) bool {
-	if rules.Unconditional() {
-		return true
-	}
-	left := slices.Clone(minions)
-	for _, r := range rules {
-		if parsed, err := target.Parse(target.Spec{Type: "compound", Expr: r.minions}, nodegroups); err == nil {
-			left = slices.DeleteFunc(left, func(f target.Facts) bool { return parsed.Match(f) == target.Yes })
-		}
-	}
-	return len(left) == 0
+func (rules Rules) where(keep func(rule) bool) Rules {
+	return slices.DeleteFunc(slices.Clone(rules), func(r rule) bool { return !keep(r) })
 }

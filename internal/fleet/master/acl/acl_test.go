@@ -1,6 +1,7 @@
 package acl_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -45,8 +46,9 @@ lb\d:
 		for id := range strings.SplitSeq(words[1], ",") {
 			minions = append(minions, facts[id])
 		}
-		rules := table.For(words[0]).For(words[2], fn.ParseWords(words[3:], nil))
-		if got := rules.Cover(minions, data.MapOf("stores", "db*")); got != want {
+		rights := acl.Rights{Rules: table.For(words[0])}
+		may := rights.Reach(acl.Call{Function: words[2], Args: fn.ParseWords(words[3:], nil)}).On(data.MapOf("stores", "db*"))
+		if got := !slices.ContainsFunc(minions, func(f target.Facts) bool { return !may(f) }); got != want {
 			t.Errorf("%s: allowed is %v, want %v", call, got, want)
 		}
 	}

@@ -112,12 +112,17 @@ func (j *readJob) opening(tag string) *data.Map {
 	case tag == j.GetJid():
 		return data.MapOf("minions", data.ListOf(j.GetMinions()...))
 	}
-	var target data.Value = j.GetTarget().GetExpr()
-	if j.GetTarget().GetType() == "list" {
-		target = data.ListOf(strings.Split(j.GetTarget().GetExpr(), ",")...)
-	}
-	return data.MapOf("jid", j.GetJid(), "tgt_type", cmp.Or(j.GetTarget().GetType(), "glob"), "tgt", target, "user", j.GetUser(),
+	kind, target := DescribeTarget(j.GetTarget())
+	return data.MapOf("jid", j.GetJid(), "tgt_type", kind, "tgt", target, "user", j.GetUser(),
 		"fun", j.function, "arg", j.arguments, "minions", data.ListOf(j.GetMinions()...), "missing", data.ListOf(j.GetNoSuch()...))
+}
+
+// DescribeTarget returns the tgt_type and the tgt of a job's event.
+func DescribeTarget(target *wire.Target) (kind string, expr data.Value) {
+	if target.GetType() == "list" {
+		return "list", data.ListOf(strings.Split(target.GetExpr(), ",")...)
+	}
+	return cmp.Or(target.GetType(), "glob"), target.GetExpr()
 }
 
 func (j *readJob) returned(outcome *wire.Outcome) *data.Map {
