@@ -67,12 +67,13 @@ func watchEvents(command *cobra.Command, flags *configFlags, out *outputFlags, l
 	return w.finish(w.run(command.Context()))
 }
 
-func (w *eventWatch) signIn(command *cobra.Command, login *loginFlags) (signOut func(), err error) {
+func (w *eventWatch) signIn(command *cobra.Command, login *loginFlags) (func(), error) {
 	conn, err := w.dial()
 	if err != nil {
 		return nil, err
 	}
-	if signOut, err = login.signIn(command, conn, w.cfg); err != nil {
+	signOut, err := login.signIn(command, conn, w.cfg)
+	if err != nil {
 		_ = conn.Close()
 		return nil, err
 	}
