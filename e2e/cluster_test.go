@@ -138,7 +138,8 @@ func (c *testCluster) write(name, content string) {
 
 func TestClusterActsAsOneMaster(t *testing.T) {
 	t.Parallel()
-	c := newTestCluster(t, data.MapOf("peer", data.MapOf(".*", data.ListOf("test.ping"))))
+	c := newTestCluster(t, data.MapOf("peer", data.MapOf(".*", data.ListOf("test.ping")),
+		"sharedsecret", "open-sesame", "external_auth", data.MapOf("sharedsecret", data.MapOf("ann", data.ListOf("test.ping")))))
 	for i := range c.Members {
 		c.write(fmt.Sprintf("m%d/srv/pillar/top.sls", i), "base: {'*': [role]}")
 		c.write(fmt.Sprintf("m%d/srv/pillar/role.sls", i), "wears: {{ grains.get('role', 'nothing') }}")
@@ -163,6 +164,15 @@ func TestClusterActsAsOneMaster(t *testing.T) {
 	c.want(2, 0, `^True\n$`, "salt-run", "cache.clear_all", "*")
 	c.want(0, 0, `b:\s+-+\s+test.ping:\s+True`, "salt-run", "cache.mine", "b")
 	c.want(2, 0, `wears:\s+r2`, "salt-run", "cache.pillar", "b")
+
+	// A token is good at once on every member, and is revoked at once on every member.
+	for i := range c.Members {
+		c.write(fmt.Sprintf("m%d/master.d/token.conf", i), "token_file: "+c.dir+"/token")
+	}
+	c.want(0, 0, "True", "salt", "-T", "-a", "sharedsecret", "--username=ann", "--password=open-sesame", "a", "test.ping")
+	c.want(1, 1, "ann may not", "salt", "-a", "sharedsecret", "a", "test.echo", "hi")
+	c.want(2, 0, `^1\n$`, "salt-run", "auth.revoke", "ann")
+	c.want(0, 1, "was revoked", "salt", "-a", "sharedsecret", "a", "test.ping")
 
 	// A return of several messages, and a job that another member knows to be running.
 	if out := c.want(2, 0, "", "salt", "--out=txt", "a", "cmd.run", "head -c 2500000 /dev/zero | tr '\\0' x"); strings.Count(out, "x") != 2500000 {

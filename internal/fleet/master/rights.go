@@ -149,7 +149,8 @@ func (m *Master) limit(asker Asker, r *Resolution) error {
 	}
 	sight := asker.sight()
 	sees := sight.On(r.groups)
-	if own := ownTarget(u, r); own != nil {
+	own := ownTarget(u, r)
+	if own != nil {
 		hangsOn := func(facts target.Facts) bool { return r.Target.Match(facts) == target.Unknown }
 		if own.ReadsPillar() {
 			reads := u.Plain("", "pillar.items").On(r.groups)
@@ -162,25 +163,29 @@ func (m *Master) limit(asker Asker, r *Resolution) error {
 		r.limited.probes = (own.ReadsPillar() || own.HasGrainPattern()) && !sight.Everywhere() &&
 			r.anyMinion(func(f target.Facts) bool { return !sees(f) && hangsOn(target.Facts{ID: f.ID}) })
 	}
-	if !sight.Everywhere() && (!asker.takesCensus() || r.Target.ReadsGrains() || r.Target.ReadsPillar()) {
+	if !sight.Everywhere() && (!asker.takesCensus() || own != nil) {
 		r.limited.withheld = r.narrow(sees)
 		r.Notices = append(r.Notices, narrowedNotice)
 	}
 	return nil
 }
 
-// ownTarget returns the part of a target that its user made up, or nil: nodegroups and the targets of rules are an operator's.
+// ownTarget returns the part of a target that its user made up, or nil if that reads no facts.
+// Nodegroups and the targets of rules are an operator's.
 func ownTarget(u *access.User, r *Resolution) *target.Target {
-	if !r.Target.ReadsGrains() && !r.Target.ReadsPillar() {
+	readsFacts := func(t *target.Target) bool { return t.ReadsGrains() || t.ReadsPillar() }
+	if !readsFacts(r.Target) {
 		return nil
 	}
 	prefix, known := map[string]string{"compound": "", "grain": "G@", "grain_pcre": "P@", "pillar": "I@", "pillar_pcre": "J@"}[r.Spec.Type]
 	if known && (r.Spec.Delimiter == "" || r.Spec.Delimiter == ":") && u.HasTarget(prefix+r.Spec.Expr) {
 		return nil
-	} else if own, err := target.Parse(r.Spec, blankGroups(r.groups)); err == nil {
+	} else if own, err := target.Parse(r.Spec, blankGroups(r.groups)); err != nil {
+		return r.Target
+	} else if readsFacts(own) {
 		return own
 	}
-	return r.Target
+	return nil
 }
 
 func blankGroups(groups *data.Map) *data.Map {

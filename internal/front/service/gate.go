@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os/user"
@@ -54,6 +55,7 @@ func rules() map[string]rule {
 		wire.Bus_Listen_FullMethodName:         {admits: listed, query: true},
 		wire.Hooks_Fire_FullMethodName:         {admits: listed, query: true},
 		wire.Spool_Hold_FullMethodName:         {admits: func(u *access.User) bool { return u.Names("", cp.Receiver) }, query: true},
+		wire.Bus_Fire_FullMethodName:           {}, // Only a minion implements it.
 		wire.Branch_Serve_FullMethodName:       {},
 	}
 }
@@ -182,7 +184,7 @@ func (g *gate) stream(server any, stream grpc.ServerStream, info *grpc.StreamSer
 	if err != nil {
 		return err
 	}
-	s := &gatedStream{ServerStream: stream, keeper: g.master.Access, user: master.AskerOf(ctx).Limited}
+	s := &gatedStream{ServerStream: stream, keeper: g.master.Access, user: master.AskerOf(ctx).Limited, uploads: info.IsClientStream}
 	s.ctx, s.end = context.WithCancelCause(ctx)
 	defer s.end(nil)
 	if s.user == nil {
@@ -202,10 +204,11 @@ func (g *gate) stream(server any, stream grpc.ServerStream, info *grpc.StreamSer
 // A gatedStream ends when its user's token does.
 type gatedStream struct {
 	grpc.ServerStream
-	keeper *access.Keeper
-	user   *access.User // nil for one who is not limited
-	ctx    context.Context
-	end    context.CancelCauseFunc
+	keeper  *access.Keeper
+	user    *access.User // nil for one who is not limited
+	uploads bool         // so its handler may be waiting for the client
+	ctx     context.Context
+	end     context.CancelCauseFunc
 }
 
 func (s *gatedStream) Context() context.Context { return s.ctx }
@@ -230,10 +233,17 @@ func (s *gatedStream) SendMsg(message any) error {
 }
 
 func (s *gatedStream) RecvMsg(message any) error {
-	if err := s.ServerStream.RecvMsg(message); err != nil {
-		return err
+	if s.user == nil || !s.uploads {
+		return cmp.Or(s.ServerStream.RecvMsg(message), s.check())
 	}
-	return s.check()
+	received := make(chan error, 1)
+	go func() { received <- s.ServerStream.RecvMsg(message) }() // It returns when the handler has.
+	select {
+	case err := <-received:
+		return cmp.Or(err, s.check())
+	case <-s.ctx.Done():
+		return context.Cause(s.ctx)
+	}
 }
 
 func (s *gatedStream) watch() {

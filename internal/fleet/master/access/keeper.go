@@ -5,7 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
+	"os/user"
+	"slices"
+	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -74,12 +79,18 @@ type User struct {
 // HasSameRules reports whether Again has found the configuration as it was.
 func (u *User) HasSameRules(earlier *User) bool { return u.from == earlier.from }
 
-// reserved are the names under which the master and its operators act.
-var reserved = map[string]bool{"root": true, "Reactor": true, "salt-call": true}
+// reserved returns the names under which the master and its operators act.
+var reserved = sync.OnceValue(func() []string {
+	names := []string{"root", "Reactor", "salt-call", "autosign", strconv.Itoa(os.Geteuid())}
+	if own, err := user.LookupId(strconv.Itoa(os.Geteuid())); err == nil {
+		names = append(names, own.Username)
+	}
+	return names
+})
 
 // actingName keeps a back end's user from passing for root, a peer or the master itself in the record.
 func actingName(eauth, user string) string {
-	if eauth != "" && (reserved[user] || strings.Contains(user, ":")) {
+	if eauth != "" && (slices.Contains(reserved(), user) || strings.Contains(user, ":")) {
 		return eauth + ":" + user
 	}
 	return audit.UserName(user, false, "")

@@ -27,6 +27,11 @@ func TestRightsHoldOnTheCallThatWillRun(t *testing.T) {
 			"runner manage.up": true, "test.ping": false, "wheel key.list_all": true, "wheel key.delete": false,
 			"runner salt.cmd test.ping": false, "runner audit.export": false, "runner manage.down removekeys=True": false, "runner manage.down": true,
 		},
+		"{rules: ['.*'], barred: ['(?!test[.]).*']}": {"test.ping": true, "cmd.run id": false},
+		"rules: ['.*', '@runner']":                   {"runner salt.cmd cmd.run": true, "runner event.send a": true, "wheel key.list_all": false},
+		"rules: [file.read, '@salt', {'@runner': [{event.send: {args: [ci/.*]}}]}]": {
+			"runner salt.cmd file.read": false, "runner event.send ci/done": true, "runner event.send salt/auth": false,
+		},
 		"rules: ['@jobs', '@wheels']": {"runner jobs.active": true, "runner jobsx.active": false, "wheel key.delete": true},
 		"rules: [{'@runner': [{manage.up: {kwargs: {tgt_type: glob}}}]}]": {
 			"runner manage.up a glob": true, "runner manage.up a pillar": false, "runner manage.up expr_form=glob": true,
@@ -54,7 +59,7 @@ func TestRightsHoldOnTheCallThatWillRun(t *testing.T) {
 		},
 		"{rules: ['.*', '@runner'], barred: [cmd, file.write]}": {
 			"test.ping": true, "cmd.run id": false, "file.write": false, "file.read": true,
-			"test.try cmd.run": false, "state.single cmd.run id": false, "runner salt.cmd cmd.run": false, "runner salt.cmd test.ping": true,
+			"test.try cmd.run": false, "state.single cmd.run id": false, "runner salt.cmd cmd.run": false, "runner salt.cmd test.ping": false,
 		},
 	} {
 		given := fntest.Map(t, settings)

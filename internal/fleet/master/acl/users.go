@@ -18,7 +18,7 @@ type name struct {
 }
 
 func parseName(text string) (n name, err error) {
-	if strings.ContainsAny(text, `\^+(){}|`) || strings.Contains(text, ".*") {
+	if strings.ContainsAny(text, `\^$+(){}|`) || strings.Contains(text, ".*") {
 		n.regex, err = regex.Compile(text, 0)
 	} else {
 		n.glob = glob.Compile(text)
@@ -60,7 +60,7 @@ func ParseNames(list data.Value) (names Names, err error) {
 // Have reports whether a name is listed or, if it is a function's, its module. In doubt it is.
 func (names Names) Have(text string) bool {
 	module, _, _ := strings.Cut(text, ".")
-	return names.HaveWhole(text) || (module != text && names.HaveWhole(module))
+	return names.HaveWhole(text) || slices.ContainsFunc(names, func(n name) bool { return n.regex == nil && n.glob.Match(module) })
 }
 
 // HaveWhole is Have for the name of a user, which has no parts.

@@ -48,7 +48,11 @@ func contentsOf(c Call) contents {
 	case ":saltutil.wheel":
 		return onMaster(Wheel, c)
 	case "runner:salt.cmd":
-		return naming("", c.arg(0, "fun"), c.after(1), c.without("fun")).elsewhere()
+		inside := naming("", c.arg(0, "fun"), c.after(1), c.without("fun"))
+		inside.anything = true // The master's own host is no minion that a rule could name.
+		return inside
+	case "runner:event.send":
+		return anything // It speaks for the master, and reactions run with every right.
 	case "runner:pillar.show_pillar", "runner:pillar.show_top": // Its grains may be made up, so the id limits nothing.
 		return naming("", "pillar.items", nil, nil).elsewhere()
 	case "runner:manage.down":
