@@ -13,8 +13,9 @@ class Refusal extends Error {
 
 const unreachable = (error) => (error.name === "AbortError" ? error : new Refusal(0, "The server cannot be reached."));
 
-// parse keeps the integers that a double would round.
+// parse reads JSON as Salt writes it: with NaN and Infinity, and with integers that a double would round.
 function parse(text) {
+  if (/NaN|Infinity/.test(text)) text = text.replace(/"[^"\\]*(?:\\.[^"\\]*)*"|(NaN|-?Infinity)/g, (all, word) => (word ? `"${word}"` : all));
   if (!/[:,[] ?-?\d{16}/.test(text)) return JSON.parse(text);
   return JSON.parse(text, (_, value, raw) => (typeof value === "number" && /^-?\d{16,}$/.test(raw?.source) ? BigInt(raw.source) : value));
 }
@@ -68,17 +69,9 @@ export async function* updates(path, options) {
 export async function* events(signal) {
   for await (const line of lines("events", { signal })) {
     if (line.startsWith("retry:")) yield null;
-    else if (line.startsWith("data: ")) yield readEvent(line.slice(6));
+    else if (line.startsWith("data: ")) yield parse(line.slice(6));
   }
   throw new Refusal(0, "The connection to the server was lost.");
-}
-
-function readEvent(text) {
-  try {
-    return parse(text);
-  } catch {
-    return { tag: "(not JSON)", data: text }; // Salt's JSON may hold NaN.
-  }
 }
 
 // persist calls work until it ends well, is refused, or signal aborts. It reports each failure.

@@ -1,7 +1,7 @@
 // The target box: who a target selects, as one types, and why.
 import { call, latest } from "./api.js";
 import { codeInput, empty, field, fill, h, note, problem } from "./dom.js";
-import { number } from "./format.js";
+import { number, some } from "./format.js";
 import { choices, leadsTo, list } from "./list.js";
 import { presence, roster } from "./roster.js";
 
@@ -87,4 +87,8 @@ export function targetBox(parameters, signal, changed) {
 }
 
 // remarksOn returns what the master has to say about a selection.
-export const remarksOn = (selection) => selection?.notices.map((text) => note(text.length > 300 ? text.slice(0, 300) + "…" : text));
+export function remarksOn(selection) {
+  if (!selection) return null;
+  const remarks = [...selection.notices, selection.no_such.length > 0 && `no such minion: ${some(selection.no_such, 10)}`];
+  return remarks.filter(Boolean).map((text) => note(text.length > 300 ? text.slice(0, 300) + "…" : text));
+}

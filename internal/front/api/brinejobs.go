@@ -1,0 +1,186 @@
+package api
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"net/http"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/fleet/master/rollout"
+	"github.com/brine-fleet/brine/internal/fleet/wire"
+	"github.com/brine-fleet/brine/internal/front/output"
+	"github.com/brine-fleet/brine/internal/lang/data"
+)
+
+const maxJobsPage = 1000
+
+type jobFields struct {
+	TargetFields
+	Function    string        `key:"fun"`
+	Words       []string      `key:"words"` // as on the command line
+	Confirmed   data.Value    `key:"confirmed"`
+	Timeout     time.Duration `key:"timeout"`
+	Batch       string        `key:"batch"`
+	BatchWait   time.Duration `key:"batch_wait"`
+	MaxFailures string        `key:"max_failures"`
+	Offline     time.Duration `key:"wait_for_offline"`
+}
+
+var jobKeys = slices.Concat(targetKeys, []string{"fun", "words", "confirmed", "timeout", "batch", "batch_wait", "max_failures", "wait_for_offline"})
+
+func (f *jobFields) request() (*wire.JobRequest, error) {
+	job := &wire.JobRequest{
+		Target: f.target(), TimeoutMs: f.Timeout.Milliseconds(), Follow: true, Confirmed: &wire.Confirmed{},
+		Batch: wire.Text(f.Batch), BatchWaitMs: f.BatchWait.Milliseconds(), MaxFailures: wire.Text(f.MaxFailures), WaitForOfflineMs: f.Offline.Milliseconds(),
+	}
+	confirmed, isList := data.Items(f.Confirmed)
+	switch {
+	case f.Function == "":
+		return nil, mistake("fun: a job needs a function")
+	case !isList:
+		return nil, mistake("confirmed: want the list of ids that the job may reach, as /brine/preview gives it")
+	case f.MaxFailures != "" && f.Batch == "" && f.Offline == 0:
+		return nil, mistake("max_failures can stop only a job that runs in batches; give a batch")
+	}
+	for _, id := range confirmed {
+		job.Confirmed.Ids = append(job.Confirmed.Ids, wire.Text(data.Str(id)))
+	}
+	call, err := wire.NewCall(f.Function, fn.ParseWords(f.Words, nil))
+	if job.Calls = []*wire.Call{call}; err == nil {
+		_, err = rollout.Parse(job)
+	}
+	if err != nil {
+		return nil, mistake("%v", err)
+	}
+	return job, nil
+}
+
+func (s *Server) runAndStream(r *request) error {
+	var body jobFields
+	if err := r.fields(&body, jobKeys...); err != nil {
+		return err
+	}
+	job, err := body.request()
+	if err = cmp.Or(s.checkClient("local"), err); err != nil {
+		return err
+	}
+	return s.streamJob(r, job)
+}
+
+func (s *Server) attachToJob(r *request) error {
+	return s.streamJob(r, &wire.JobRequest{Attach: wire.Text(r.PathValue("jid"))})
+}
+
+func (s *Server) streamJob(r *request, job *wire.JobRequest) error {
+	stream, err := s.control.Run(r.ctx, job)
+	if err != nil {
+		return err
+	}
+	groups, first := resultGroups{}, true
+	return relay(r, stream, func(update *wire.JobUpdate) *data.Map {
+		if first {
+			if first = false; job.GetAttach() == "" {
+				update.Target, update.Calls, update.User = job.GetTarget(), job.GetCalls(), r.user
+			}
+			shown := showSelection(update.GetSelection())
+			function, arguments := wire.DescribeCalls(update.GetCalls())
+			shown.Update(data.MapOf("jid", update.GetJid(), "fun", function, "arg", arguments, "user", update.GetUser(), "rollout", update.GetRollout(),
+				"tgt", update.GetTarget().GetExpr(), "tgt_type", cmp.Or(update.GetTarget().GetType(), "glob")))
+			return shown
+		}
+		outcomes, pieces := &data.List{}, &data.List{}
+		for _, outcome := range update.GetOutcomes() {
+			outcomes.Items = append(outcomes.Items, groups.show(outcome))
+		}
+		for _, piece := range update.GetOutput() {
+			pieces.Items = append(pieces.Items, data.MapOf("id", piece.GetId(), "offset", int(piece.GetOffset()), "text", wire.Text(string(piece.GetText()))))
+		}
+		return data.MapOf("outcomes", outcomes, "output", pieces)
+	})
+}
+
+// resultGroups numbers the different results of a job, by the rule of --out=summary.
+type resultGroups map[[sha256.Size]byte]int
+
+// show describes an outcome. Only the first of a group has the result.
+func (g resultGroups) show(outcome *wire.Outcome) *data.Map {
+	shown := data.MapOf("id", outcome.GetId(), "outcome", outcome.GetKind().Label())
+	if !outcome.GetKind().Final() {
+		return shown
+	}
+	details := data.MapOf("reason", outcome.GetReason())
+	if outcome.GetKind() == wire.Outcome_RETURNED {
+		result := outcome.GetResult().Decode()
+		shown.Set("retcode", result.Retcode)
+		details = data.MapOf("return", result.Value, "notices", data.ListOf(outcome.GetResult().GetNotices()...))
+	}
+	// Wrapped as deeply as the line will be, one minion's result cannot spoil the others'.
+	_, key, err := output.Likeness(data.MapOf("kind", shown.Value("outcome"), "retcode", shown.Value("retcode"), "in", data.MapOf("in", details)), false)
+	if err != nil {
+		details, key = data.MapOf("return", "The result cannot be shown: "+err.Error()), []byte(outcome.GetId())
+	}
+	sum := sha256.Sum256(key)
+	if g[sum] == 0 {
+		g[sum] = len(g) + 1
+		shown.Update(details)
+	}
+	shown.Set("group", g[sum])
+	return shown
+}
+
+// askRunner calls a runner, and makes an error of its failure.
+func (s *Server) askRunner(r *request, function string, keyword *data.Map) (fn.Result, error) {
+	call, err := wire.NewCall(function, fn.Args{Keyword: keyword})
+	if err != nil {
+		return fn.Result{}, mistake("%v", err)
+	}
+	reply, err := s.control.CallRunner(r.ctx, &wire.RunnerRequest{Call: call})
+	if err != nil {
+		return fn.Result{}, err
+	}
+	result := reply.GetResult().Decode()
+	if result.Retcode != 0 {
+		return result, fail(http.StatusUnprocessableEntity, "%s", data.Str(result.Value))
+	}
+	return result, nil
+}
+
+func (s *Server) listLatestJobs(r *request) error {
+	count, err := strconv.Atoi(cmp.Or(r.query("count"), "100"))
+	if err != nil || count < 1 || count > maxJobsPage {
+		return mistake("count: want a number from 1 to %d", maxJobsPage)
+	}
+	filters := data.MapOf("count", count+1) // The extra one shows whether there are more.
+	for name, argument := range map[string]string{"fun": "search_function", "user": "search_user", "minion": "search_minion", "before": "before"} {
+		if value := r.query(name); value != "" {
+			filters.Set(argument, value)
+		}
+	}
+	result, err := s.askRunner(r, "jobs.list_jobs", filters)
+	if err != nil {
+		return err
+	}
+	found, _ := result.Value.(*data.Map)
+	var jobs []data.Value
+	for jid, value := range found.All() {
+		job, _ := value.(*data.Map)
+		jobs = append(jobs, data.MapOf("jid", jid, "fun", job.Value("Function"), "arg", job.Value("Arguments"),
+			"tgt", job.Value("Target"), "tgt_type", job.Value("Target-type"), "user", job.Value("User")))
+	}
+	slices.Reverse(jobs)
+	return r.send(http.StatusOK, data.MapOf("jobs", &data.List{Items: jobs[:min(count, len(jobs))]}, "more", len(jobs) > count))
+}
+
+func (s *Server) cancelRollout(r *request) error {
+	if err := s.checkClient("runner"); err != nil {
+		return err
+	}
+	result, err := s.askRunner(r, "jobs.cancel", data.MapOf("jid", r.PathValue("jid")))
+	if err != nil {
+		return err
+	}
+	return r.send(http.StatusOK, result.Value)
+}
