@@ -48,6 +48,7 @@ var scenarios = []scenario{
 	{"events", (*bench).eventStream},
 	{"states", (*bench).stateRuns},
 	{"history", (*bench).jobHistory},
+	{"console", (*bench).webConsole},
 	{"reactor", (*bench).reactions},
 }
 

@@ -53,13 +53,20 @@ func aboveFloor(floor, brine time.Duration) string {
 
 // median times once, after one run to warm up.
 func median(runs int, once func() error) (time.Duration, error) {
+	return medianOf(runs, func() (time.Duration, error) {
+		began := time.Now()
+		err := once()
+		return time.Since(began), err
+	})
+}
+
+// medianOf is median for work that times itself.
+func medianOf(runs int, once func() (time.Duration, error)) (_ time.Duration, err error) {
 	times := make([]time.Duration, runs+1)
 	for i := range times {
-		began := time.Now()
-		if err := once(); err != nil {
+		if times[i], err = once(); err != nil {
 			return 0, err
 		}
-		times[i] = time.Since(began)
 	}
 	slices.Sort(times[1:])
 	return times[1+runs/2], nil

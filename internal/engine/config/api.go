@@ -52,6 +52,7 @@ func LoadAPI(m *Master) (*API, error) {
 	var outer struct {
 		Section *data.Map `key:"rest_cherrypy"`
 		Clients []string  `key:"netapi_enable_clients"`
+		Logins *data.Map `key:"external_auth"`
 		PidFile string    `key:"api_pidfile" default:"/var/run/salt-api.pid" path:"rooted"`
 		LogFile string    `key:"api_logfile" default:"/var/log/salt/api" path:"rooted"`
 	}
@@ -62,6 +63,9 @@ func LoadAPI(m *Master) (*API, error) {
 		return nil, &Error{File: data.Str(m.Opts.Value("conf_file")), Problem: apiSection + " is not set, so there is nothing to serve; give it at least a port"}
 	}
 	a := &API{Clients: outer.Clients, PidFile: outer.PidFile, LogFile: outer.LogFile}
+	for name := range outer.Logins.All() {
+		a.BackEnds = append(a.BackEnds, data.Str(name))
+	}
 	section := &loader{opts: outer.Section.Copy()}
 	problem := section.decode(a)
 	if problem == nil {

@@ -55,3 +55,35 @@ func Summarize(m *roster.Minion) *wire.MinionSummary {
 	s.Os = wire.Clip(wire.Text(strings.Join(system, " ")), maxSummaryText)
 	return s
 }
+
+// DescribeTree returns a master's survey as manage.topology shows it.
+func DescribeTree(name string, nodes []*wire.Node, withMinions bool) *data.Map {
+	root := data.MapOf("id", name, "role", "master")
+	describeBelow(root, nodes, withMinions)
+	return root
+}
+
+func describeBelow(parent *data.Map, nodes []*wire.Node, withMinions bool) {
+	below, minions, connected := &data.List{}, 0, 0
+	for _, node := range nodes {
+		entry := data.MapOf("id", node.GetId(), "role", "minion", "state", "not connected")
+		if node.GetConnected() {
+			entry.Set("state", "connected")
+		}
+		if node.GetRoundTripUs() > 0 {
+			entry.Set("round_trip_ms", float64(node.GetRoundTripUs())/1000)
+		} else if node.GetSilent() {
+			entry.Set("state", "no response")
+		}
+		if node.GetSyndic() {
+			entry.Set("role", "syndic")
+			describeBelow(entry, node.GetBelow(), withMinions)
+		} else if minions++; node.GetConnected() {
+			connected++
+		}
+		if node.GetSyndic() || withMinions {
+			below.Items = append(below.Items, entry)
+		}
+	}
+	parent.Update(data.MapOf("minions", minions, "minions_connected", connected, "below", below))
+}

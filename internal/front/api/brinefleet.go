@@ -49,7 +49,7 @@ func (s *Server) showFleet(r *request) error {
 	return r.send(http.StatusOK, show(whole))
 }
 
-// showMinion takes the id from the query, since an id such as ".." cannot be part of a path.
+
 func (s *Server) showMinion(r *request) error {
 	detail, err := wire.NewOverviewClient(s.master).Describe(r.ctx, &wire.MinionName{Id: r.query("id")})
 	if err != nil {

@@ -17,10 +17,14 @@ import (
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
-const startTimeout = 30 * time.Second
+const (
+	startTimeout = 30 * time.Second
+	user = "demo"
+)
 
 // Run shows the tour. On a terminal it then takes the user's own commands, until they leave.
-func Run(ctx context.Context) error {
+// With stay it takes none, and keeps the fleet and the console running until ctx ends.
+func Run(ctx context.Context, stay bool) error {
 	dir, err := os.MkdirTemp("", "brine-demo-")
 	if err != nil {
 		return err
@@ -34,7 +38,12 @@ func Run(ctx context.Context) error {
 	if err := sandbox.Link(program, bin); err != nil {
 		return err
 	}
-	fleet, err := sandbox.New(dir, bin, data.MapOf("nodegroups", data.MapOf("frontend", "web* or G@role:cache")))
+	web, err := sandbox.NewConsole(dir, data.MapOf(user, sandbox.AllRights()))
+	if err != nil {
+		return err
+	}
+	web.Settings.Set("nodegroups", data.MapOf("frontend", "web* or G@role:cache"))
+	fleet, err := sandbox.New(dir, bin, web.Settings)
 	if err != nil {
 		return err
 	}
@@ -47,9 +56,34 @@ func Run(ctx context.Context) error {
 	if err := tour(ctx, fleet); err != nil {
 		return err
 	}
-	if term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stdout.Fd())) {
-		return prompt(ctx, fleet)
+	if err := offerConsole(ctx, fleet, web); err != nil {
+		return err
 	}
+	switch {
+	case stay:
+		fmt.Println("Ctrl-C stops the fleet and removes its folder.")
+		<-ctx.Done()
+	case term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stdout.Fd())):
+		return prompt(ctx, fleet)
+	default:
+		fmt.Println("This is not a terminal, so the demo ends here. To keep it running, add --stay.")
+	}
+	return nil
+}
+
+// offerConsole starts salt-api, and one more minion, whose key is left for the user to accept.
+func offerConsole(ctx context.Context, fleet *sandbox.Fleet, web *sandbox.Console) error {
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
+	newcomer, err := fleet.AddMinion("web3", nil)
+	if err == nil {
+		err = errors.Join(newcomer.Start(), web.Start(ctx, fleet))
+	}
+	if err != nil {
+		return err
+	}
+	narrate("The same fleet is in the web console, where the key of web3 waits for you.")
+	fmt.Printf("Address:  %s/console/\nName:     %s\nPassword: %s\n", web.URL, user, web.Password)
 	return nil
 }
 

@@ -73,6 +73,15 @@ func (f *Fleet) Configure(settings *data.Map) error {
 // Beside returns the "syndic" or the "minion" that shares the master's folder, without starting it.
 // Unless the folder has a minion file already, it gets one that gives them this id.
 func (f *Fleet) Beside(role, id string) (*Daemon, error) {
+	d := f.sharing(role)
+	if _, err := os.Stat(filepath.Join(d.Dir, "minion")); err == nil {
+		return d, nil
+	}
+	return d, d.configure("minion", f.minionDefaults(id), nil)
+}
+
+// sharing returns the daemon of a role that has the master's folder.
+func (f *Fleet) sharing(role string) *Daemon {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	d := f.beside[role]
@@ -81,10 +90,7 @@ func (f *Fleet) Beside(role, id string) (*Daemon, error) {
 		d.logName = role + "." + d.logName
 		f.beside[role] = d
 	}
-	if _, err := os.Stat(filepath.Join(d.Dir, "minion")); err == nil {
-		return d, nil
-	}
-	return d, d.configure("minion", f.minionDefaults(id), nil)
+	return d
 }
 
 func (f *Fleet) minionDefaults(id string) *data.Map {
