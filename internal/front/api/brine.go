@@ -109,13 +109,9 @@ func (r *request) fields(into any, known ...string) error {
 // sent the status cannot change, so the last line is either {"done": true} or an error.
 func relay[T any](r *request, stream grpc.ServerStreamingClient[T], show func(*T) *data.Map) error {
 	push := func(v *data.Map) error {
-		line, err := appendJSON(nil, v)
-		if err != nil {
-			return err
-		}
 		r.reply.Header().Set("Content-Type", linesType)
 		r.reply.Header().Set("X-Accel-Buffering", "no") // or nginx holds the lines back
-		return r.reply.push(append(line, '\n'))
+		return r.reply.push(append(appendJSON(nil, v), '\n'))
 	}
 	for {
 		message, err := stream.Recv()

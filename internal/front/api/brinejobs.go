@@ -3,6 +3,7 @@ package api
 import (
 	"cmp"
 	"crypto/sha256"
+	"fmt"
 	"net/http"
 	"slices"
 	"strconv"
@@ -64,7 +65,11 @@ func (s *Server) runAndStream(r *request) error {
 		return err
 	}
 	job, err := body.request()
-	if err = cmp.Or(s.checkClient("local"), err); err != nil {
+	client := "local"
+	if body.Batch != "" {
+		client = "local_batch"
+	}
+	if err = cmp.Or(s.checkClient(client), err); err != nil {
 		return err
 	}
 	return s.streamJob(r, job)
@@ -117,12 +122,11 @@ func (g resultGroups) show(outcome *wire.Outcome) *data.Map {
 		shown.Set("retcode", result.Retcode)
 		details = data.MapOf("return", result.Value, "notices", data.ListOf(outcome.GetResult().GetNotices()...))
 	}
-	// Wrapped as deeply as the line will be, one minion's result cannot spoil the others'.
-	_, key, err := output.Likeness(data.MapOf("kind", shown.Value("outcome"), "retcode", shown.Value("retcode"), "in", data.MapOf("in", details)), false)
-	if err != nil {
-		details, key = data.MapOf("return", "The result cannot be shown: "+err.Error()), []byte(outcome.GetId())
+	_, key, err := output.Likeness(details, outcome.Failed())
+	if err != nil { // It is too deep to compare, so it stands alone.
+		key = []byte(outcome.GetId())
 	}
-	sum := sha256.Sum256(key)
+	sum := sha256.Sum256(fmt.Append(key, outcome.GetKind(), shown.Value("retcode")))
 	if g[sum] == 0 {
 		g[sum] = len(g) + 1
 		shown.Update(details)

@@ -13,9 +13,8 @@ class Refusal extends Error {
 
 const unreachable = (error) => (error.name === "AbortError" ? error : new Refusal(0, "The server cannot be reached."));
 
-// parse reads JSON as Salt writes it: with NaN and Infinity, and with integers that a double would round.
+// parse keeps the integers that a double would round.
 function parse(text) {
-  if (/NaN|Infinity/.test(text)) text = text.replace(/"[^"\\]*(?:\\.[^"\\]*)*"|(NaN|-?Infinity)/g, (all, word) => (word ? `"${word}"` : all));
   if (!/[:,[] ?-?\d{16}/.test(text)) return JSON.parse(text);
   return JSON.parse(text, (_, value, raw) => (typeof value === "number" && /^-?\d{16,}$/.test(raw?.source) ? BigInt(raw.source) : value));
 }
@@ -66,8 +65,8 @@ export async function* updates(path, options) {
 }
 
 // events yields the events that the user may see, after a null that says that listening has begun.
-export async function* events(signal) {
-  for await (const line of lines("events", { signal })) {
+export async function* events(signal, tagmatch = "") {
+  for await (const line of lines("events?" + new URLSearchParams({ tagmatch }), { signal })) {
     if (line.startsWith("retry:")) yield null;
     else if (line.startsWith("data: ")) yield parse(line.slice(6));
   }
@@ -96,5 +95,20 @@ export function latest(parent) {
     controller?.abort();
     controller = new AbortController();
     return AbortSignal.any([parent, controller.signal]);
+  };
+}
+
+// paced returns a function that calls work at once, and then no more often than every so many milliseconds.
+export function paced(work, milliseconds) {
+  let [resting, wanted] = [false, false];
+  return function ask() {
+    wanted = resting;
+    if (resting) return;
+    resting = true;
+    setTimeout(() => {
+      resting = false;
+      if (wanted) ask();
+    }, milliseconds);
+    work();
   };
 }

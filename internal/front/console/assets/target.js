@@ -1,5 +1,5 @@
 // The target box: who a target selects, as one types, and why.
-import { call, latest } from "./api.js";
+import { call, latest, paced } from "./api.js";
 import { codeInput, empty, field, fill, h, note, problem } from "./dom.js";
 import { number, some } from "./format.js";
 import { choices, leadsTo, list } from "./list.js";
@@ -28,6 +28,7 @@ export function targetBox(parameters, signal, changed) {
   const [remarks, explanation] = [h("div.remarks", { "aria-live": "polite" }), h("div.explanation", { "aria-live": "polite" })];
   const [nextPreview, nextExplanation] = [latest(signal), latest(signal)];
   const target = () => ({ tgt: expression.value.trim(), tgt_type: type.value });
+  const previewSoon = paced(preview, 60);
   let selection = null;
   let explained = null;
   leadsTo(filter, minions);
@@ -73,7 +74,7 @@ export function targetBox(parameters, signal, changed) {
 
   function edited() {
     changed();
-    preview();
+    previewSoon();
   }
 
   roster.watch(signal, draw);

@@ -1,4 +1,4 @@
-import { call } from "../api.js";
+import { call, events, paced, persist } from "../api.js";
 import { button, confirm, empty, fill, h, heading, note, problem } from "../dom.js";
 import { count, number } from "../format.js";
 import { choices } from "../list.js";
@@ -9,7 +9,6 @@ const states = {
   denied: ["Denied", "No second key has claimed an id."],
 };
 const most = 100;
-const refreshEvery = 3000;
 
 export function keysPage(_, signal) {
   const search = h("input", { type: "search", placeholder: "Search by id or fingerprint", "aria-label": "Search", oninput: draw });
@@ -57,13 +56,16 @@ export function keysPage(_, signal) {
     } catch (error) {
       fill(trouble, problem(error));
       body.hidden = Boolean(error.forbidden);
-      if (error.forbidden) clearInterval(timer); // Each refusal is an entry in the audit record.
     }
   }
 
-  const timer = setInterval(() => document.hidden || document.querySelector("dialog") || load(), refreshEvery);
-  signal.addEventListener("abort", () => clearInterval(timer));
+  // Each listing is an entry in the audit record, so it waits for news. A minion that only asks again is none.
+  const isNews = ({ tag, data }) => tag === "salt/key" || (data.act !== "accept" && !keys?.some((key) => key.id === data.id && key.state.startsWith(data.act)));
+  const loadSoon = paced(load, 1000);
+  persist(signal, async () => {
+    for await (const event of events(signal, "salt/auth|salt/key")) if (!body.hidden && (!event || isNews(event))) loadSoon();
+  }, () => {}); // The banner tells of a lost server.
   draw();
   load();
-  return [heading("Keys"), h("div.toolbar", null, search, view.element), trouble, said, body, master];
+  return [heading("Keys", button("Refresh", load)), h("div.toolbar", null, search, view.element), trouble, said, body, master];
 }
