@@ -46,11 +46,11 @@ func TestTheConsolesRoutesKeepToTheUsersRights(t *testing.T) {
 	}
 
 	for body, want := range map[string]string{
-		`{"tgt": "*", "fun": "test.echo"}`:                                       "confirmed",
-		`{"tgt": "*", "confirmed": []}`:                                          "needs a function",
-		`{"tgt": "*", "fun": "test.echo", "confirmed": [], "bacth": 1}`:          "unknown field",
-		`{"tgt": "*", "fun": "test.echo", "confirmed": [], "batch": "x"}`:        "batch",
-		`{"tgt": "*", "fun": "test.echo", "confirmed": [], "max_failures": 1}`:   "batches",
+		`{"tgt": "*", "fun": "test.echo"}`:                                      "confirmed",
+		`{"tgt": "*", "confirmed": []}`:                                         "needs a function",
+		`{"tgt": "*", "fun": "test.echo", "confirmed": [], "bacth": 1}`:         "unknown field",
+		`{"tgt": "*", "fun": "test.echo", "confirmed": [], "batch": "x"}`:       "batch",
+		`{"tgt": "*", "fun": "test.echo", "confirmed": [], "max_failures": 1}`:  "batches",
 		`{"tgt": "(", "tgt_type": "pcre", "fun": "test.echo", "confirmed": []}`: "column",
 	} {
 		f.want(alice, "/brine/jobs", body, 400, want)

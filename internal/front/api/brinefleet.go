@@ -49,7 +49,6 @@ func (s *Server) showFleet(r *request) error {
 	return r.send(http.StatusOK, show(whole))
 }
 
-
 func (s *Server) showMinion(r *request) error {
 	detail, err := wire.NewOverviewClient(s.master).Describe(r.ctx, &wire.MinionName{Id: r.query("id")})
 	if err != nil {

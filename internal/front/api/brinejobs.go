@@ -135,23 +135,6 @@ func (g resultGroups) show(outcome *wire.Outcome) *data.Map {
 	return shown
 }
 
-// askRunner calls a runner, and makes an error of its failure.
-func (s *Server) askRunner(r *request, function string, keyword *data.Map) (fn.Result, error) {
-	call, err := wire.NewCall(function, fn.Args{Keyword: keyword})
-	if err != nil {
-		return fn.Result{}, mistake("%v", err)
-	}
-	reply, err := s.control.CallRunner(r.ctx, &wire.RunnerRequest{Call: call})
-	if err != nil {
-		return fn.Result{}, err
-	}
-	result := reply.GetResult().Decode()
-	if result.Retcode != 0 {
-		return result, fail(http.StatusUnprocessableEntity, "%s", data.Str(result.Value))
-	}
-	return result, nil
-}
-
 func (s *Server) listLatestJobs(r *request) error {
 	count, err := strconv.Atoi(cmp.Or(r.query("count"), "100"))
 	if err != nil || count < 1 || count > maxJobsPage {
@@ -163,11 +146,11 @@ func (s *Server) listLatestJobs(r *request) error {
 			filters.Set(argument, value)
 		}
 	}
-	result, err := s.askRunner(r, "jobs.list_jobs", filters)
+	result, err := r.callOwn("runner", "jobs.list_jobs", filters)
 	if err != nil {
 		return err
 	}
-	found, _ := result.Value.(*data.Map)
+	found, _ := result.(*data.Map)
 	var jobs []data.Value
 	for jid, value := range found.All() {
 		job, _ := value.(*data.Map)
@@ -179,12 +162,9 @@ func (s *Server) listLatestJobs(r *request) error {
 }
 
 func (s *Server) cancelRollout(r *request) error {
-	if err := s.checkClient("runner"); err != nil {
-		return err
-	}
-	result, err := s.askRunner(r, "jobs.cancel", data.MapOf("jid", r.PathValue("jid")))
+	result, err := r.callOwn("runner", "jobs.cancel", data.MapOf("jid", r.PathValue("jid")))
 	if err != nil {
 		return err
 	}
-	return r.send(http.StatusOK, result.Value)
+	return r.send(http.StatusOK, result)
 }

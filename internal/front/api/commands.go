@@ -27,6 +27,13 @@ func welcome(r *request) error {
 	return r.send(http.StatusOK, data.MapOf("return", "Welcome", "clients", data.ListOf(clients()...)))
 }
 
+func (s *Server) checkClient(client string) error {
+	if !slices.Contains(s.cfg.Clients, client) {
+		return mistake("Client disabled: '%s'. Add to 'netapi_enable_clients' master config option to enable.", client)
+	}
+	return nil
+}
+
 // command checks one item of a body, and sends nothing.
 func (r *request) command(given *data.Map) (command, error) {
 	fields := given.Copy()
@@ -38,8 +45,9 @@ func (r *request) command(given *data.Map) (command, error) {
 		return nil, mistake("Client disabled: 'ssh'. Brine has no salt-ssh.")
 	case !slices.Contains(clients(), client):
 		return nil, mistake("Invalid client specified: '%s'", wire.Clip(client, wire.MaxName))
-	case !slices.Contains(r.server.cfg.Clients, client):
-		return nil, mistake("Client disabled: '%s'. Add to 'netapi_enable_clients' master config option to enable.", client)
+	}
+	if err := r.server.checkClient(client); err != nil {
+		return nil, err
 	}
 	// Left in, they would become a runner's arguments, and so reach events and job history.
 	for _, name := range []string{"eauth", "username", "password", "token", "token_expire"} {

@@ -18,12 +18,17 @@ import (
 //go:embed openapi.yaml
 var description []byte
 
+//go:embed brine.yaml
+var brineDescription []byte
+
 func (s *Server) describe(r *request) error {
 	loaded, err := yaml.Load(description)
-	if err != nil {
+	added, addedErr := yaml.Load(brineDescription)
+	if err = cmp.Or(err, addedErr); err != nil {
 		return err
 	}
 	document, paths := loaded.(*data.Map), &data.Map{}
+	data.MergeInto(document, added.(*data.Map), false)
 	details := take(document, "operations").(*data.Map)
 	parameter := regexp.MustCompile(`\{(\w+)\}`)
 	for _, route := range s.routes() {

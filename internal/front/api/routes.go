@@ -20,7 +20,7 @@ type route struct {
 // routes is the one table of all that is served.
 func (s *Server) routes() []route {
 	const get, post = http.MethodGet, http.MethodPost
-	return []route{
+	return append(s.brineRoutes(), []route{
 		{method: get, path: "/", summary: "List the kinds of client", handle: welcome, open: true},
 		{method: post, path: "/", summary: "Run commands", handle: runCommands},
 		{method: post, path: "/run", summary: "Run commands that carry their own credentials", handle: runWithCredentials, open: true},
@@ -42,7 +42,7 @@ func (s *Server) routes() []route {
 		{method: get, path: "/stats", summary: "Count salt-api's requests", handle: s.showStats},
 		{method: get, path: "/app/{page...}", summary: "Get the page that the app setting names", handle: s.app, open: true, raw: true},
 		{method: get, path: "/static/{file...}", summary: "Get a file of the static folder", handle: s.static, open: true, raw: true},
-	}
+	}...)
 }
 
 // placed returns where a route is, since settings can move some.

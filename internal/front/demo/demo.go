@@ -19,7 +19,7 @@ import (
 
 const (
 	startTimeout = 30 * time.Second
-	user = "demo"
+	user         = "demo"
 )
 
 // Run shows the tour. On a terminal it then takes the user's own commands, until they leave.
