@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"time"
 
+	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 )
 
@@ -41,7 +42,10 @@ func Start(ctx context.Context) (*Tab, error) {
 	allocator, stopBrowser := chromedp.NewExecAllocator(ctx, options...)
 	ctx, stopTab := chromedp.NewContext(allocator)
 	tab := &Tab{Context: ctx, Close: func() { stopTab(); stopBrowser() }}
-	if err := chromedp.Do(ctx, chromedp.Navigate("about:blank")); err != nil {
+	if err = chromedp.Do(ctx, chromedp.Navigate("about:blank")); err == nil { // With no window, a page would never have the focus.
+		_, err = chromedp.Call(ctx, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true})
+	}
+	if err != nil {
 		tab.Close()
 		return nil, err
 	}

@@ -40,6 +40,7 @@ type API struct {
 	Clients          []string
 	PidFile, LogFile string
 
+	BackEnds []string // those of external_auth
 	Warnings []string
 }
 
@@ -52,7 +53,7 @@ func LoadAPI(m *Master) (*API, error) {
 	var outer struct {
 		Section *data.Map `key:"rest_cherrypy"`
 		Clients []string  `key:"netapi_enable_clients"`
-		Logins *data.Map `key:"external_auth"`
+		Logins  *data.Map `key:"external_auth"`
 		PidFile string    `key:"api_pidfile" default:"/var/run/salt-api.pid" path:"rooted"`
 		LogFile string    `key:"api_logfile" default:"/var/log/salt/api" path:"rooted"`
 	}

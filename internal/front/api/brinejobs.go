@@ -18,7 +18,7 @@ import (
 
 const maxJobsPage = 1000
 
-type jobFields struct {
+type confirmedJob struct {
 	TargetFields
 	Function    string        `key:"fun"`
 	Words       []string      `key:"words"` // as on the command line
@@ -32,7 +32,7 @@ type jobFields struct {
 
 var jobKeys = slices.Concat(targetKeys, []string{"fun", "words", "confirmed", "timeout", "batch", "batch_wait", "max_failures", "wait_for_offline"})
 
-func (f *jobFields) request() (*wire.JobRequest, error) {
+func (f *confirmedJob) request() (*wire.JobRequest, error) {
 	job := &wire.JobRequest{
 		Target: f.target(), TimeoutMs: f.Timeout.Milliseconds(), Follow: true, Confirmed: &wire.Confirmed{},
 		Batch: wire.Text(f.Batch), BatchWaitMs: f.BatchWait.Milliseconds(), MaxFailures: wire.Text(f.MaxFailures), WaitForOfflineMs: f.Offline.Milliseconds(),
@@ -60,7 +60,7 @@ func (f *jobFields) request() (*wire.JobRequest, error) {
 }
 
 func (s *Server) runAndStream(r *request) error {
-	var body jobFields
+	var body confirmedJob
 	if err := r.fields(&body, jobKeys...); err != nil {
 		return err
 	}

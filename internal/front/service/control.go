@@ -66,6 +66,7 @@ func register(server *grpc.Server, m *master.Master) {
 	wire.RegisterAccessServer(server, &logins{keeper: m.Access})
 	wire.RegisterWheelServer(server, &wheel{service: New(m)})
 	wire.RegisterHooksServer(server, &hooks{master: m})
+	wire.RegisterOverviewServer(server, &overview{master: m})
 	m.Transfers.RegisterSpool(server)
 	m.RegisterBranch(server)
 }
@@ -129,6 +130,8 @@ func codeOf(err error) codes.Code {
 		return codes.NotFound
 	case is[*target.SyntaxError](err), is[*master.RequestError](err), is[*fn.ArgumentError](err):
 		return codes.InvalidArgument
+	case errors.Is(err, master.ErrUnconfirmed):
+		return codes.FailedPrecondition
 	}
 	return codes.Unknown
 }

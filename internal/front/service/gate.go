@@ -54,6 +54,9 @@ func rules() map[string]rule {
 		wire.Wheel_Call_FullMethodName:         {admits: listed},
 		wire.Bus_Listen_FullMethodName:         {admits: listed, query: true},
 		wire.Hooks_Fire_FullMethodName:         {admits: listed, query: true},
+		wire.Overview_Fleet_FullMethodName:     {admits: listed, query: true},
+		wire.Overview_Describe_FullMethodName:  {admits: listed, query: true},
+		wire.Overview_Topology_FullMethodName:  {admits: listed, query: true},
 		wire.Spool_Hold_FullMethodName:         {admits: func(u *access.User) bool { return u.Names("", cp.Receiver) }, query: true},
 		wire.Bus_Fire_FullMethodName:           {}, // Only a minion implements it.
 		wire.Branch_Serve_FullMethodName:       {},

@@ -36,6 +36,11 @@ func (o *overview) rights(ctx context.Context) (sees, reads func(target.Facts) b
 		all := func(target.Facts) bool { return true }
 		return all, all
 	}
+	u, err := o.master.Access.Again(u) // A stream outlives edits of the rules.
+	if err != nil {                    // The gate is about to end it.
+		none := func(target.Facts) bool { return false }
+		return none, none
+	}
 	groups := o.master.Nodegroups()
 	return u.Anything().On(groups), u.Plain("", "grains.items").On(groups)
 }
@@ -56,7 +61,7 @@ func (o *overview) Fleet(_ *wire.Empty, stream wire.Overview_FleetServer) error 
 	told := map[string]toldOf{}
 	for poll := time.Tick(fleetPoll); ; {
 		now, err := o.look(ctx)
-		// The heartbeat looks afresh too, since an edit of a nodegroup can change the asker's rights.
+		// The heartbeat looks afresh too, since an edit of the configuration can change the asker's rights.
 		if err == nil && (now != last || time.Since(sent) > fleetHeartbeat) {
 			last, sent = now, time.Now()
 			err = stream.Send(o.news(ctx, now, told))
