@@ -14,6 +14,8 @@ type Master struct {
 	RetPort   int    `key:"ret_port" default:"4506" min:"0" max:"65535"`
 	IPv6      bool   `key:"ipv6" default:"false"`
 
+	MetricsAddress string `key:"metrics_address"` // host:port; empty for none
+
 	AutoAccept        bool   `key:"auto_accept" default:"false"`
 	AutosignFile      string `key:"autosign_file" path:"rooted"`
 	AutorejectFile    string `key:"autoreject_file" path:"rooted"`

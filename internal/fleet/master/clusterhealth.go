@@ -18,17 +18,24 @@ type ClusterHealth struct {
 	Faults  []string // none if it is healthy
 }
 
+// checkServing is checkResolvable for a caller that wants a prompt answer.
+func (c *member) checkServing(ctx context.Context, usesNodegroups bool) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, healthTimeout, errors.New("the store does not answer; the members may be choosing a leader"))
+	defer cancel()
+	err := c.checkResolvable(ctx, usesNodegroups)
+	if errors.Is(err, context.DeadlineExceeded) {
+		return context.Cause(ctx)
+	}
+	return err
+}
+
 // ClusterHealth works without a quorum too.
 func (m *Master) ClusterHealth(ctx context.Context) (health ClusterHealth, err error) {
 	c := m.member
 	if c == nil {
 		return health, errors.New("this master is not in a cluster: cluster_id is not set")
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, healthTimeout, errors.New("the store does not answer; the members may be choosing a leader"))
-	defer cancel()
-	if err := c.checkResolvable(ctx, true); errors.Is(err, context.DeadlineExceeded) {
-		health.Faults = append(health.Faults, context.Cause(ctx).Error())
-	} else if err != nil {
+	if err := c.checkServing(ctx, true); err != nil {
 		health.Faults = append(health.Faults, err.Error())
 	}
 	health.Members = c.node.Members(c)

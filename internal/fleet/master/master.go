@@ -28,6 +28,7 @@ import (
 	"github.com/brine-fleet/brine/internal/fleet/master/rollout"
 	"github.com/brine-fleet/brine/internal/fleet/master/roster"
 	"github.com/brine-fleet/brine/internal/fleet/master/tree"
+	"github.com/brine-fleet/brine/internal/fleet/metrics"
 	"github.com/brine-fleet/brine/internal/fleet/statedir"
 	"github.com/brine-fleet/brine/internal/fleet/store"
 	"github.com/brine-fleet/brine/internal/fleet/transfer"
@@ -54,6 +55,7 @@ type Master struct {
 	Events    *events.Bus
 	Files     *files.Server
 	Transfers *transfer.Server
+	Monitor   *metrics.Server // nil without metrics_address
 
 	permissions
 	tree        *tree.Tree
@@ -81,7 +83,7 @@ type Master struct {
 	sessions   sessionTable
 	tending    sync.Mutex // held by TendHistory
 	timetable  timetable
-	listener   net.Listener
+	listener   *link.Listener
 	release    func()
 }
 
@@ -121,6 +123,9 @@ func Open(cfg *config.Master, parts Parts, log *slog.Logger) (_ *Master, err err
 			m.Close()
 		}
 	}()
+	if err = m.openMonitor(); err != nil {
+		return nil, err
+	}
 	if err = checkMembership(cfg, dir); err != nil {
 		return nil, err
 	}
@@ -171,7 +176,7 @@ func Open(cfg *config.Master, parts Parts, log *slog.Logger) (_ *Master, err err
 	return m, m.member.join()
 }
 
-func listen(cfg *config.Master) (net.Listener, error) {
+func listen(cfg *config.Master) (*link.Listener, error) {
 	network := "tcp"
 	if ip := net.ParseIP(cfg.Interface); ip.To4() != nil && !cfg.IPv6 {
 		network = "tcp4" // Otherwise Go takes 0.0.0.0 to mean IPv6 as well.
@@ -206,6 +211,7 @@ func (m *Master) Serve(ctx context.Context) error {
 	chores.Go(func() { m.timetable.run(ctx) })
 	chores.Go(func() { m.compiler.Run(ctx) })
 	chores.Go(func() { m.runCache(ctx) })
+	chores.Go(func() { m.runMonitor(ctx) })
 	awaitReactor := m.Reactor.Start(ctx)
 	if m.member == nil { // A member waits for it as each minion arrives, since it may take a quorum.
 		m.Reactor.AwaitReady(ctx)
@@ -293,5 +299,6 @@ func (m *Master) Close() {
 		m.store.Close()
 	}
 	m.member.close()
+	m.closeMonitor()
 	m.release()
 }

@@ -8,10 +8,12 @@ import (
 	"fmt"
 	"runtime"
 	"sync"
+	"time"
 
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/engine/pillar"
 	"github.com/brine-fleet/brine/internal/fleet/master/roster"
+	"github.com/brine-fleet/brine/internal/fleet/metrics"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
 	"github.com/brine-fleet/brine/internal/lang/data"
 	"github.com/brine-fleet/brine/internal/lang/target"
@@ -26,6 +28,7 @@ type pillars struct {
 	master  *Master
 	turns   chan struct{} // bounds the renders that run at once, so that jobs get through
 	workers sync.WaitGroup
+	renders metrics.Timing
 
 	mu     sync.Mutex
 	queues map[string]*renderQueue
@@ -188,7 +191,10 @@ func (m *Master) compile(ctx context.Context, minion target.Facts, request fn.Pi
 	if err != nil {
 		return nil, err
 	}
-	return m.compiler.Compile(ctx, env, request)
+	began := time.Now()
+	compiled, err := m.compiler.Compile(ctx, env, request)
+	m.pillars.renders.Ended(began, err)
+	return compiled, err
 }
 
 // renderEnv returns what a minion's pillar is compiled in: the master's functions, with the minion's facts.

@@ -56,7 +56,7 @@ func (l *AuditLog) write(w write, batch *wire.AuditBatch) (uint64, error) {
 		err = fmt.Errorf("cannot store %d bytes of the audit record at once", len(w.payload))
 	}
 	s, results := l.writer.store, map[string]result{}
-	if err = cmp.Or(err, s.failure(), checkRoom(s.dir, len(w.payload))); err == nil {
+	if err = cmp.Or(err, s.Failure(), checkRoom(s.dir, len(w.payload))); err == nil {
 		err = l.writer.publish(l.writer.messagesFor(w), false, len(w.payload), results)
 	}
 	if results[w.subject].conflict {

@@ -31,13 +31,14 @@ type result struct {
 	conflict bool
 }
 
-func (w *writer) commit(writes []write) (map[string]result, error) {
+func (w *writer) commit(writes []write) (_ map[string]result, err error) {
+	defer func(began time.Time) { w.commits.Ended(began, err) }(time.Now())
 	merged, bytes := w.merge(writes)
 	var messages []*nats.Msg
 	for _, each := range merged {
 		messages = append(messages, w.messagesFor(each)...)
 	}
-	if err := cmp.Or(w.store.failure(), checkRoom(w.store.dir, bytes)); err != nil {
+	if err := cmp.Or(w.store.Failure(), checkRoom(w.store.dir, bytes)); err != nil {
 		return nil, err
 	}
 	// Chunks must be atomic: half of a payload would spoil all that is appended after it.
@@ -45,7 +46,7 @@ func (w *writer) commit(writes []write) (map[string]result, error) {
 	results := make(map[string]result, len(merged))
 	if err := w.publish(messages, atomic, bytes, results); err != nil {
 		w.witness = nil // It is unknown what the stream holds now.
-		return nil, cmp.Or(w.store.failure(), err)
+		return nil, cmp.Or(w.store.Failure(), err)
 	}
 	if w.witness != nil {
 		for _, each := range merged {

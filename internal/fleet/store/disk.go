@@ -29,8 +29,8 @@ func checkRoom(dir string, bytes int) error {
 	return nil
 }
 
-// failure reports a fault of the disk that JetStream has met, and will not get over.
-func (s *Store) failure() error {
+// Failure reports a fault of the disk that JetStream has met, and will not get over.
+func (s *Store) Failure() error {
 	if cause := context.Cause(s.failed); cause != nil {
 		return fmt.Errorf("its disk has failed; put that right, then restart the master: %w", cause)
 	}

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"sync"
 	"sync/atomic"
+
+	"github.com/brine-fleet/brine/internal/fleet/metrics"
 )
 
 const (
@@ -36,6 +38,7 @@ type writer struct {
 	stream  string
 	mark    string   // the subject that catchUp writes to
 	witness *witness // nil for most streams
+	commits metrics.Timing
 	wrote   atomic.Pointer[func(sequence uint64)]
 
 	mu      sync.Mutex

@@ -44,6 +44,8 @@ type Bus struct {
 	bytes   int
 	dropped int
 	closed  bool
+
+	fired, refused uint64 // since the start
 }
 
 type queued struct {
@@ -127,7 +129,11 @@ func (b *Bus) enqueue(next queued) error {
 		if next.stored == nil {
 			b.dropped++
 		}
+		b.refused++
 		return errFull
+	}
+	if len(next.record) > 0 {
+		b.fired++
 	}
 	b.queue, b.bytes = append(b.queue, next), b.bytes+len(next.record)
 	signal(b.wake)

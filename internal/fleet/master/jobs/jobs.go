@@ -37,6 +37,7 @@ type Tracker struct {
 	stopping atomic.Bool
 
 	mu     sync.Mutex
+	tally  tally
 	jobs   map[string]*job
 	inHand map[string][]string // the ids of jobs that are being recorded, or that run without being sent
 }
@@ -46,8 +47,9 @@ type job struct {
 	record  *wire.JobRecord
 	target  *target.Target
 	timeout time.Duration
-	members []member // in the order of record.Minions
-	open    int      // members without an outcome
+	began   time.Time // zero unless it is being timed
+	members []member  // in the order of record.Minions
+	open    int       // members without an outcome
 	writes  int
 	timer   *time.Timer           // for the next deadline
 	met     map[roster.Relay]bool // those that have had a rollout's first wave
@@ -124,6 +126,7 @@ func (t *Tracker) Start(o Order) (*Watch, error) {
 			j.members[i] = member{life: life{checked: m.GrainsHash != nil}, grainsHash: m.GrainsHash}
 		}
 	}
+	j.began = time.Now()
 	defer t.takeInHand(j.record)()
 	if err := t.store.Record(j.record); err != nil {
 		return nil, err
@@ -143,6 +146,7 @@ func (t *Tracker) Start(o Order) (*Watch, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.jobs[watch.JID] = j
+	t.tally.recorded(o)
 	now := time.Now()
 	t.forward(j, places, o.Minions, forwarding{nodegroups: o.Nodegroups}, now)
 	for i := range j.members {
@@ -224,8 +228,12 @@ func (t *Tracker) apply(j *job, i int, e event, now time.Time, r report) bool {
 		r.session.SendJob(j.record, j.timeout, nil)
 	case conclude:
 		j.open--
+		t.tally.concluded(j, m.phase.kind(), r, now)
 		t.write(j, i, r)
 	case attach:
+		if m.phase == returned && !r.logged {
+			t.tally.late++
+		}
 		t.write(j, i, r)
 	}
 	return true

@@ -23,7 +23,13 @@ func (m *member) isDormant() bool { return m.phase == held || m.phase == adrift 
 // Hold records a job with a Rollout, and sends it to no one.
 func (t *Tracker) Hold(o Order) (*wire.JobRecord, error) {
 	record := t.newRecord(o)
-	return record, t.store.Record(record)
+	if err := t.store.Record(record); err != nil {
+		return record, err
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.tally.recorded(o)
+	return record, nil
 }
 
 // HoldFor is Hold for a higher master's job, whose minions need not be known here.
@@ -179,6 +185,7 @@ func (t *Tracker) Settle(jid string, outcomes []*wire.Outcome) error {
 			if i, found := slices.BinarySearch(j.record.GetMinions(), outcome.GetId()); found && j.members[i].phase == held {
 				j.members[i].phase = phaseOf(outcome.GetKind())
 			}
+			t.tally.outcomes[phaseOf(outcome.GetKind()).kind()]++
 		}
 	})
 }

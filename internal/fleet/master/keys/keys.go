@@ -188,6 +188,20 @@ func (r *Registry) List() []*wire.Key {
 	return keys
 }
 
+// Count returns how many of List's keys are in each state.
+func (r *Registry) Count() map[wire.KeyState]int {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	counts := map[wire.KeyState]int{}
+	for _, record := range r.records {
+		if counts[record.GetState()]++; len(record.GetDenied()) > 0 {
+			counts[wire.KeyState_KEY_DENIED]++
+		}
+	}
+	delete(counts, wire.KeyState_KEY_ABSENT)
+	return counts
+}
+
 // Change accepts, rejects or (with KEY_ABSENT) deletes keys, and returns those that it changed.
 // It passes over a key that is no longer as the caller saw it.
 func (r *Registry) Change(keys []*wire.Key, to wire.KeyState) ([]*wire.Key, error) {

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/brine-fleet/brine/internal/fleet/master/jobs"
@@ -27,6 +28,7 @@ type Set struct {
 	tracker *jobs.Tracker
 	store   *store.Store
 	log     *slog.Logger
+	started atomic.Uint64
 
 	mu      sync.Mutex
 	drivers map[string]*driver
@@ -46,6 +48,7 @@ func (s *Set) Start(o jobs.Order) (*jobs.Watch, error) {
 	for _, id := range o.NoSuch {
 		watch.Deliver(&wire.Outcome{Id: id, Kind: wire.Outcome_NO_SUCH_MINION})
 	}
+	s.started.Add(1)
 	recorded := make(chan error, 1)
 	s.launch(o.JID, watch, func(_ context.Context, d *driver) error {
 		err := s.claim(o.JID)
