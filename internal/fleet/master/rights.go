@@ -234,7 +234,9 @@ func (m *Master) authorize(r *Resolution, calls []*wire.Call) error {
 		return nil
 	}
 	advice := "a job is allowed whole or not at all; --preview-target lists the minions that your rules cover"
-	if l.probes {
+	if reach.Nowhere() {
+		advice = "no rule allows the function with these arguments, or what they would have it run"
+	} else if l.probes {
 		advice = "a target with pillar, or with a pattern for a grain, must rule out by id the minions that your rules do not cover"
 	}
 	entry := &wire.AuditEntry{Calls: calls, Target: wire.NewTarget(r.Spec), Minions: slices.Sorted(slices.Values(append(ids, l.withheld...)))}

@@ -63,8 +63,11 @@ func (s *Sight) Job(record *wire.JobRecord) *wire.JobRecord {
 		return record
 	}
 	reach := reachOf(s.user, record.GetCalls())
-	may := reach.On(s.groups)
-	sees := func(id string) bool { facts := s.facts(id); return may(facts) || s.owned(facts) }
+	if reach.Nowhere() && s.user.Trusted().Nowhere() {
+		return nil
+	}
+	may, everywhere := reach.On(s.groups), reach.Everywhere()
+	sees := func(id string) bool { return everywhere || may(s.facts(id)) || s.owned(s.facts(id)) }
 	var ids []string
 	var tags []uint64
 	for i, id := range record.GetMinions() {
@@ -80,7 +83,7 @@ func (s *Sight) Job(record *wire.JobRecord) *wire.JobRecord {
 	part.Minions, part.KeyTags, part.NoSuch = ids, tags, noSuch
 	// Someone else's target may name other minions, or quote their facts.
 	byID := slices.Contains([]string{"", "glob", "pcre", "list"}, record.GetTarget().GetType())
-	if (record.GetUser() != s.user.Name || !isWhole(record, part)) && (!byID || !reach.Everywhere()) {
+	if (record.GetUser() != s.user.Name || !isWhole(record, part)) && (!byID || !everywhere) {
 		if part.Target = (&wire.Target{Type: "list", Expr: strings.Join(ids, ",")}); len(ids) > maxShownIDs {
 			part.Target.Expr = fmt.Sprintf("(%d minions)", len(ids))
 		}

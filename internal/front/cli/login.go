@@ -163,10 +163,11 @@ func ask(prompt string, secret bool) (string, error) {
 	}
 	var line []byte
 	for next := make([]byte, 1); len(line) < bufio.MaxScanTokenSize; line = append(line, next[0]) {
-		if _, err := io.ReadFull(os.Stdin, next); err != nil && len(line) == 0 {
-			return "", errors.New("standard input has no " + strings.TrimSuffix(prompt, ": "))
-		} else if err != nil || next[0] == '\n' {
+		_, err := io.ReadFull(os.Stdin, next)
+		if (errors.Is(err, io.EOF) && len(line) > 0) || (err == nil && next[0] == '\n') {
 			break
+		} else if err != nil {
+			return "", fmt.Errorf("reading the %s%w", prompt, err)
 		}
 	}
 	return strings.TrimSuffix(string(line), "\r"), nil
