@@ -173,11 +173,11 @@ func TestEveryMethodIsBehindTheGate(t *testing.T) {
 func TestATokenEndsWithItsStreams(t *testing.T) {
 	m := startMaster(t)
 	for name, end := range map[string]func(context.Context){
-		"expiry": func(context.Context) { m.ahead.Add(1) },
+		"expiry": func(context.Context) { m.ahead.Add(int64(time.Microsecond)) },
 		"logout": func(ctx context.Context) { check(t, m.call(ctx, wire.Access_Logout_FullMethodName)) },
 	} {
 		ctx, _ := m.login("admin")
-		m.ahead.Add(int64(time.Hour - 1))
+		m.ahead.Add(int64(time.Hour - time.Microsecond))
 		stream, err := wire.NewBusClient(m.conn).Listen(ctx, &wire.ListenRequest{})
 		check(t, err)
 		_, err = stream.Recv()
