@@ -66,6 +66,7 @@ type Master struct {
 	compiler          *pillar.Compiler
 	pillars           *pillars
 	pillarReadsGroups atomic.Bool
+	runnerCancels     sync.Map // by jid
 
 	life   context.Context // ends when the master stops
 	stop   context.CancelFunc

@@ -13,6 +13,7 @@ import (
 	"github.com/brine-fleet/brine/internal/fleet/master/jobs"
 	"github.com/brine-fleet/brine/internal/fleet/master/rollout"
 	"github.com/brine-fleet/brine/internal/fleet/master/roster"
+	"github.com/brine-fleet/brine/internal/fleet/store"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
 	"github.com/brine-fleet/brine/internal/lang/target"
 )
@@ -128,6 +129,33 @@ func (j *Job) pickSubset(size int) {
 	j.NoSuch = noSuch
 }
 
+// addRetries lays over a job's outcomes those of its retries, and of theirs, where they may have run.
+func (m *Master) addRetries(ctx context.Context, record *wire.JobRecord, outcomes []*wire.Outcome) error {
+	var later []*wire.JobRecord
+	err := m.Jobs.Latest("", func(job store.StoredJob) bool {
+		if job.GetRetryOf() != "" {
+			later = append(later, &wire.JobRecord{Jid: job.GetJid(), RetryOf: job.GetRetryOf()})
+		}
+		return job.GetJid() != record.GetJid()
+	})
+	family := map[string]bool{record.GetJid(): true}
+	for _, retry := range slices.Backward(later) {
+		if err != nil || family[retry.GetJid()] || !family[retry.GetRetryOf()] {
+			continue
+		}
+		family[retry.GetJid()] = true
+		var newer []*wire.Outcome
+		_, newer, err = m.Lookup(ctx, retry.GetJid())
+		for _, outcome := range newer {
+			i, found := slices.BinarySearch(record.GetMinions(), outcome.GetId())
+			if kind := outcome.GetKind(); found && (!kind.Final() || kind == wire.Outcome_RETURNED || kind == wire.Outcome_LOST) {
+				outcomes[i] = outcome
+			}
+		}
+	}
+	return err
+}
+
 // resolveRetry narrows an earlier job's target to where it failed or never ran.
 func (m *Master) resolveRetry(ctx context.Context, j *Job, evenLost bool) error {
 	if err := m.AuthorizeWhole(ctx, j.retryOf, "retry"); err != nil {
@@ -149,12 +177,15 @@ func (m *Master) resolveRetry(ctx context.Context, j *Job, evenLost bool) error 
 	case record.GetOrigin() != "":
 		return fmt.Errorf("job %s came from %s; retry it there", j.retryOf, record.GetOrigin())
 	}
+	if err := m.addRetries(ctx, record, outcomes); err != nil {
+		return err
+	}
 	due := map[string]uint64{}
 	var lost, busy, gone []string
 	for i, id := range record.GetMinions() {
 		switch kind := outcomes[i].GetKind(); {
 		case kind == wire.Outcome_WAITING:
-			return fmt.Errorf("job %s is still rolling out; wait for it, or end it with salt-run jobs.cancel %[1]s", j.retryOf)
+			return fmt.Errorf("job %s, or a retry of it, is still rolling out; wait for it, or end it with salt-run jobs.cancel", j.retryOf)
 		case kind == wire.Outcome_RUNNING:
 			busy = append(busy, id)
 		case kind == wire.Outcome_LOST && !evenLost:

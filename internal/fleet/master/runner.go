@@ -2,6 +2,7 @@ package master
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -79,9 +80,22 @@ func (j *RunnerJob) record() *wire.JobRecord {
 // Run calls the runner. ctx need not be the one that began it.
 func (j *RunnerJob) Run(ctx context.Context) (fn.Result, error) {
 	ctx = fn.WithJob(WithAsker(ctx, j.asker), fn.Job{JID: j.JID, Function: j.call.GetFunction()})
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	j.Env.Master.runnerCancels.Store(j.JID, cancel)
+	defer j.Env.Master.runnerCancels.Delete(j.JID)
 	result, err := j.Env.Functions().Call(ctx, j.Env, j.call.GetFunction(), j.args)
 	j.conclude(result, err)
 	return result, err
+}
+
+// CancelRunner tells a runner that is under way on this master to stop, and reports whether there is one.
+func (m *Master) CancelRunner(jid, user string) bool {
+	cancel, found := m.runnerCancels.Load(jid)
+	if found {
+		cancel.(context.CancelCauseFunc)(errors.New("cancelled by " + user))
+	}
+	return found
 }
 
 // conclude stores the result of a call that is a job, and enters any other in the audit record.

@@ -138,7 +138,7 @@ func (d *Daemon) watchGrains(ctx context.Context) {
 
 func (a *Agent) noticeEdits() {
 	if err := a.grains.reloadIfEdited(); err != nil {
-		a.log.Error("an edit is broken, so the last good grains stay in force", "error", err)
+		a.log.Error("an edit is broken, so the last good settings and grains stay in force", "error", err)
 	}
 }
 

@@ -38,7 +38,7 @@ func TestEveryOutcomeButAReturnIsShownAsAFailure(t *testing.T) {
 		kind := Outcome_Kind(number)
 		shown := (&Outcome{Kind: kind}).Shown("JID")
 		text := data.Str(shown.Value)
-		mayHaveRun := kind == Outcome_LOST || kind == Outcome_RUNNING
+		mayHaveRun := kind == Outcome_LOST || !kind.Final()
 		if kind != Outcome_RETURNED && (shown.Retcode == 0 || !strings.HasPrefix(text, "Minion did not return. [") || strings.Contains(text, "lookup_jid JID") != mayHaveRun) {
 			t.Errorf("%s is shown as %v", kind.Label(), shown)
 		}

@@ -243,7 +243,7 @@ func (f *execFlags) runJob(ctx context.Context, c *console, request *wire.JobReq
 		case err != nil && ctx.Err() != nil:
 			r.giveUp(wire.Outcome_RUNNING, "")
 		case err != nil && r.rollout:
-			notify("", describe(err)+"; the rollout goes on when the master can")
+			notify("", describe(err))
 			r.giveUp(wire.Outcome_RUNNING, "")
 		case err != nil:
 			r.giveUp(wire.Outcome_LOST, "The master stopped while the job was out.")

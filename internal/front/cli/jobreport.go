@@ -151,16 +151,20 @@ func (r *jobReport) conclude(outcome *wire.Outcome) {
 		r.show(fn.Result{Value: data.MapOf("jid", r.jid, "retcode", result.Retcode)})
 	}
 	if hidden := (kind == wire.Outcome_NOT_CONNECTED || kind == wire.Outcome_LOST) && r.hidesAbsent(); !hidden {
-		r.print(id, result)
+		r.print(id, kind, result)
 	}
 }
 
-func (r *jobReport) print(id string, result fn.Result) {
+func (r *jobReport) print(id string, kind wire.Outcome_Kind, result fn.Result) {
 	if docs, ok := result.Value.(*data.Map); ok && r.docs != nil {
 		r.docs.Update(docs)
 	} else if r.isStatic() {
 		if r.options.Format == "summary" && result.Retcode != 0 {
-			result.Value = output.Failure{Value: result.Value}
+			how := kind.Label()
+			if kind == wire.Outcome_RETURNED {
+				how = "failed"
+			}
+			result.Value = output.Failure{Value: result.Value, How: how}
 		}
 		r.together.Value.(*data.Map).Set(id, result.Value)
 		r.together.Outputter = cmp.Or(r.together.Outputter, result.Outputter)

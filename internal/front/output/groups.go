@@ -8,16 +8,19 @@ import (
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
-// A Failure marks one minion's value as that of a job that failed. Only the summary format takes it.
-type Failure struct{ Value data.Value }
+// A Failure marks one minion's value as that of a job that did not succeed. Only the summary format takes it.
+type Failure struct {
+	Value data.Value
+	How   string // such as "failed" or "not connected"
+}
 
 // The names of the largest group are cut short after a few, and those of the others after many.
 const namesOfLargest, namesOfOthers = 5, 100
 
 type group struct {
-	ids    []string
-	value  data.Value
-	failed bool
+	ids   []string
+	value data.Value
+	how   string // empty if they succeeded
 }
 
 // groups is the summary format: each result once, under the minions that gave it. The largest
@@ -38,9 +41,10 @@ func (p *page) groups(v data.Value) error {
 		if err != nil {
 			return err
 		}
+		key = append(key, failure.How...)
 		g := byValue[string(key)]
 		if g == nil {
-			g = &group{value: value, failed: failed}
+			g = &group{value: value, how: failure.How}
 			byValue[string(key)], groups = g, append(groups, g)
 		}
 		g.ids = append(g.ids, data.Str(id))
@@ -48,7 +52,7 @@ func (p *page) groups(v data.Value) error {
 	slices.SortStableFunc(groups, func(a, b *group) int { return cmp.Compare(len(b.ids), len(a.ids)) })
 	for i, g := range groups {
 		most := namesOfOthers
-		if i == 0 && !g.failed {
+		if i == 0 && g.how == "" {
 			most = namesOfLargest
 		}
 		if err := p.group(g, most); err != nil {
@@ -93,8 +97,8 @@ func (p *page) group(g *group, mostNames int) error {
 		count = "1 minion"
 	}
 	line := count + ":"
-	if p.failed = g.failed; g.failed {
-		line, color = count+" failed:", red
+	if p.failed = g.how != ""; p.failed {
+		line, color = count+" "+g.how+":", red
 	}
 	words := make([]string, 0, mostNames+1)
 	for _, id := range g.ids[:min(len(g.ids), mostNames)] {

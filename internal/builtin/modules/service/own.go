@@ -2,6 +2,7 @@ package service
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -11,6 +12,7 @@ import (
 	"sync"
 
 	"github.com/brine-fleet/brine/internal/builtin/hosttool"
+	"github.com/brine-fleet/brine/internal/engine/config"
 	"github.com/brine-fleet/brine/internal/engine/fn"
 )
 
@@ -53,6 +55,11 @@ func (s Service) actOnMinion(ctx context.Context, action Action, o Options) (don
 	}
 	if action == Start { // It follows a stop that was put off.
 		action = Restart
+	}
+	if dir, _ := s.env.Opts().Value("config_dir").(string); action != Stop && dir != "" {
+		if _, err := config.LoadMinion(dir, nil); err != nil {
+			return true, fmt.Errorf("the minion was not restarted, since it could not start again: %w", err)
+		}
 	}
 	d, err := s.departure(ctx, action, o)
 	if err != nil {

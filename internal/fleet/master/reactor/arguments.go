@@ -89,10 +89,17 @@ func (r *reader) request(c *sls.Chunk, rest *data.Map) (*wire.JobRequest, error)
 	known := fn.ParamNames[rollout.Options]()
 	for _, key := range rest.Keys() {
 		if name := data.Str(key); !slices.Contains(known, name) {
-			if meant := spelling.Within(name, append(known, "arg", "args", "kwarg"), 2); meant != "" && name != "ret" && name != "name" {
+			switch meant := spelling.Within(name, append(known, "arg", "args", "kwarg"), 2); {
+			case slices.Contains([]string{"mods", "test", "pillar", "saltenv", "pillarenv", "exclude"}, name):
+				// Without it, other states would be applied, or applied for real.
+				return nil, fmt.Errorf("'%s' is an argument of the function, so it goes under args", name)
+			case name == "ret":
+				r.warn(c, "'ret' was ignored, since Brine has no returners")
+			case meant != "" && name != "name":
 				return nil, fmt.Errorf("unknown key '%s'; did you mean '%s'?", name, meant)
+			default:
+				r.warn(c, "'"+name+"' was ignored; the function's arguments go under args")
 			}
-			r.warn(c, "'"+name+"' was ignored; the function's arguments go under args")
 			rest.Delete(key)
 		}
 	}

@@ -58,6 +58,8 @@ func (p *pace) ended(outcome *wire.Outcome, now time.Time) {
 		p.stopped = fmt.Sprintf("The rollout stopped at %d failure(s), the last on %s.", p.failures, outcome.GetId())
 	case p.GetCanariesDecide() && p.done+int64(len(p.resting)) <= p.canaries():
 		p.stopped = fmt.Sprintf("The rollout stopped, since the canary %s failed.", outcome.GetId())
+	case p.failures == p.done+int64(len(p.resting)) && p.failures == p.GetStages()[0] && len(p.GetStages()) > 1:
+		p.stopped = "The rollout stopped, since its whole first stage failed."
 	}
 }
 

@@ -95,7 +95,9 @@ func (s *Set) launch(jid string, caller *jobs.Watch, prepare func(context.Contex
 		if err != nil && ctx.Err() == nil {
 			s.log.Error("a rollout is held up", "jid", jid, "error", err)
 		}
-		if d.inbox.Close(); err != nil && caller != nil {
+		if d.inbox.Close(); err != nil && caller != nil && s.life.Err() != nil {
+			caller.Abandon(errStopping)
+		} else if err != nil && caller != nil {
 			caller.Abandon(fmt.Errorf("the rollout is held up, and will go on when it can: %w", err))
 		}
 		s.mu.Lock()
