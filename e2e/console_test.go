@@ -6,6 +6,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -15,6 +16,9 @@ import (
 
 	"github.com/brine-fleet/brine/e2e/browser"
 )
+
+// slash is the key for a page's first box. chromedp types the character even though the page has taken the key.
+const slash = "/" + kb.Backspace
 
 // A visit is one user at the console. It uses only the keyboard.
 type visit struct {
@@ -32,7 +36,7 @@ func TestTheConsoleInABrowser(t *testing.T) {
 		take func()
 	}{
 		{"login", v.logIn}, {"fleet", v.fleet}, {"target", v.target}, {"confirmation", v.confirmation}, {"states", v.states}, {"rollout", v.rollout},
-		{"history", v.history}, {"keys", v.keys}, {"events", v.events}, {"other origin", v.otherOrigin}, {"few rights", v.fewRights}, {"lost server", v.lostServer},
+		{"history", v.history}, {"run again", v.runAgain}, {"keys", v.keys}, {"events", v.events}, {"other origin", v.otherOrigin}, {"few rights", v.fewRights}, {"lost server", v.lostServer},
 	} {
 		if !t.Run(step.name, func(t *testing.T) { v.t = t; step.take() }) {
 			return
@@ -134,7 +138,7 @@ func (v *visit) fleet() {
 	v.Minion("db1").Kill()
 	v.see(".row:has(.absent)", "db1")
 	v.check("fleet")
-	v.press("/", "web2")
+	v.press(slash, "web2")
 	v.see("[name=all]", "1")
 	v.press(kb.ArrowDown, kb.Enter)
 	v.see("h1", "web2")
@@ -149,7 +153,7 @@ func (v *visit) fleet() {
 func (v *visit) target() {
 	v.run("salt-run", "cache.clear_grains", "db1")
 	v.goTo("3", "Run a job")
-	v.press("/", "G@role:web and")
+	v.press(slash, "G@role:web and")
 	v.see(".remarks .problem", "column")
 	v.press(" *")
 	v.see("[name=match]", "2")
@@ -186,7 +190,7 @@ func (v *visit) states() {
 	v.write("motd.sls", fmt.Sprintf("motd:\n  file.managed:\n    - name: %s\n    - contents: [hello, '%s']\nfine: test.succeed_without_changes\n"+
 		"{%% if grains.id == 'web2' %%}broken: test.fail_without_changes{%% endif %%}\n", motd, markup))
 	v.goTo("3", "Run a job")
-	v.press("/", "*\t\tstate.apply\tmotd test=True", kb.Enter)
+	v.press(slash, "*\t\tstate.apply\tmotd test=True", kb.Enter)
 	v.agree("Run on 4 minions?")
 	v.see(".tally", "Finished", "2 succeeded", "1 not connected", "1 failed")
 	v.see(".group", "2 minions", "would change")
@@ -201,7 +205,7 @@ func (v *visit) rollout() {
 	script := v.write("wait", "echo begun; until [ -e $0.go ]; do sleep 0.05; done")
 	v.goTo("3", "Run a job")
 	v.until(`document.querySelector("[name=tgt]").value === ""`)
-	v.press("/", "web*\t\tcmd.run\t'sh ", script, "'\t\r\t1", kb.Enter)
+	v.press(slash, "web*\t\tcmd.run\t'sh ", script, "'\t\r\t1", kb.Enter)
 	v.agree("Run on 2 minions?")
 	v.see(".tally", "1 running", "1 waiting")
 	v.see(".output", "begun")
@@ -217,11 +221,28 @@ func (v *visit) history() {
 	v.goTo("4", "Jobs")
 	v.see(".row", "test.echo", markup, "alice")
 	v.check("jobs")
-	v.press("/", "test.echo")
+	v.press(slash, "test.echo")
 	v.until(`document.querySelectorAll(".rows .row").length === 1`)
 	v.press(kb.ArrowDown, kb.Enter)
 	v.see(".facts", "G@role:web and *", "alice")
 	v.see(".group", "3 minions", markup)
+}
+
+// runAgain writes a job's arguments out as a line, which must be read back as the same values.
+func (v *visit) runAgain() {
+	const arguments = `["007", "1", 1, 9007199254740993, "yes", true, null, "", "a: b", "it's #1", "two\nlines", "[x", "\\ \"", {"k": [1, "2"]}]`
+	token := v.token("alice")
+	job := `{"client": "local", "full_return": true, "tgt": "web1", "fun": "test.arg_clean", "kwarg": {"k": "12"}, "arg": ` + arguments + `}`
+	first := v.want(token, "/", job, 200, `"jid": "(\d+)"`)
+	v.until(`location.hash = "#/job?jid=` + first + `"`)
+	v.push("Run again")
+	v.push("Review and run")
+	v.agree("Run on 1 minion?")
+	v.see(".tally", "Finished")
+	listed := v.want(token, "/brine/jobs?fun=test.arg_clean", "", 200, ".*")
+	if both := regexp.MustCompile(`"arg": (.*?), "tgt"`).FindAllStringSubmatch(listed, -1); len(both) != 2 || both[0][1] != both[1][1] {
+		v.t.Errorf("the two jobs differ: %s", listed)
+	}
 }
 
 func (v *visit) keys() {
@@ -235,7 +256,8 @@ func (v *visit) keys() {
 	v.push("Accept")
 	v.agree("Accept new" + markup)
 	v.see("[name=pending]", "1")
-	v.push("Reject")
+	v.tabTo(".key button", "Reject")
+	v.press(kb.Enter)
 	v.agree("Reject stranger")
 	v.see("[name=rejected]", "1")
 	v.await("new<img", "salt-key", "-l", "accepted")
@@ -244,7 +266,7 @@ func (v *visit) keys() {
 
 func (v *visit) events() {
 	v.goTo("6", "Events")
-	v.press("/", "myco/")
+	v.press(slash, "myco/")
 	v.see(".list", "Listening")
 	v.run("salt", "web1", "event.send", "myco/"+markup, "said="+markup)
 	v.see(".row", "myco/"+markup)
@@ -289,7 +311,7 @@ func (v *visit) fewRights() {
 	v.goTo("5", "Keys")
 	v.see(".problem", "You lack the right")
 	v.goTo("3", "Run a job")
-	v.press("/", "web1\t\ttest.true", kb.Enter)
+	v.press(slash, "web1\t\ttest.true", kb.Enter)
 	v.agree("Run on 1 minion?")
 	v.see("form .problem", "You lack the right")
 	v.check("refusal")

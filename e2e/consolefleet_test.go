@@ -19,14 +19,14 @@ import (
 // markup is an id, a grain, an event and a return. It would be an element if it were not kept as text.
 const markup = `<img src=x onerror=alert(1)>`
 
-// A consoleFleet has web1, web2, db1 and a minion whose id is markup. alice may do anything, and bob may ping web*.
+// A consoleFleet is a master with salt-api. alice may do anything, and bob may ping web*.
 type consoleFleet struct {
 	*sandbox.Fleet
 	t   *testing.T
 	web *sandbox.Console
 }
 
-func newConsoleFleet(t *testing.T) *consoleFleet {
+func newConsoleMaster(t *testing.T, extra *data.Map) *consoleFleet {
 	t.Helper()
 	dependOnSources(t)
 	dir := t.TempDir()
@@ -34,17 +34,24 @@ func newConsoleFleet(t *testing.T) *consoleFleet {
 	must(t, err)
 	settings := masterSettings()
 	settings.Update(web.Settings)
-	settings.Update(data.MapOf("auto_accept", false, "file_roots", data.MapOf("base", data.ListOf(dir))))
+	settings.Set("file_roots", data.MapOf("base", data.ListOf(dir)))
+	settings.Update(extra)
 	fleet, err := sandbox.New(dir, bin, settings)
 	must(t, err)
 	t.Cleanup(fleet.Close)
 	must(t, fleet.StartMaster(t.Context()))
-	f := &consoleFleet{Fleet: fleet, t: t, web: web}
+	must(t, web.Start(t.Context(), fleet))
+	return &consoleFleet{Fleet: fleet, t: t, web: web}
+}
+
+// newConsoleFleet adds web1, web2, db1 and a minion whose id is markup.
+func newConsoleFleet(t *testing.T) *consoleFleet {
+	t.Helper()
+	f := newConsoleMaster(t, data.MapOf("auto_accept", false))
 	roles := map[string]string{"web1": "web", "web2": "web", "db1": "db", markup: "odd"}
 	for id, role := range roles {
 		f.offer(id, data.MapOf("role", role, "motto", markup, markup, data.ListOf(1, 2), "os", markup))
 	}
-	must(t, web.Start(t.Context(), fleet))
 	f.await(`(?s)img.*db1.*web1.*web2`, "salt-key", "-l", "unaccepted")
 	f.run("salt-key", "-A", "-y")
 	f.await(`(?s)img.*db1.*web1.*web2`, "salt-run", "manage.alived")

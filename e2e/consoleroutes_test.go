@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/brine-fleet/brine/internal/front/sandbox"
+	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
 // S08, S11: each of the console's routes needs a login, and shows a user only the minions that they have rights on.
@@ -30,6 +33,10 @@ func TestTheConsolesRoutesKeepToTheUsersRights(t *testing.T) {
 		{"/brine/minion?id=db9", "", 404, ``},
 		{"/brine/topology", "", 200, `"minions": 2, .*"web1".*"web2"`},
 		{"/brine/preview", `{"tgt": "web*"}`, 200, `"match": \["web1", "web2"\]`},
+		{"/brine/preview", `{"tgt": "*"}`, 200, `"match": \["web1", "web2"\]`},
+		{"/brine/explain", `{"tgt": "*", "id": "web1"}`, 200, `"text": "yes`},
+		{"/brine/explain", `{"tgt": "*", "id": "db1"}`, 404, ``},
+		{"/brine/jobs", "", 403, ``},
 		{"/brine/jobs", pingDB, 403, ``},
 		{"/brine/jobs", `{"tgt": "web1", "fun": "test.echo", "words": ["x"], "confirmed": ["web1"]}`, 403, ``},
 		{"/brine/jobs/" + jid, "", 404, ``},
@@ -47,8 +54,8 @@ func TestTheConsolesRoutesKeepToTheUsersRights(t *testing.T) {
 
 	for body, want := range map[string]string{
 		`{"tgt": "*", "fun": "test.echo"}`:                                      "confirmed",
-		`{"tgt": "*", "confirmed": []}`:                                         "needs a function",
-		`{"tgt": "*", "fun": "test.echo", "confirmed": [], "bacth": 1}`:         "unknown field",
+		`{"tgt": "*", "confirmed": []}`:                                         "fun",
+		`{"tgt": "*", "fun": "test.echo", "confirmed": [], "bacth": 1}`:         "bacth",
 		`{"tgt": "*", "fun": "test.echo", "confirmed": [], "batch": "x"}`:       "batch",
 		`{"tgt": "*", "fun": "test.echo", "confirmed": [], "max_failures": 1}`:  "batches",
 		`{"tgt": "(", "tgt_type": "pcre", "fun": "test.echo", "confirmed": []}`: "column",
@@ -63,4 +70,37 @@ func TestTheConsolesRoutesKeepToTheUsersRights(t *testing.T) {
 	if pings, echoes := f.jobsOf("test.ping"), f.jobsOf("test.echo"); pings != 1 || echoes != 0 {
 		t.Errorf("refused requests ran jobs: there are %d pings and %d echoes", pings, echoes)
 	}
+}
+
+// newConsoleTree returns a master with db1, and below it the syndic eu with web1 and db2.
+func newConsoleTree(t *testing.T) *consoleFleet {
+	t.Helper()
+	f := newConsoleMaster(t, data.MapOf("order_masters", true))
+	settings := masterSettings()
+	settings.Update(data.MapOf("syndic_master", "127.0.0.1", "syndic_master_port", f.Port))
+	lower, err := sandbox.New(t.TempDir(), bin, settings)
+	must(t, err)
+	t.Cleanup(lower.Close)
+	must(t, lower.StartMaster(t.Context()))
+	syndic, err := lower.Beside("syndic", "eu")
+	must(t, err)
+	must(t, syndic.Start())
+	f.offer("db1", nil)
+	for _, id := range []string{"web1", "db2"} {
+		(&consoleFleet{Fleet: lower, t: t}).offer(id, nil)
+	}
+	f.await(`(?s)db1.*db2.*web1`, "salt-run", "manage.alived")
+	return f
+}
+
+func TestTheConsolesRoutesReachBelowSyndics(t *testing.T) {
+	t.Parallel()
+	f := newConsoleTree(t)
+	alice, bob := f.token("alice"), f.token("bob")
+	f.want(alice, "/brine/fleet", "", 200, `\[\["db1", true, true[^]]*\], \["db2", true, false[^]]*"eu", null\], \["web1"[^]]*\]\]`)
+	f.want(alice, "/brine/minion?id=db2", "", 200, `"via": "eu".*"grains": null`)
+	f.want(alice, "/brine/topology", "", 200, `"db1".*"eu", "role": "syndic".*"db2".*"web1"`)
+	f.want(bob, "/brine/topology", "", 200, `"minions": 0, [^[]*\[\{"id": "eu"[^[]*\[\{"id": "web1"[^{]*\}\]\}\]`)
+	f.want(alice, "/brine/jobs", `{"tgt": "db*", "fun": "test.ping", "confirmed": ["db1"]}`, 409, "not confirmed")
+	f.want(alice, "/brine/jobs", `{"tgt": "db*", "fun": "test.ping", "confirmed": ["db1", "db2"]}`, 200, `"return": true.*"retcode": 0, "group": 1\}.*"done"`)
 }

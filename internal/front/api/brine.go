@@ -4,14 +4,13 @@ import (
 	"errors"
 	"io"
 	"net/http"
-	"slices"
 	"strings"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/brine-fleet/brine/internal/engine/config"
+	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
 	"github.com/brine-fleet/brine/internal/front/console"
 	"github.com/brine-fleet/brine/internal/lang/data"
@@ -87,22 +86,17 @@ func (s *Server) showSession(r *request) error {
 	return r.send(http.StatusOK, data.MapOf("user", grant.GetUser(), "eauth", grant.GetEauth(), "expire", float64(grant.GetExpireUs())/1e6))
 }
 
-// fields decodes a body that is one object into a struct with key tags. It refuses a key
-// that is not among known, since that may be a safeguard with its name misspelt.
-func (r *request) fields(into any, known ...string) error {
+// bindBody reads a body that is one object into a struct with arg tags. It refuses a
+// field that it does not know, since that may be a safeguard with its name misspelt.
+func bindBody[T any](r *request) (fields T, _ error) {
 	body, err := r.object()
 	if err != nil {
-		return err
+		return fields, err
 	}
-	for key := range body.All() {
-		if !slices.Contains(known, data.Str(key)) {
-			return mistake("unknown field %q; want %s", wire.Clip(data.Str(key), wire.MaxName), strings.Join(known, ", "))
-		}
+	if fields, err = fn.Bind[T](fn.Args{Keyword: body}); err != nil {
+		return fields, mistake("%v", err)
 	}
-	if err := config.Decode(into, body); err != nil {
-		return mistake("%v", err)
-	}
-	return nil
+	return fields, nil
 }
 
 // relay answers with a line of JSON for each of a stream's messages. Once one has been

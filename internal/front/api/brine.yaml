@@ -67,6 +67,10 @@ operations:
                   confirmed: {type: array, items: *text, description: The ids that the job may reach}
                   timeout: &seconds {type: number, description: In seconds}
                   batch: {type: [string, integer], examples: ['1,10%,100%']}
+                  strict: {type: boolean}
+                  expect: {type: [string, integer], examples: [5-9]}
+                  subset: {type: integer}
+                  failhard: {type: boolean}
                   batch_wait: *seconds
                   max_failures: {type: [string, integer], examples: [5%]}
                   wait_for_offline: *seconds

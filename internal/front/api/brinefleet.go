@@ -2,7 +2,6 @@ package api
 
 import (
 	"net/http"
-	"slices"
 
 	"github.com/brine-fleet/brine/internal/fleet/link"
 	"github.com/brine-fleet/brine/internal/fleet/master"
@@ -78,16 +77,13 @@ func (s *Server) showTopology(r *request) error {
 	return r.send(http.StatusOK, master.DescribeTree(root.GetId(), root.GetBelow(), true))
 }
 
-// TargetFields are the part of a body that gives a target.
-type TargetFields struct {
-	Expr      string `key:"tgt"`
-	Type      string `key:"tgt_type" default:"glob"`
-	Delimiter string `key:"delimiter" default:"':'"`
+type targetFields struct {
+	Expr      string `arg:"tgt,required"`
+	Type      string `arg:"tgt_type" default:"glob"`
+	Delimiter string `arg:"delimiter"`
 }
 
-var targetKeys = []string{"tgt", "tgt_type", "delimiter"}
-
-func (t TargetFields) target() *wire.Target {
+func (t targetFields) target() *wire.Target {
 	return &wire.Target{Type: wire.Text(t.Type), Expr: wire.Text(t.Expr), Delimiter: wire.Text(t.Delimiter)}
 }
 
@@ -97,8 +93,8 @@ func showSelection(s *wire.Selection) *data.Map {
 }
 
 func (s *Server) preview(r *request) error {
-	var body TargetFields
-	if err := r.fields(&body, targetKeys...); err != nil {
+	body, err := bindBody[targetFields](r)
+	if err != nil {
 		return err
 	}
 	reply, err := s.control.Preview(r.ctx, &wire.PreviewRequest{Target: body.target()})
@@ -109,11 +105,11 @@ func (s *Server) preview(r *request) error {
 }
 
 func (s *Server) explainTarget(r *request) error {
-	var body struct {
-		TargetFields
-		ID string `key:"id"`
-	}
-	if err := r.fields(&body, slices.Concat(targetKeys, []string{"id"})...); err != nil {
+	body, err := bindBody[struct {
+		targetFields
+		ID string `arg:"id,required"`
+	}](r)
+	if err != nil {
 		return err
 	}
 	reply, err := s.control.Preview(r.ctx, &wire.PreviewRequest{Target: body.target(), Explain: wire.Text(body.ID)})

@@ -3,11 +3,11 @@ package api
 import (
 	"cmp"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
 	"strconv"
-	"time"
 
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/fleet/master/rollout"
@@ -19,58 +19,40 @@ import (
 const maxJobsPage = 1000
 
 type confirmedJob struct {
-	TargetFields
-	Function    string        `key:"fun"`
-	Words       []string      `key:"words"` // as on the command line
-	Confirmed   data.Value    `key:"confirmed"`
-	Timeout     time.Duration `key:"timeout"`
-	Batch       string        `key:"batch"`
-	BatchWait   time.Duration `key:"batch_wait"`
-	MaxFailures string        `key:"max_failures"`
-	Offline     time.Duration `key:"wait_for_offline"`
+	rollout.Options
+	Function  string   `arg:"fun,required"`
+	Words     []string `arg:"words"` // as on the command line
+	Confirmed []string `arg:"confirmed,required"`
 }
 
-var jobKeys = slices.Concat(targetKeys, []string{"fun", "words", "confirmed", "timeout", "batch", "batch_wait", "max_failures", "wait_for_offline"})
-
-func (f *confirmedJob) request() (*wire.JobRequest, error) {
-	job := &wire.JobRequest{
-		Target: f.target(), TimeoutMs: f.Timeout.Milliseconds(), Follow: true, Confirmed: &wire.Confirmed{},
-		Batch: wire.Text(f.Batch), BatchWaitMs: f.BatchWait.Milliseconds(), MaxFailures: wire.Text(f.MaxFailures), WaitForOfflineMs: f.Offline.Milliseconds(),
+func (c confirmedJob) request() (*wire.JobRequest, error) {
+	if c.MaxFailures != "" && c.Batch == nil && c.WaitForOffline == 0 {
+		return nil, errors.New("max_failures can stop only a job that runs in batches; give a batch")
 	}
-	confirmed, isList := data.Items(f.Confirmed)
-	switch {
-	case f.Function == "":
-		return nil, mistake("fun: a job needs a function")
-	case !isList:
-		return nil, mistake("confirmed: want the list of ids that the job may reach, as /brine/preview gives it")
-	case f.MaxFailures != "" && f.Batch == "" && f.Offline == 0:
-		return nil, mistake("max_failures can stop only a job that runs in batches; give a batch")
-	}
-	for _, id := range confirmed {
-		job.Confirmed.Ids = append(job.Confirmed.Ids, wire.Text(data.Str(id)))
-	}
-	call, err := wire.NewCall(f.Function, fn.ParseWords(f.Words, nil))
-	if job.Calls = []*wire.Call{call}; err == nil {
-		_, err = rollout.Parse(job)
-	}
+	job, err := c.Request()
 	if err != nil {
-		return nil, mistake("%v", err)
+		return nil, err
 	}
-	return job, nil
+	call, err := wire.NewCall(c.Function, fn.ParseWords(c.Words, nil))
+	job.Calls, job.Follow, job.Confirmed = []*wire.Call{call}, true, &wire.Confirmed{}
+	for _, id := range c.Confirmed {
+		job.Confirmed.Ids = append(job.Confirmed.Ids, wire.Text(id))
+	}
+	return job, err
 }
 
 func (s *Server) runAndStream(r *request) error {
-	var body confirmedJob
-	if err := r.fields(&body, jobKeys...); err != nil {
+	body, err := bindBody[confirmedJob](r)
+	client := "local"
+	if body.Batch != nil {
+		client = "local_batch"
+	}
+	if err = cmp.Or(err, s.checkClient(client)); err != nil {
 		return err
 	}
 	job, err := body.request()
-	client := "local"
-	if body.Batch != "" {
-		client = "local_batch"
-	}
-	if err = cmp.Or(s.checkClient(client), err); err != nil {
-		return err
+	if err != nil {
+		return mistake("%v", err)
 	}
 	return s.streamJob(r, job)
 }

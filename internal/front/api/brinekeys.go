@@ -32,11 +32,11 @@ func (s *Server) listWaitingKeys(r *request) error {
 // settleKey changes exactly the key that the user saw: the id is no glob, and another key under it is left alone.
 func (s *Server) settleKey(to wire.KeyState) func(*request) error {
 	return func(r *request) error {
-		var body struct {
-			ID          string `key:"id"`
-			Fingerprint string `key:"fingerprint"`
-		}
-		if err := cmp.Or(s.checkClient("wheel"), r.fields(&body, "id", "fingerprint")); err != nil {
+		body, err := bindBody[struct {
+			ID          string `arg:"id,required"`
+			Fingerprint string `arg:"fingerprint,required"`
+		}](r)
+		if err = cmp.Or(s.checkClient("wheel"), err); err != nil {
 			return err
 		}
 		list, err := s.control.ListKeys(r.ctx, &wire.Empty{})

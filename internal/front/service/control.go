@@ -126,7 +126,7 @@ func codeOf(err error) codes.Code {
 		return codes.Unauthenticated
 	case is[*access.ThrottledError](err):
 		return codes.ResourceExhausted
-	case is[*master.NoSuchJobError](err), is[*fn.UnknownFunctionError](err):
+	case is[*master.NoSuchJobError](err), is[*unexplainedError](err), is[*fn.UnknownFunctionError](err):
 		return codes.NotFound
 	case is[*target.SyntaxError](err), is[*master.RequestError](err), is[*fn.ArgumentError](err):
 		return codes.InvalidArgument

@@ -93,10 +93,16 @@ func (s *Service) Preview(ctx context.Context, request *wire.PreviewRequest) (*w
 	return &wire.PreviewReply{Selection: r.Selected(), Explanations: explanations}, err
 }
 
+type unexplainedError struct{ ids string }
+
+func (e *unexplainedError) Error() string {
+	return "--explain takes a minion's id, and there is " + master.NoSuchNotice([]string{e.ids})
+}
+
 // CheckExplained fails if some ids were to be explained, and no minion has them.
 func CheckExplained(explanations []*wire.Explanation, ids string) error {
 	if ids != "" && len(explanations) == 0 {
-		return errors.New("--explain takes a minion's id, and there is " + master.NoSuchNotice([]string{ids}))
+		return &unexplainedError{ids}
 	}
 	return nil
 }

@@ -45,7 +45,7 @@ export const facts = (pairs) => h("dl.facts", null, pairs.filter(([, value]) => 
 // problem says what went wrong. A request that its page abandoned is no problem.
 export function problem(error) {
   if (error.name === "AbortError") return null;
-  return h("p.problem", { role: "alert" }, error.forbidden && h("strong", null, "You lack the right to do this. "), error.message);
+  return h("p.problem", { role: "alert" }, error.forbidden && h("strong", null, "You lack the right to do this. "), error.message.replace(/^permission denied: /, ""));
 }
 
 // route returns the address of a page.

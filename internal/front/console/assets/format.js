@@ -33,7 +33,10 @@ export function outline(value, indent = "") {
 }
 
 const quoted = (word) => (/^[^\s'"\\]+$/.test(word) ? word : `'${word.replaceAll("'", `'"'"'`)}'`);
-const typed = (value) => (typeof value === "string" ? value : JSON.stringify(value, (_, v) => (typeof v === "bigint" ? String(v) : v)));
+
+// A word is read as YAML, so text that could pass for anything else needs quotes of its own.
+const misread = /^([-+.\d[{"'|>&*!%@`~?#\s]|(true|false|yes|no|on|off|null|none)$|[^\s=]+=|$)|:(\s|$)|[\n\r\t]|\s$/i;
+const typed = (value) => (typeof value === "string" && !misread.test(value) ? value : JSON.stringify(value, (_, v) => (typeof v === "bigint" ? JSON.rawJSON(String(v)) : v)));
 
 // commandLine writes a job's arguments, as Salt lists them, the way that one would type them.
 export function commandLine(args) {

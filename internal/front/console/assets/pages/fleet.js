@@ -11,7 +11,7 @@ const views = {
 };
 
 export function lastSeen(minion) {
-  if (minion.connected) return "Connected";
+  if (minion.connected) return roster.trouble ? "Unknown" : "Connected";
   return minion.last_seen ? date(minion.last_seen * 1000) : minion.via ? "Not connected" : "Never";
 }
 

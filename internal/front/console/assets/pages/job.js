@@ -104,7 +104,7 @@ export function jobPage({ jid = "" }, signal) {
 
   function again(tgt, type) {
     offerArguments(commandLine(job.arg));
-    location.hash = route("run", { tgt, type, fun: job.fun });
+    location.hash = route("run", { tgt, type, fun: job.fun, rollout: job.rollout });
   }
 
   async function stopRollout() {
@@ -142,7 +142,7 @@ export function jobPage({ jid = "" }, signal) {
     wanted.forEach((card, i) => cards.children[i] === card || cards.insertBefore(card, cards.children[i] ?? null));
     fill(more, `Show more of the ${count(groups.length - shown, "other result")}`).hidden = groups.length <= shown;
 
-    const repeatable = ended && typeof job.fun === "string" && Boolean(job.tgt);
+    const repeatable = ended && typeof job.fun === "string" && !/^(runner|wheel)\./.test(job.fun) && Boolean(job.tgt);
     [stopButton.hidden, againButton.hidden, retryButton.hidden] = [ended || !sizes.has("waiting"), !repeatable, !repeatable || !unfinished().length];
     const atEnd = log.scrollTop + log.clientHeight >= log.scrollHeight - 8;
     fill(log, output).hidden = !output || ended;

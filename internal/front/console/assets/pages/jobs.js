@@ -1,4 +1,4 @@
-import { call, latest } from "../api.js";
+import { call, latest, paced } from "../api.js";
 import { button, fill, h, heading, problem, remember, route } from "../dom.js";
 import { commandLine, date, startOf } from "../format.js";
 import { leadsTo, list } from "../list.js";
@@ -12,7 +12,8 @@ const cells = (job) => [
 ];
 
 export function jobsPage(parameters, signal) {
-  const inputs = Object.entries(filters).map(([name, label]) => h("input", { type: "search", name, value: parameters[name], placeholder: label, "aria-label": label, oninput: () => load() }));
+  const loadSoon = paced(() => signal.aborted || load(), 250);
+  const inputs = Object.entries(filters).map(([name, label]) => h("input", { type: "search", name, value: parameters[name], placeholder: label, "aria-label": label, oninput: loadSoon }));
   const table = list({ label: "Jobs", cells, key: (job) => job.jid, open: (job) => (location.hash = route("job", { jid: job.jid })) });
   const earlier = button("Show earlier jobs", () => load(jobs));
   const trouble = h("div");

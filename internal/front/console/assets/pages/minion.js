@@ -4,6 +4,10 @@ import { outline } from "../format.js";
 import { presence, roster } from "../roster.js";
 import { lastSeen } from "./fleet.js";
 
+// A list of words, such as the processor's flags, takes one paragraph.
+const isWord = (item) => typeof item !== "object" && /^[^\s,]+$/.test(item);
+const compact = (value) => (Array.isArray(value) && value.every(isWord) ? `[${value.join(", ")}]` : outline(value));
+
 export function minionPage({ id = "" }, signal) {
   const search = h("input", { type: "search", placeholder: "Search the grains", "aria-label": "Search the grains", oninput: drawGrains });
   const [state, summary, body] = [h("span"), h("div"), h("div.card", null, empty("Loading…"))];
@@ -18,7 +22,7 @@ export function minionPage({ id = "" }, signal) {
       return fill(body, empty(why));
     }
     const wanted = search.value.toLowerCase();
-    const rows = Object.keys(known.grains).sort().map((name) => [name, outline(known.grains[name])]).filter((row) => row.join(":").toLowerCase().includes(wanted));
+    const rows = Object.keys(known.grains).sort().map((name) => [name, compact(known.grains[name])]).filter((row) => row.join(":").toLowerCase().includes(wanted));
     fill(body, rows.length ? h("dl.grains", null, rows.map(([name, text]) => h("div", null, h("dt", null, name), h("dd.code", null, text)))) : empty("No grain fits."));
   }
 

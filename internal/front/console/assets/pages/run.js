@@ -26,7 +26,9 @@ function askToRun(job, line, selection, warning) {
   reached.show(match);
   const fate = job.wait_for_offline ? "will run it on connecting in time" : "will not run it";
   return confirm(`Run on ${count(match.length, "minion")}?`, [
-    warning && problem(warning), h("pre", null, `${job.fun} ${line}`), facts(rollout.map(({ name, label }) => [label, job[name]])), h("div.card.short", null, reached.element),
+    warning && problem(warning), h("pre", null, `${job.fun} ${line}`),
+    facts([["Target", h("span.code", null, job.tgt)], ["Pace", !job.batch && "All at once"], ...rollout.map(({ name, label }) => [label, job[name]])]),
+    h("div.card.short", null, reached.element),
     absent > 0 && note(`${number(absent)} of them ${absent === 1 ? "is" : "are"} not connected, and ${fate}.`), remarksOn(selection),
   ], `Run on ${count(match.length, "minion")}`);
 }
@@ -73,7 +75,8 @@ export function runPage(parameters, signal) {
   return [heading("Run a job"), h("div.split.grow", null,
     h("form.card", { onsubmit }, box.inputs, field("Function", fun), h("datalist", { id: "functions" }, functions.map((value) => h("option", { value }))),
       field("Arguments", args, "As on the command line: quotes keep words together."),
-      h("details", null, h("summary", null, "Roll out in batches"), h("div.options", null, rollout.map(({ label }, i) => field(label, options[i])))),
+      parameters.rollout && note("The earlier job was rolled out in steps. Give its pace again, or this one goes to all at once."),
+      h("details", { open: Boolean(parameters.rollout) }, h("summary", null, "Roll out in batches"), h("div.options", null, rollout.map(({ label }, i) => field(label, options[i])))),
       trouble, h("button.primary", null, "Review and run")),
     box.results)];
 }

@@ -4,7 +4,8 @@ import { button, dot, empty, fill, h, heading, problem, route, svg } from "../do
 import { count, number } from "../format.js";
 import { roster } from "../roster.js";
 
-const box = { width: 210, height: 54, step: 280, gap: 14 };
+const narrow = matchMedia("(max-width: 760px)");
+const box = { height: 70, gap: 14, get width() { return narrow.matches ? 150 : 200; }, get step() { return narrow.matches ? 180 : 270; } };
 const line = 30;
 const named = 16; // More minions than this on one master are drawn as a field of dots.
 const fieldWidth = 480;
@@ -14,13 +15,14 @@ const roundTrip = (node) => (node.round_trip_ms ? `${node.round_trip_ms.toFixed(
 
 // tone prefers the live roster, for a minion, to what the survey found.
 function tone(node) {
+  if (roster.trouble) return "unsure";
   const connected = (node.role === "minion" ? roster.minions.get(node.id)?.connected : undefined) ?? node.state !== "not connected";
   return !connected ? "absent" : node.state === "no response" ? "warn" : "good";
 }
 
 // Each of these draws at x and y, and returns its shapes, its size, and the height at which its link arrives.
 function drawMinion(node, x, y) {
-  const state = { good: roundTrip(node), warn: "no response", absent: "not connected" }[tone(node)];
+  const state = { good: roundTrip(node), warn: "no response", absent: "not connected", unsure: "unknown" }[tone(node)];
   const shape = svg("a", { href: route("minion", { id: node.id }) }, svg("title", null, node.id), svg(`circle.${tone(node)}`, { cx: x + 7, cy: y + line / 2, r: 4.5 }),
     svg("text", { x: x + 20, y: y + line / 2 + 4.5 }, clip(node.id, 34), svg("tspan.dim", { dx: 10 }, state)));
   return { shapes: [shape], height: line, right: x + 360, anchor: y + line / 2, tone: tone(node) };
@@ -30,7 +32,7 @@ function drawMinion(node, x, y) {
 function drawField(nodes, x, y) {
   const pitch = nodes.length > 2000 ? 5 : nodes.length > 300 ? 8 : 12;
   const across = Math.floor(fieldWidth / pitch);
-  const paths = { good: "", warn: "", absent: "" };
+  const paths = { good: "", warn: "", absent: "", unsure: "" };
   nodes.forEach((node, i) => (paths[tone(node)] += `M${x + 4 + (i % across) * pitch} ${y + 8 + Math.floor(i / across) * pitch}h0`));
   const height = Math.ceil(nodes.length / across) * pitch + 16;
   const shapes = Object.entries(paths).map(([name, d]) => svg(`path.field.${name}`, { d, "stroke-width": pitch * 0.7 }));
@@ -54,10 +56,10 @@ function drawMaster(node, x, y) {
   const [from, to, top] = [x + box.width, x + box.step - 4, anchor - box.height / 2];
   const links = children.map((child) => svg(`path.link.${child.tone}`, { d: `M${from} ${anchor}C${(from + to) / 2} ${anchor} ${(from + to) / 2} ${child.anchor} ${to} ${child.anchor}` }));
   const connected = minions.filter((child) => tone(child) !== "absent").length;
-  const about = tone(node) !== "good" ? node.state : minions.length ? `${number(connected)} of ${number(minions.length)} connected` : roundTrip(node);
-  const card = svg("g", null, svg("title", null, node.id, " ", roundTrip(node)), svg("rect", { x, y: top, width: box.width, height: box.height, rx: 9 }),
-    svg(`circle.${tone(node)}`, { cx: x + 18, cy: top + 19, r: 4.5 }), svg("text.name", { x: x + 31, y: top + 23.5 }, clip(node.id, 21)),
-    svg("text.dim", { x: x + 13, y: top + 42 }, [node.role, about].filter(Boolean).join(" · ")));
+  const about = roster.trouble ? "unknown" : tone(node) !== "good" ? node.state : minions.length ? `${number(connected)} of ${number(minions.length)} connected` : "no minions of its own";
+  const card = svg("g", null, svg("title", null, node.id), svg("rect", { x, y: top, width: box.width, height: box.height, rx: 9 }),
+    svg(`circle.${tone(node)}`, { cx: x + 18, cy: top + 19, r: 4.5 }), svg("text.name", { x: x + 31, y: top + 23.5 }, clip(node.id, Math.floor(box.width / 10))),
+    svg("text.dim", { x: x + 13, y: top + 42 }, [node.role, roundTrip(node)].filter(Boolean).join(" · ")), svg("text.dim", { x: x + 13, y: top + 58 }, about));
   return { shapes: [...links, ...children.flatMap((child) => child.shapes), card], height, right: Math.max(from, ...children.map((child) => child.right)), anchor, tone: tone(node) };
 }
 
@@ -84,6 +86,7 @@ export function topologyPage(_, signal) {
   }
   survey();
   roster.watch(signal, draw);
+  narrow.addEventListener("change", draw, { signal });
   const legend = [["good", "Connected"], ["warn", "No response"], ["absent", "Not connected"]].map(([name, label]) => h("span", null, dot(name, ""), label));
   return [heading("Topology", button("Measure again", survey)), picture, h("p.legend", null, legend)];
 }
