@@ -50,6 +50,7 @@ var scenarios = []scenario{
 	{"history", (*bench).jobHistory},
 	{"console", (*bench).webConsole},
 	{"reactor", (*bench).reactions},
+	{"rest", (*bench).restCalls},
 }
 
 func main() {

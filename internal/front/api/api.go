@@ -80,11 +80,7 @@ func (s *Server) handler(route route) http.HandlerFunc {
 		header.Set("X-Content-Type-Options", "nosniff")
 		header.Set("X-Frame-Options", "SAMEORIGIN") // In another site's frame, a user could be led to click.
 		r.listed = r.allowListed()
-		err := r.admit(route)
-		if err == nil {
-			err = route.handle(r)
-		}
-		if err != nil {
+		if err := r.answer(route); err != nil {
 			r.sendError(err)
 		}
 		// The pattern, since a path or a query may hold a secret.
@@ -92,13 +88,19 @@ func (s *Server) handler(route route) http.HandlerFunc {
 	}
 }
 
-// admit makes the checks that all routes share.
-func (r *request) admit(route route) error {
+func (r *request) answer(route route) error {
 	if err := r.read(); err != nil {
 		return err
+	} else if !route.raw && r.wantsApp() {
+		return r.server.app(r)
+	} else if err := r.admit(route); err != nil {
+		return err
 	}
-	// The limit on reading must not end a request that waits for a job.
-	_ = http.NewResponseController(r.reply).SetReadDeadline(time.Time{}) // If it is closed, ctx ends.
+	return route.handle(r)
+}
+
+// admit makes the checks that all routes share.
+func (r *request) admit(route route) error {
 	if accept := r.Header.Get("Accept"); !route.raw && negotiate(accept) == "" {
 		return fail(http.StatusNotAcceptable, "replies are %s or %s, and the Accept header takes neither", jsonType, yamlType)
 	}
@@ -118,6 +120,9 @@ func (r *request) notFound() error {
 
 // unrouted tells a wrong method from a wrong path.
 func (s *Server) unrouted(r *request) error {
+	if r.wantsApp() {
+		return s.app(r)
+	}
 	var allowed []string
 	for _, method := range []string{http.MethodGet, http.MethodPost} {
 		if _, pattern := s.mux.Handler(&http.Request{Method: method, URL: r.URL}); pattern != "/" {

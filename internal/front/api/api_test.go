@@ -178,6 +178,8 @@ func TestStaticFilesAreConfined(t *testing.T) {
 	for path, text := range map[string]string{"app": "page", "app/any/where": "page", "assets/js/a.js": "script", "assets/in": "script"} {
 		want(t, path, s.ask("GET /salt/"+path, ""), 200, text)
 	}
+	want(t, "a browser", s.ask("GET /salt/?id=1", "", "Accept", "text/html,*/*;q=0.8"), 200, "page")
+	want(t, "a script", s.ask("GET /salt/", "", "Accept", "*/*"), 200, "Welcome")
 	for _, path := range []string{"", "js", "js/", ".env", "out", "up/master", "pipe", "..%2fmaster", "%2e%2e/master", "js/..%2f..%2fmaster", "%2f" + dir[1:] + "/master", "a%00"} {
 		want(t, path, s.ask("GET /salt/assets/"+path, ""), 404, "was not found")
 	}

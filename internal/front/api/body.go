@@ -9,6 +9,7 @@ import (
 	"os"
 	"reflect"
 	"strings"
+	"time"
 
 	"github.com/brine-fleet/brine/internal/lang/data"
 	"github.com/brine-fleet/brine/internal/lang/yaml"
@@ -32,6 +33,8 @@ func (r *request) read() (err error) {
 		r.raw, err = io.ReadAll(io.LimitReader(r.Body, int64(cfg.MaxBody)+1))
 	}
 	if err == nil && len(r.raw) <= cfg.MaxBody {
+		// The limit on reading must not end a request that waits for a job.
+		_ = http.NewResponseController(r.reply).SetReadDeadline(time.Time{}) // If it is closed, the request's context ends.
 		return nil
 	}
 	r.reply.Header().Set("Connection", "close")

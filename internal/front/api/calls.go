@@ -70,12 +70,15 @@ func takeEither(fields *data.Map, name, older string) data.Value {
 
 func (c *call) run(as caller) ([]data.Value, error) {
 	jid, result, err := c.result(as)
-	if status.Code(err) == codes.Unknown && !c.order.GetAsync() { // It ran and failed, which in Salt is a result.
-		_, message := explain(err)
-		result, err = fn.Result{Value: "ERROR: " + message, Retcode: 1}, nil
-	}
 	if err != nil {
-		return nil, err
+		switch _, message := explain(err); {
+		case status.Code(err) == codes.NotFound: // The path was found.
+			return nil, mistake("%s", message)
+		case status.Code(err) != codes.Unknown || c.order.GetAsync():
+			return nil, err
+		default: // It ran and failed, which in Salt is a result.
+			result = fn.Result{Value: "ERROR: " + message, Retcode: 1}
+		}
 	}
 	tag := map[string]string{"runner": "salt/run/", "wheel": "salt/wheel/"}[c.family] + jid
 	if c.order.GetAsync() {

@@ -15,6 +15,11 @@ func (s *Server) app(r *request) error {
 	return r.sendFile(file, err)
 }
 
+// wantsApp reports whether a browser asks for a page. As in Salt it gets the application, which shows its pages at "/".
+func (r *request) wantsApp() bool {
+	return r.server.cfg.App != "" && r.Method == http.MethodGet && strings.Contains(r.Header.Get("Accept"), "text/html")
+}
+
 // static serves the files of one folder. No path or link leads out of it, and it shows no hidden file or listing.
 func (s *Server) static(r *request) error {
 	name := r.PathValue("file")
@@ -43,6 +48,7 @@ func (r *request) sendFile(file *os.File, openErr error) error {
 		return r.notFound()
 	}
 	r.reply.Header().Set("Cache-Control", "no-cache")
+	r.reply.Header().Add("Vary", "Accept")
 	http.ServeContent(r.reply, r.Request, info.Name(), info.ModTime(), file)
 	return nil
 }
