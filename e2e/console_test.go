@@ -235,6 +235,7 @@ func (v *visit) runAgain() {
 	job := `{"client": "local", "full_return": true, "tgt": "web1", "fun": "test.arg_clean", "kwarg": {"k": "12"}, "arg": ` + arguments + `}`
 	first := v.want(token, "/", job, 200, `"jid": "(\d+)"`)
 	v.until(`location.hash = "#/job?jid=` + first + `"`)
+	v.see("h1", "test.arg_clean")
 	v.push("Run again")
 	v.push("Review and run")
 	v.agree("Run on 1 minion?")
@@ -325,6 +326,10 @@ func (v *visit) lostServer() {
 	v.check("lost")
 	must(v.t, v.web.Start(v.t.Context(), v.Fleet))
 	v.see(".row:has(.good)", "web1")
+	v.Master.Kill()
+	v.see(".banner", "Lost the master")
+	must(v.t, v.StartMaster(v.t.Context()))
+	v.until(`!document.querySelector(".banner").textContent`)
 	v.until(`fetch("/logout", {method: "POST"})`)
 	v.see(".login", "Your login has ended")
 }

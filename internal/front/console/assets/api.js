@@ -73,6 +73,9 @@ export async function* events(signal, tagmatch = "") {
   throw new Refusal(0, "The connection to the server was lost.");
 }
 
+// mayPass tells an outage from a refusal.
+export const mayPass = (error) => error.status === 0 || error.status >= 500;
+
 // persist calls work until it ends well, is refused, or signal aborts. It reports each failure.
 export async function persist(signal, work, failed) {
   while (!signal.aborted) {
@@ -80,9 +83,8 @@ export async function persist(signal, work, failed) {
       return await work();
     } catch (error) {
       if (signal.aborted) return;
-      const passing = error.status === 0 || error.status >= 500;
-      failed(error, passing);
-      if (!passing) return;
+      failed(error, mayPass(error));
+      if (!mayPass(error)) return;
     }
     await new Promise((resolve) => setTimeout(resolve, 1000));
   }

@@ -15,11 +15,11 @@ export function list({ label, cells, open, key = (item) => item }) {
   let current = 0;
 
   function row(item, index) {
-    const made = h("div.row", {
+    const shown = h("div.row", {
       id: `${name}-${index}`, role: "option", "aria-selected": String(index === current), "aria-posinset": index + 1, "aria-setsize": items.length,
     }, cells(item));
-    made.style.top = `${index * rowHeight}px`;
-    return made;
+    shown.style.top = `${index * rowHeight}px`;
+    return shown;
   }
 
   function draw() {
@@ -51,6 +51,7 @@ export function list({ label, cells, open, key = (item) => item }) {
     draw();
     open?.(pressed);
   });
+  rows.addEventListener("pointerleave", () => (pressed = undefined));
   new ResizeObserver(draw).observe(element);
 
   // show replaces the items, and says ifNone if there are none. The cursor stays with its item.

@@ -1,5 +1,5 @@
 // The frame around the pages: the login, the menu, the keys, and the state of the connection.
-import { call, latest, session } from "./api.js";
+import { call, latest, mayPass, session } from "./api.js";
 import { button, empty, fill, h, problem } from "./dom.js";
 import { eventsPage } from "./pages/events.js";
 import { fleetPage } from "./pages/fleet.js";
@@ -65,8 +65,10 @@ function work(user) {
   roster.follow(signal);
   roster.watch(signal, () => {
     const { trouble } = roster;
-    fill(banner, trouble && [h("strong", null, trouble.status === 0 ? "Lost the server. " : "Cannot read the fleet. "), trouble.message,
-      trouble.forbidden ? "" : " What you see may be out of date. Trying again…"]);
+    fill(banner, trouble && [
+      h("strong", null, { 0: "Lost the server. ", 503: "Lost the master. " }[trouble.status] ?? "Cannot read the fleet. "),
+      mayPass(trouble) && "What you see may be out of date. Trying again… ", h("span.dim", null, trouble.message),
+    ]);
   });
   const next = latest(signal);
   addEventListener("hashchange", () => show(main, links, next()), { signal });

@@ -1,4 +1,4 @@
-import { call, events, paced, persist } from "../api.js";
+import { call, events, latest, paced, persist } from "../api.js";
 import { button, confirm, empty, fill, h, heading, note, problem } from "../dom.js";
 import { count, number } from "../format.js";
 import { choices } from "../list.js";
@@ -14,19 +14,20 @@ export function keysPage(_, signal) {
   const search = h("input", { type: "search", placeholder: "Search by id or fingerprint", "aria-label": "Search", oninput: draw });
   const view = choices("State", Object.keys(states), draw);
   const [trouble, said, body, master] = [h("div"), h("div", { role: "status" }), h("div.card", null, empty("Loading…")), h("p.dim")];
+  const next = latest(signal);
   let keys = null;
 
   async function change(key, verb) {
     const advice = verb === "Accept" ? "It will be sent jobs, files and its pillar. Compare this with what salt-call --local key.finger prints on that machine." : "It will be refused until its key is deleted.";
     if (!(await confirm(`${verb} ${key.id}?`, [h("p", null, advice), h("pre", null, key.fingerprint)], verb, verb === "Accept" ? "primary" : "danger"))) return;
+    document.querySelector("h1").focus(); // The row that has the focus is about to go.
     try {
       await call(`brine/keys/${verb.toLowerCase()}`, { body: { id: key.id, fingerprint: key.fingerprint }, signal });
       fill(said, h("p.note.good", null, `${verb}ed ${key.id}.`));
     } catch (error) {
       fill(said, problem(error));
     }
-    await load();
-    document.querySelector("h1").focus();
+    load();
   }
 
   function row(key) {
@@ -47,7 +48,7 @@ export function keysPage(_, signal) {
 
   async function load() {
     try {
-      const reply = await call("brine/keys", { signal });
+      const reply = await call("brine/keys", { signal: next() });
       fill(trouble);
       if (JSON.stringify(reply.keys) === JSON.stringify(keys)) return;
       keys = reply.keys;

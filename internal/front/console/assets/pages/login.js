@@ -28,7 +28,7 @@ export function logIn(said) {
       localStorage.setItem("brine-eauth", eauth.value);
       resolve(reply.return[0].user);
     } catch (error) {
-      fill(trouble, problem(error.status === 401 ? new Error("The name or the password is wrong.") : error));
+      fill(trouble, problem(error.message.startsWith("authentication failed") ? new Error("The name or the password is wrong.") : error));
       password.select();
     }
     submit.disabled = false;

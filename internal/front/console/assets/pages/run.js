@@ -1,4 +1,4 @@
-import { call } from "../api.js";
+import { call, mayPass } from "../api.js";
 import { codeInput, confirm, facts, field, fill, h, heading, note, problem, remember, route } from "../dom.js";
 import { count, number, words } from "../format.js";
 import { list } from "../list.js";
@@ -55,7 +55,7 @@ export function runPage(parameters, signal) {
         location.hash = route("job", { jid: await startJob({ ...job, confirmed: selection.match }) });
         return;
       } catch (error) {
-        if (error.status === 0) throw new Error("The server was lost before it answered. Look under Jobs to see whether the job was sent.");
+        if (mayPass(error)) throw new Error("The master did not answer. Look under Jobs to see whether the job was sent.");
         if (error.status !== 409) throw error;
         warning = new Error("Nothing was sent: the target now selects minions that you had not confirmed. This is the new list.");
         box.preview();
