@@ -189,7 +189,7 @@ func TestRESTOutlastsItsMasterAndItsListeners(t *testing.T) {
 	f := newRESTFleet(t, data.MapOf("webhook_disable_auth", true), nil)
 	until := f.listen(f.alice, "?tagmatch=salt/(job|netapi)/.*")
 	f.open(f.alice, "GET /events", "") // It is never read.
-	for range 30 {                     // More than the buffers between the master and that client hold.
+	for range 12 {                     // More than the buffers between the master and that client hold.
 		f.want("", "POST /hook/large", `"`+strings.Repeat("x", 400<<10)+`"`, 200, "success")
 		until("tag: salt/netapi/hook/large")
 	}

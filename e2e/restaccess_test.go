@@ -1,10 +1,12 @@
 package e2e
 
 import (
+	"errors"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -161,4 +163,17 @@ func TestAnotherSiteCannotMakeABrowserRunAJob(t *testing.T) {
 		return ""`)
 	must(t, tab.Await(`document.body.innerText.includes("cors_origin")`))
 	f.want(f.alice, "GET /jobs", "", 200, jobs)
+}
+
+func TestSaltAPINeedsNoRightsOfItsOwn(t *testing.T) {
+	t.Parallel()
+	if os.Geteuid() != 0 {
+		t.Skip("only root can change user")
+	}
+	f := newRESTFleet(t, nil, nil)
+	must(t, errors.Join(f.api.Daemon.Stop(), os.Chmod(filepath.Dir(f.Dir), 0o755), f.api.Daemon.Start("-u", "nobody")))
+	must(t, f.Await(f.patient(), func(string) bool { return strings.Count(f.api.Daemon.Log(), "the api is ready") == 2 }, "salt-key", "-L"))
+	f.run(`"client": "local", `+pingAll, `[{"web1": true, "web2": true}]`)
+	must(t, errors.Join(f.Master.Stop(), f.StartMaster(f.patient()))) // It refuses folders that another user has taken.
+	f.want(f.alice, "GET /keys", "", 200, "web1")
 }

@@ -83,6 +83,7 @@ func (s *Server) handler(route route) http.HandlerFunc {
 		if err := r.answer(route); err != nil {
 			r.sendError(err)
 		}
+		r.reply.extend() // The end of a stream that has long been silent is yet to be written.
 		// The pattern, since a path or a query may hold a secret.
 		s.log.Debug("answered a request", "route", r.Pattern, "status", r.reply.status, "user", r.user, "from", r.RemoteAddr)
 	}

@@ -123,6 +123,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		{yamlType, "a: [", 400, "Invalid YAML document"},
 		{yamlType, bomb, 400, "Invalid YAML document"},
 		{formType, "password=%zz", 400, "Invalid form"},
+		{formType, "client=local&tgt=a&fun=a.b&delimiter=%ff", 400, "UTF-8"},
 		{"image/png", "x", 415, "image/png"},
 		{jsonType, `{}`, 400, "No client specified"},
 		{jsonType, `{"client": "zzz"}`, 400, "Invalid client specified: 'zzz'"},

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -60,6 +61,9 @@ func (r *request) jobCommand(client string, fields *data.Map) (command, error) {
 	}
 	if err != nil {
 		return nil, err
+	}
+	if !utf8.ValidString(j.TgtType + " " + j.Delimiter) {
+		return nil, errors.New("tgt_type and delimiter must be UTF-8 text")
 	}
 	if client == "local_batch" && j.Batch == nil {
 		j.Batch = new(defaultBatch)

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"log/slog"
+	"path/filepath"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -24,6 +25,8 @@ func apiCommand() *cobra.Command {
 		}
 		cfg := master.Common
 		cfg.PidFile, cfg.LogFile, cfg.Warnings = settings.PidFile, settings.LogFile, slices.Concat(cfg.Warnings, settings.Warnings)
+		// These are given to the daemon's user, who need not be the master's.
+		cfg.SockDir, cfg.CacheDir = filepath.Join(cfg.StateDir, "api"), filepath.Join(cfg.StateDir, "api")
 		return &cfg, func(ctx context.Context, log *slog.Logger, ready func()) error {
 			conn, err := service.DialPublic(master)
 			if err != nil {
