@@ -170,6 +170,10 @@ func restNodegroups(f *restFleet) {
 	f.run(ping, `[{"web1": true}]`)
 	f.write("master.d/groups.conf", "nodegroups: {front: 'L@web1,web2'}")
 	f.run(ping, `[{"web1": true, "web2": true}]`)
+	f.write("master.d/secret.conf", "sharedsecret: hunter2")
+	for _, shown := range []string{`"nodegroups": {"front": "L@web1,web2"}`, `"sharedsecret": "**********"`} {
+		f.run(`"client": "wheel", "fun": "config.values"`, shown)
+	}
 	if regexp.MustCompile(`minion disconnected.*web`).MatchString(f.Master.Log()) {
 		f.t.Errorf("a minion was disconnected:\n%s", f.Master.Log())
 	}
@@ -188,8 +192,8 @@ func TestRESTOutlastsItsMasterAndItsListeners(t *testing.T) {
 	t.Parallel()
 	f := newRESTFleet(t, data.MapOf("webhook_disable_auth", true), nil)
 	until := f.listen(f.alice, "?tagmatch=salt/(job|netapi)/.*")
-	f.open(f.alice, "GET /events", "") // It is never read.
-	for range 12 {                     // More than the buffers between the master and that client hold.
+	stalled := f.open(f.alice, "GET /events", "") // It is never read.
+	for range 12 {                                // More than the buffers between the master and that client hold.
 		f.want("", "POST /hook/large", `"`+strings.Repeat("x", 400<<10)+`"`, 200, "success")
 		until("tag: salt/netapi/hook/large")
 	}
@@ -213,6 +217,6 @@ func TestRESTOutlastsItsMasterAndItsListeners(t *testing.T) {
 	f.want(f.alice, "GET /keys", "", 200, "web1")
 	f.want("", "POST /hook/again", "", 200, "success")
 	until("tag: salt/netapi/hook/again")
-	must(t, f.api.Daemon.Stop())
+	must(t, errors.Join(stalled.Body.Close(), f.api.Daemon.Stop()))
 	until("<^$>")
 }

@@ -85,8 +85,14 @@ func (f *restFleet) login(user string) string {
 	return f.want("", "POST /login", "{"+f.credentials(user)+"}", 200, `"token": "<(\w+)>"`)
 }
 
+// A restReply is closed when the test ends.
+type restReply struct {
+	StatusCode int
+	Body       io.ReadCloser
+}
+
 // open sends a request such as "GET /". headers alternate names and values.
-func (f *restFleet) open(token, line, body string, headers ...string) *http.Response {
+func (f *restFleet) open(token, line, body string, headers ...string) restReply {
 	f.t.Helper()
 	method, path, _ := strings.Cut(line, " ")
 	request, err := http.NewRequestWithContext(f.patient(), method, f.api.URL+path, strings.NewReader(body))
@@ -98,7 +104,7 @@ func (f *restFleet) open(token, line, body string, headers ...string) *http.Resp
 	reply, err := http.DefaultClient.Do(request)
 	must(f.t, err)
 	f.t.Cleanup(func() { _ = reply.Body.Close() })
-	return reply
+	return restReply{reply.StatusCode, reply.Body}
 }
 
 // restPattern is literal, except for regexes between < and >.
@@ -113,11 +119,7 @@ func restPattern(pattern string) *regexp.Regexp {
 // want checks the reply to a request against a restPattern, and returns the pattern's last group.
 func (f *restFleet) want(token, line, body string, status int, pattern string, headers ...string) string {
 	f.t.Helper()
-	return f.check(f.open(token, line, body, headers...), line+" "+body, status, pattern)
-}
-
-func (f *restFleet) check(reply *http.Response, what string, status int, pattern string) string {
-	f.t.Helper()
+	reply, what := f.open(token, line, body, headers...), line+" "+body
 	text, err := io.ReadAll(reply.Body)
 	must(f.t, err)
 	groups := restPattern(pattern).FindStringSubmatch(string(text))

@@ -14,6 +14,7 @@ import (
 func New() *fn.Registry {
 	r := &fn.Registry{}
 	registerKeys(r)
+	add(r, "config.values", "Return the master's configuration, with secrets masked.", configValues)
 	add(r, "minions.connected", "List the minions that have a session, as manage.alived does.", func(ctx context.Context, m *master.Master, _ struct{}) (data.Value, error) {
 		return fn.Call(ctx, m.RunnerEnv(), "manage.alived")
 	})

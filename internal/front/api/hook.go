@@ -17,11 +17,12 @@ func (s *Server) fireHook(r *request) error {
 		return mistake("%v", err)
 	}
 	post, err := r.value()
-	if r.mediaType() == textType && err != nil {
+	switch {
+	case err != nil && r.mediaType() == textType:
 		post = string(r.raw)
-	} else if err != nil {
+	case err != nil:
 		return err
-	} else if post == nil {
+	case post == nil:
 		post = &data.Map{}
 	}
 	payload, err := data.Pack(data.MapOf("body", string(r.raw), "post", post, "headers", r.hookHeaders()))

@@ -191,11 +191,12 @@ func (j *job) items(jid string, outcomes []*wire.Outcome) (items []data.Value) {
 	for _, outcome := range outcomes {
 		id := outcome.GetId()
 		j.notify(id+": ", outcome.GetResult().GetNotices()...)
-		if outcome.GetKind() == wire.Outcome_LEFT {
+		switch {
+		case outcome.GetKind() == wire.Outcome_LEFT:
 			j.notify(id, " no longer matches, because its grains have just changed; it ran nothing")
-		} else if j.client == "local_batch" {
+		case j.client == "local_batch":
 			items = append(items, data.MapOf(id, j.shown(jid, outcome)))
-		} else {
+		default:
 			together.Set(id, j.shown(jid, outcome))
 		}
 	}
