@@ -43,6 +43,7 @@ import (
 	"github.com/brine-fleet/brine/internal/builtin/modules/pip"
 	"github.com/brine-fleet/brine/internal/builtin/modules/pkg"
 	"github.com/brine-fleet/brine/internal/builtin/modules/pkgrepo"
+	"github.com/brine-fleet/brine/internal/builtin/modules/ps"
 	"github.com/brine-fleet/brine/internal/builtin/modules/publish"
 	"github.com/brine-fleet/brine/internal/builtin/modules/random"
 	"github.com/brine-fleet/brine/internal/builtin/modules/routine"
@@ -148,6 +149,7 @@ func Modules() *fn.Registry {
 		pip.Register,
 		pkg.Register,
 		pkgrepo.Register,
+		ps.Register,
 		publish.Register,
 		random.Register,
 		routine.RegisterBeacons,

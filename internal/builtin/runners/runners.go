@@ -22,6 +22,7 @@ func New() *fn.Registry {
 	registerManage(r)
 	registerCache(r)
 	registerCluster(r)
+	registerDoc(r)
 	registerEvents(r)
 	registerJobs(r)
 	registerListings(r)
@@ -39,7 +40,7 @@ func New() *fn.Registry {
 
 // readers are the runners that change nothing. manage.down can delete keys, which is audited as such.
 var readers = []string{
-	"audit.*", "auth.list_tokens", "cache.grains", "cache.mine", "cache.pillar", "cluster.status", "fileserver.envs", "fileserver.*_list",
+	"audit.*", "auth.list_tokens", "cache.grains", "cache.mine", "cache.pillar", "cluster.status", "doc.*", "fileserver.envs", "fileserver.*_list",
 	"jobs.active", "jobs.exit_success", "jobs.last_run", "jobs.list_*", "jobs.lookup_jid", "jobs.master", "jobs.print_job",
 	"manage.*", "mine.get", "mine.valid", "pillar.show_*", "reactor.*", "roster.export", "saltutil.list_extmods",
 	"schedule.list", "state.event", "state.orch*_show_sls",

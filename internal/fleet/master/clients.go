@@ -41,6 +41,12 @@ func (m *Master) Find(ctx context.Context, client Client, name string) (*fn.Func
 	return env.Functions().Lookup(ctx, env, name)
 }
 
+// List returns the names of the runners, or of the wheel functions.
+func (m *Master) List(ctx context.Context, client Client) []string {
+	env := m.clientEnv(client)
+	return env.Functions().List(ctx, env)
+}
+
 // CallWithin calls a runner or a wheel function for whatever runs in e, which gets its notices.
 // Within a job, such as an orchestration, it is a job too. Within a render it is not, and has no jid.
 func (e *Env) CallWithin(ctx context.Context, client Client, name string, args fn.Args) (jid string, _ fn.Result, _ error) {

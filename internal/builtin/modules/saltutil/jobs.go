@@ -5,19 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 	"syscall"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/engine/process"
 	"github.com/brine-fleet/brine/internal/lang/data"
 	"github.com/brine-fleet/brine/internal/lang/glob"
 )
-
-// maxSignal is the last of the real-time signals.
-const maxSignal = 64
 
 func registerJobs(r *fn.Registry) {
 	fn.Add(r, "saltutil.running", "List the jobs that the minion is running.", onDaemon(running))
@@ -86,14 +80,11 @@ type signalArgs struct {
 }
 
 func signalJob(ctx context.Context, d fn.Daemon, a signalArgs) (data.Value, error) {
-	number, err := strconv.Atoi(a.Sig)
-	if named := unix.SignalNum("SIG" + strings.TrimPrefix(strings.ToUpper(a.Sig), "SIG")); named != 0 {
-		number, err = int(named), nil
+	signal, err := process.ParseSignal(a.Sig)
+	if err != nil {
+		return nil, fmt.Errorf("sig: %w", err)
 	}
-	if err != nil || number < 0 || number > maxSignal {
-		return nil, fmt.Errorf("sig: got %q, want a signal's number or name", a.Sig)
-	}
-	return signalOne(syscall.Signal(number))(ctx, d, a.jidArg)
+	return signalOne(signal)(ctx, d, a.jidArg)
 }
 
 // signalOne returns an empty text for a job that is not running, as Salt does.

@@ -29,6 +29,8 @@ func Register(r *fn.Registry) {
 	fn.Add(r, "test.versions_information", "Return the versions of Brine and its parts.", versionsInformation)
 	fn.Add(r, "test.versions_report", "Return the versions of Brine and its parts, as text.", versionsReport)
 	fn.Add(r, "test.versions", "Another name for test.versions_report.", versionsReport)
+	fn.Add(r, "test.providers", "Return each module, under the name of the one of Salt's that it stands for here.", providers)
+	fn.Add(r, "test.provider", "Return the name of the module of Salt's that a module stands for here.", provider)
 
 	fn.Add(r, "test.arg", "Return the arguments as they arrived.", arg)
 	fn.Add(r, "test.arg_clean", "Return the arguments, without names that start with __.", argClean)
