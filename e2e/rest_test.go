@@ -183,8 +183,10 @@ func restAbsentMinions(f *restFleet) {
 	f.t.Helper()
 	const absent = `"Minion did not return. `
 	must(f.t, f.Minion("web2").Stop())
-	f.run(`"client": "local", "tgt": "web1,web2,web9", "tgt_type": "list", "fun": "test.ping"`, `{"web1": true, "web2": `+absent+`[No<.*>"web9": `+absent+`[No such minion`)
+	must(f.t, f.Await(f.patient(), func(out string) bool { return strings.Contains(out, "web2") }, "salt-run", "manage.not_alived"))
+	f.run(`"client": "local", "tgt": "web1,web2,web9", "tgt_type": "list", "fun": "test.ping"`, `{"web1": true, "web2": `+absent+`[Not connected]", "web9": `+absent+`[No such minion`)
 	f.run(`"client": "local", "tgt": "web2", "fun": "test.ping", "full_return": true`, `"retcode": 1<.*>"out": "no_return", "outcome": "not connected"`)
+	f.want(f.alice, "POST /", `{"client": "local", `+pingAll+"}", 200, `[{"web1": true, "web2": false}], "notices": ["web2: not connected"]`, "Origin", f.api.URL)
 	f.run(`"client": "local", "tgt": "web1", "fun": "test.sleep", "arg": [600], "deadline": 0.05`, `{"web1": `+absent+`[Still running]`)
 }
 

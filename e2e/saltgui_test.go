@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -68,4 +69,7 @@ func TestSaltGUIWorksUnchanged(t *testing.T) {
 	shows("jobs", jid, "cmd.run")
 	must(t, tab.Do(chromedp.Navigate(f.api.URL+"/?id="+jid+"#job")))
 	shows("job", "6789")
+
+	must(t, errors.Join(f.Minion("web2").Stop(), tab.Do(chromedp.Navigate(f.api.URL+"/#pillars"))))
+	shows("offline", "2 pillars", "offline")
 }

@@ -31,6 +31,8 @@ type API struct {
 	WebhookURL         string `key:"webhook_url" default:"/hook"`
 	WebhookDisableAuth bool   `key:"webhook_disable_auth"`
 
+	AbsentAsFalse *bool `key:"absent_as_false"` // nil for only in replies to browsers
+
 	CORSOrigins    []string      `key:"cors_origin"`
 	MaxBody        int           `key:"max_request_body_size" default:"1048576" min:"1024" max:"67108864"`
 	MaxConnections int           `key:"max_connections" default:"16384" min:"1"`

@@ -206,7 +206,20 @@ func (j *job) items(jid string, outcomes []*wire.Outcome) (items []data.Value) {
 	return items
 }
 
+// wantsFalse reports whether an absent minion is to be false. Some builds of Salt give that, and
+// others words. SaltGUI knows only false, and would take the words for a result.
+func (r *request) wantsFalse() bool {
+	if chosen := r.server.cfg.AbsentAsFalse; chosen != nil {
+		return *chosen
+	}
+	return r.Header.Get("Origin") != ""
+}
+
 func (j *job) shown(jid string, outcome *wire.Outcome) data.Value {
+	if kind := outcome.GetKind(); (kind == wire.Outcome_NOT_CONNECTED || kind == wire.Outcome_LOST) && j.wantsFalse() {
+		j.notify(outcome.GetId()+": ", kind.Label())
+		return false
+	}
 	result := outcome.Shown(jid)
 	if !j.FullReturn {
 		return result.Value
