@@ -107,7 +107,8 @@ func TestMetricsAddUpAcrossAClusterAndReadinessFollowsItsQuorum(t *testing.T) {
 	}, 0, 1, 2)
 	got := c.scrape(0)
 	for _, key := range []string{
-		"brine_pillar_render_seconds", "brine_events_fired_total", "brine_store_bytes jobs", "brine_store_commit_seconds jobs", "process_resident_memory_bytes",
+		"brine_pillar_render_seconds", "brine_events_fired_total", "brine_store_bytes jobs", "brine_store_commit_seconds jobs",
+		"brine_store_commit_seconds audit", "process_resident_memory_bytes",
 	} {
 		if got[key] <= 0 {
 			t.Errorf("%s is %v", key, got[key])

@@ -56,9 +56,11 @@ func (l *AuditLog) write(w write, batch *wire.AuditBatch) (uint64, error) {
 		err = fmt.Errorf("cannot store %d bytes of the audit record at once", len(w.payload))
 	}
 	s, results := l.writer.store, map[string]result{}
+	began := time.Now()
 	if err = cmp.Or(err, s.Failure(), checkRoom(s.dir, len(w.payload))); err == nil {
 		err = l.writer.publish(l.writer.messagesFor(w), false, len(w.payload), results)
 	}
+	l.writer.commits.Ended(began, err)
 	if results[w.subject].conflict {
 		err = ErrConflict
 	}

@@ -45,7 +45,7 @@ func pidList(context.Context, fn.Env, struct{}) (data.Value, error) {
 
 type killArgs struct {
 	PID    int    `arg:"pid,required" doc:"the id of the process"`
-	Signal string `arg:"signal" default:"'15'" doc:"a number, or a name such as TERM"`
+	Signal string `arg:"signal" default:"15" doc:"a number, or a name such as TERM"`
 }
 
 func killPID(_ context.Context, _ fn.Env, a killArgs) (data.Value, error) {
@@ -131,7 +131,7 @@ func pgrep(_ context.Context, _ fn.Env, a pgrepArgs) (data.Value, error) {
 
 type pkillArgs struct {
 	selection
-	Signal string `arg:"signal" default:"'15'" doc:"a number, or a name such as TERM"`
+	Signal string `arg:"signal" default:"15" doc:"a number, or a name such as TERM"`
 	Full   bool   `arg:"full" default:"false" doc:"look in the whole command line"`
 }
 

@@ -29,6 +29,16 @@ func child(t *testing.T) (command *exec.Cmd, pid, mark string) {
 	return command, strconv.Itoa(command.Process.Pid), mark
 }
 
+func wantEnded(t *testing.T, command *exec.Cmd, want string) {
+	t.Helper()
+	if t.Failed() {
+		t.FailNow() // It may never end.
+	}
+	if err := command.Wait(); err == nil || err.Error() != want {
+		t.Errorf("it ended with %v, want %s", err, want)
+	}
+}
+
 func TestAProcessIsFoundDescribedAndKilled(t *testing.T) {
 	env := fntest.New(Register)
 	command, pid, mark := child(t)
@@ -40,17 +50,13 @@ func TestAProcessIsFoundDescribedAndKilled(t *testing.T) {
 	env.Expect(t, "ps.pgrep", mark+", no-such-user, true", "null")
 	env.Expect(t, "ps.pgrep", "'^sh .* "+mark+"$', null, true, true", "["+pid+"]")
 	env.Expect(t, "ps.kill_pid", pid+", 9", "true")
-	if err := command.Wait(); err == nil || err.Error() != "signal: killed" {
-		t.Errorf("it ended with %v", err)
-	}
-	env.Expect(t, "ps.kill_pid", "2147483647, 0", "false")
+	wantEnded(t, command, "signal: killed")
+	env.Expect(t, "ps.kill_pid", "2147483647", "false")
 	env.ExpectError(t, "ps.proc_info", "2147483647", "no process")
 
 	command, pid, mark = child(t)
 	env.Expect(t, "ps.pkill", mark+", '**': {full: true}", "{killed: ["+pid+"]}")
-	if err := command.Wait(); err == nil || err.Error() != "signal: terminated" {
-		t.Errorf("it ended with %v", err)
-	}
+	wantEnded(t, command, "signal: terminated")
 	env.Expect(t, "ps.pkill", mark+", '**': {full: true}", "null")
 }
 

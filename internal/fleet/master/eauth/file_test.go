@@ -49,10 +49,10 @@ func wantDenied(t *testing.T, b Backend, user, password string) {
 	}
 }
 
-// wantFailure expects an error that does not blame the user.
-func wantFailure(t *testing.T, b Backend, user, password, cause string) {
+// wantFailure expects ann's login to end in an error that does not blame her.
+func wantFailure(t *testing.T, b Backend, password, cause string) {
 	t.Helper()
-	_, err := b.Authenticate(t.Context(), user, password)
+	_, err := b.Authenticate(t.Context(), "ann", password)
 	if err == nil || errors.Is(err, ErrDenied) || !strings.Contains(err.Error(), cause) || strings.Contains(err.Error(), password) {
 		t.Errorf("got %v, want a failure with %q and without the password", err, cause)
 	}
@@ -115,16 +115,16 @@ func TestFileIsJudgedAtEachLogin(t *testing.T) {
 	b := backend(t, "file", "^filename: "+path)
 	for file, mode := range map[string]os.FileMode{path: 0o602, filepath.Dir(path): 0o777} {
 		must(t, os.Chmod(file, mode))
-		wantFailure(t, b, "ann", "secret", file+": refused because it is world-writable")
+		wantFailure(t, b, "secret", file+": refused because it is world-writable")
 		must(t, os.Chmod(file, 0o700))
 		wantLogin(t, b, "ann", "secret")
 	}
 	must(t, os.WriteFile(path, nil, 0o600))
 	wantDenied(t, b, "ann", "secret")
 	must(t, os.WriteFile(path, []byte("bob:x\nann secret\n"), 0o600))
-	wantFailure(t, b, "ann", "secret", path+":2: want 2 fields")
+	wantFailure(t, b, "secret", path+":2: want 2 fields")
 	must(t, os.Remove(path))
-	wantFailure(t, b, "ann", "secret", "no such file")
+	wantFailure(t, b, "secret", "no such file")
 }
 
 func TestUnsafeSettingsAreRefused(t *testing.T) {
@@ -162,9 +162,9 @@ func TestUnsafeSettingsAreRefused(t *testing.T) {
 }
 
 func TestOnlyPAMsOwnVerdictAdmits(t *testing.T) {
-	wantFailure(t, backend(t, "pam", "auth.pam.python: 'true'"), "ann", "secret", "gave no answer")
-	wantFailure(t, backend(t, "pam", "auth.pam.python: /no/python"), "ann", "secret", "auth.pam.python")
+	wantFailure(t, backend(t, "pam", "auth.pam.python: 'true'"), "secret", "gave no answer")
+	wantFailure(t, backend(t, "pam", "auth.pam.python: /no/python"), "secret", "auth.pam.python")
 	stuck := writeFile(t, "#!/bin/sh\nexec sleep 600\n")
 	must(t, os.Chmod(stuck, 0o700))
-	wantFailure(t, backend(t, "pam", "{auth.pam.timeout: 0.1, auth.pam.python: "+stuck+"}"), "ann", "secret", "no answer within")
+	wantFailure(t, backend(t, "pam", "{auth.pam.timeout: 0.1, auth.pam.python: "+stuck+"}"), "secret", "no answer within")
 }

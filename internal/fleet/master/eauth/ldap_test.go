@@ -140,8 +140,8 @@ func TestLDAP(t *testing.T) {
 		wantDenied(t, with(t, search, "filter: sn={{ username }}"), "Smith", "bob-secret")
 		wantDenied(t, with(t, search, "basedn: ou=People,dc=test; scope: 1"), "eve", "eve-secret")
 		wantLogin(t, with(t, search, "basedn: ou=People,dc=test"), "eve", "eve-secret")
-		wantFailure(t, with(t, search, "bindpw: stale"), "ann", "ann-secret", "auth.ldap.bindpw")
-		wantFailure(t, with(t, search, "basedn: dc=other"), "ann", "ann-secret", "dc=other")
+		wantFailure(t, with(t, search, "bindpw: stale"), "ann-secret", "auth.ldap.bindpw")
+		wantFailure(t, with(t, search, "basedn: dc=other"), "ann-secret", "dc=other")
 	})
 	t.Run("groups are found in each layout", func(t *testing.T) {
 		for _, mode := range []string{direct, search} {
@@ -161,16 +161,16 @@ func TestLDAP(t *testing.T) {
 	t.Run("a certificate is verified unless no_verify is set", func(t *testing.T) {
 		_, port, _ := net.SplitHostPort(s.secure)
 		for _, mode := range []string{"starttls: true", "uri: ldaps://" + s.secure, "uri: ''; tls: true; server: 127.0.0.1; port: " + port} {
-			wantFailure(t, with(t, direct, mode), "ann", "ann-secret", "certificate")
+			wantFailure(t, with(t, direct, mode), "ann-secret", "certificate")
 			wantLogin(t, with(t, direct, mode, "ca_file: "+s.caFile), "ann", "ann-secret", "ops")
 			wantLogin(t, with(t, direct, mode, "no_verify: true"), "ann", "ann-secret", "ops")
 		}
-		wantFailure(t, with(t, direct, "uri: ldaps://localhost:"+port, "ca_file: "+s.caFile), "ann", "ann-secret", "not localhost")
+		wantFailure(t, with(t, direct, "uri: ldaps://localhost:"+port, "ca_file: "+s.caFile), "ann-secret", "not localhost")
 	})
 	t.Run("a server that fails is passed over", func(t *testing.T) {
 		silent := listen(t).Addr().String()
 		for _, mode := range []string{"uri: ldap://" + silent, "uri: ldaps://" + silent, "starttls: true; uri: ldap://" + silent} {
-			wantFailure(t, with(t, direct, mode, "timeout: 0.1"), "ann", "ann-secret", "no answer within")
+			wantFailure(t, with(t, direct, mode, "timeout: 0.1"), "ann-secret", "no answer within")
 		}
 		wantLogin(t, with(t, direct, "uri: ldap://"+s.secure+" ldap://"+s.plain), "ann", "ann-secret", "ops")
 	})
