@@ -235,7 +235,7 @@ func (m *Master) authorize(r *Resolution, calls []*wire.Call) error {
 	}
 	advice := "a job is allowed whole or not at all; --preview-target lists the minions that your rules cover"
 	if reach.Nowhere() {
-		advice = "no rule allows the function with these arguments, or what they would have it run"
+		advice = "no rule allows the function with these arguments, or what they would have it run; or the blacklist has it"
 	} else if l.probes {
 		advice = "a target with pillar, or with a pattern for a grain, must rule out by id the minions that your rules do not cover"
 	}

@@ -89,6 +89,9 @@ func (a *Agent) admit(ctx context.Context, about *wire.Job, extra *data.Map, sen
 }
 
 func (j *runningJob) end() {
+	if rest := j.agent.rest; rest != nil {
+		rest.Reset(restAfter)
+	}
 	t := &j.agent.running
 	t.mu.Lock()
 	defer t.mu.Unlock()

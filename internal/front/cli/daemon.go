@@ -52,12 +52,13 @@ func minionCommand() *cobra.Command {
 			return nil, nil, err
 		}
 		return &cfg.Common, func(ctx context.Context, log *slog.Logger, ready func()) error {
-			daemon, err := minion.Open(ctx, builtin.Minion(cfg), log)
+			parts := builtin.Minion(cfg)
+			parts.Resting = unmapProgram
+			daemon, err := minion.Open(ctx, parts, log)
 			if err != nil {
 				return err
 			}
 			ready()
-			unmapProgram()
 			hurry, cancel := secondSignal()
 			defer cancel()
 			return rejection(daemon.Run(ctx, hurry))

@@ -8,8 +8,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// unmapProgram lets go of the pages of this program that starting up has touched. Most belong to
-// the master and the commands, which a minion never runs; the rest come back as they are used.
+// unmapProgram lets go of the pages of this program that starting up, or a job, has touched.
+// A resting minion runs few of them; the rest come back as they are used.
 func unmapProgram() {
 	maps, _ := os.ReadFile("/proc/self/smaps") // Without it, the pages stay.
 	var start, end uintptr

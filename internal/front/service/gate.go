@@ -29,6 +29,7 @@ import (
 type rule struct {
 	anyone bool                    // it needs no identity
 	admits func(*access.User) bool // which limited users
+	advice string                  // for one whom it does not admit
 	query  bool                    // nothing further on enters the call in the audit record
 }
 
@@ -49,7 +50,7 @@ func rules() map[string]rule {
 		wire.Control_Run_FullMethodName:        {admits: listed},
 		wire.Control_Preview_FullMethodName:    {admits: listed, query: true},
 		wire.Control_CallRunner_FullMethodName: {admits: listed},
-		wire.Control_ListKeys_FullMethodName:   {admits: mayListKeys, query: true},
+		wire.Control_ListKeys_FullMethodName:   {admits: mayListKeys, advice: "that takes the wheel's key.list_all", query: true},
 		wire.Control_ChangeKeys_FullMethodName: {admits: listed},
 		wire.Wheel_Call_FullMethodName:         {admits: listed},
 		wire.Bus_Listen_FullMethodName:         {admits: listed, query: true},
@@ -146,7 +147,7 @@ func (g *gate) admit(ctx context.Context, method string) (context.Context, error
 	switch {
 	case rule.admits != nil && rule.admits(u):
 	case u.Listed:
-		return nil, asStatus(g.master.Deny(u, entry, "use "+entry.GetCalls()[0].GetFunction(), ""))
+		return nil, asStatus(g.master.Deny(u, entry, "use "+entry.GetCalls()[0].GetFunction(), rule.advice))
 	default:
 		err = &master.DeniedError{User: u.Name, What: "use this master", Advice: "that takes an entry in publisher_acl or external_auth, and none in the blacklist"}
 		entry.Detail = err.Error()

@@ -88,7 +88,7 @@ func TestUsersGetTheRulesOfTheirNamesAndGroups(t *testing.T) {
 		t.Fatal(err)
 	}
 	for who, want := range map[string]string{
-		"j.doe": "['a']", "jxdoe": "['e']", "devon wheel": "['b', 'd']", "de": "['e']", "ops_1": "['c']", "ops_1x": "['e']",
+		"j.doe": "['a']", "J.Doe": "[]", "jxdoe": "['e']", "devon wheel": "['b', 'd']", "de": "['e']", "ops_1": "['c']", "ops_1x": "['e']",
 		"x wheel": "['d', 'e']", "wheel%": "['e']", ".*": "['e']",
 	} {
 		words := strings.Fields(who)

@@ -126,6 +126,8 @@ func (users Users) For(user string, groups []string, permissive bool) (rules Rul
 		} else if is, _ := row.who.fits(user); is || row.key == user {
 			named = true
 			add(row)
+		} else if alike, _ := row.who.fits(strings.ToLower(user)); alike || strings.EqualFold(row.key, user) {
+			named = true // A directory takes any case, so Ann must not get what ann is denied.
 		}
 	}
 	if anyone >= 0 && (permissive || !named) {
