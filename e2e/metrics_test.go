@@ -27,10 +27,10 @@ func (c *testCluster) monitor(member int, path string) (status int, body string)
 	return response.StatusCode, string(text)
 }
 
-func (c *testCluster) awaitStatus(member int, path string, want int) {
+func (c *testCluster) awaitStatus(path string, want int) {
 	c.t.Helper()
 	c.until(fmt.Sprint(path, " gives ", want), func() (string, bool) {
-		status, body := c.monitor(member, path)
+		status, body := c.monitor(0, path)
 		return body, status == want
 	})
 }
@@ -77,12 +77,12 @@ func TestMetricsAddUpAcrossAClusterAndReadinessFollowsItsQuorum(t *testing.T) {
 	t.Parallel()
 	c := newTestCluster(t, data.MapOf("metrics_address", "127.0.0.1:0", "log_level", "info"))
 	must(t, c.Members[0].Master.Start())
-	c.awaitStatus(0, "/healthz", http.StatusOK)
+	c.awaitStatus("/healthz", http.StatusOK)
 	if status, body := c.monitor(0, "/readyz"); status != http.StatusServiceUnavailable {
 		t.Errorf("one member of three gives %d: %s", status, body)
 	}
 	c.start()
-	c.awaitStatus(0, "/readyz", http.StatusOK)
+	c.awaitStatus("/readyz", http.StatusOK)
 
 	absent := c.startMinion("private3", 0)
 	c.startMinion("private1", 0)
@@ -117,7 +117,7 @@ func TestMetricsAddUpAcrossAClusterAndReadinessFollowsItsQuorum(t *testing.T) {
 
 	c.Members[1].Master.Kill()
 	c.Members[2].Master.Kill()
-	c.awaitStatus(0, "/readyz", http.StatusServiceUnavailable)
-	c.awaitStatus(0, "/healthz", http.StatusOK)
+	c.awaitStatus("/readyz", http.StatusServiceUnavailable)
+	c.awaitStatus("/healthz", http.StatusOK)
 	c.awaitFigures(map[string]float64{"brine_cluster_quorum": 0}, 0)
 }

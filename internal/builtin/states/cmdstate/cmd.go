@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/brine-fleet/brine/internal/builtin/modules/cmd"
@@ -22,7 +23,7 @@ func Register(r *state.Registry) {
 	state.Add(r, "cmd.run", "Run a command in a shell.", run).Lacks = lacks
 	state.Add(r, "cmd.wait", waiting, wait[runArgs]).Lacks = lacks
 	state.Add(r, "cmd.watch", waiting, wait[runArgs]).Lacks = lacks
-	state.Add(r, "cmd.script", "Fetch a script and run it.", script).Lacks = append(lacks, "retcode")
+	state.Add(r, "cmd.script", "Fetch a script and run it.", script).Lacks = slices.Concat(lacks, []string{"retcode"})
 	state.Add(r, "cmd.wait_script", "Fetch a script and run it when a watched state changes.", wait[scriptArgs]).Lacks = lacks
 	for _, name := range []string{"cmd.run", "cmd.wait", "cmd.watch"} {
 		state.AddReaction(r, name, run)
