@@ -104,7 +104,9 @@ func (s *linkServer) Enrol(ctx context.Context, request *wire.EnrolRequest) (*wi
 			m.log.Warn("conflict: a different key claims an id that is taken, and is denied", "minion", p.ID, "address", p.Address)
 		} else if after != before {
 			m.log.Info("new key", "minion", p.ID, "state", after, "address", p.Address)
-			if after == wire.KeyState_KEY_ACCEPTED { // Any stranger could fill the record with keys that are not.
+			// Any stranger could fill the record with keys that are not accepted. And without the
+			// rules' verdict, it is an operator who has just accepted the key, and is on record.
+			if after == wire.KeyState_KEY_ACCEPTED && verdict == after {
 				m.auditKeys([]*wire.Key{{Id: p.ID, Public: p.Key}}, after, "autosign")
 			}
 		}
