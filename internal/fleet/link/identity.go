@@ -17,7 +17,6 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/brine-fleet/brine/internal/fleet/statedir"
@@ -71,28 +70,6 @@ func LoadIdentity(name, path string) (*Identity, error) {
 
 // PrivateFingerprint is the fingerprint that salt-key shows for master.pem.
 func (i *Identity) PrivateFingerprint() string { return Fingerprint(i.private) }
-
-// Fingerprint returns a key's SHA-256 in Salt's form: 32 hex pairs joined by colons.
-func Fingerprint(key []byte) string {
-	return strings.ReplaceAll(fmt.Sprintf("% x", sha256.Sum256(key)), " ", ":")
-}
-
-// PublicPEM returns a public key as salt-key prints it.
-func PublicPEM(key []byte) string {
-	der, _ := x509.MarshalPKIXPublicKey(ed25519.PublicKey(key)) // It fails only for other kinds of key.
-	return string(pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: der}))
-}
-
-// ParsePublicPEM reads what PublicPEM writes.
-func ParsePublicPEM(text string) (ed25519.PublicKey, error) {
-	if block, _ := pem.Decode([]byte(text)); block != nil {
-		parsed, _ := x509.ParsePKIXPublicKey(block.Bytes)
-		if key, ok := parsed.(ed25519.PublicKey); ok {
-			return key, nil
-		}
-	}
-	return nil, errors.New("it is not an Ed25519 public key in PEM")
-}
 
 // protocolName is offered through ALPN, so that a stray TLS client is turned away in the handshake.
 const protocolName = "brine"

@@ -26,7 +26,8 @@ type KeyRecord struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	State         KeyState               `protobuf:"varint,1,opt,name=state,proto3,enum=brine.KeyState" json:"state,omitempty"`
 	Public        []byte                 `protobuf:"bytes,2,opt,name=public,proto3" json:"public,omitempty"`
-	Denied        []byte                 `protobuf:"bytes,3,opt,name=denied,proto3" json:"denied,omitempty"` // the latest other key that claimed the id
+	Denied        []byte                 `protobuf:"bytes,3,opt,name=denied,proto3" json:"denied,omitempty"`      // the latest other key that claimed the id
+	Protocol      int64                  `protobuf:"varint,4,opt,name=protocol,proto3" json:"protocol,omitempty"` // the highest version of Salt's protocol that the holder has spoken
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -80,6 +81,13 @@ func (x *KeyRecord) GetDenied() []byte {
 		return x.Denied
 	}
 	return nil
+}
+
+func (x *KeyRecord) GetProtocol() int64 {
+	if x != nil {
+		return x.Protocol
+	}
+	return 0
 }
 
 type FactsRecord struct {
@@ -743,11 +751,12 @@ var File_records_proto protoreflect.FileDescriptor
 const file_records_proto_rawDesc = "" +
 	"\n" +
 	"\rrecords.proto\x12\x05brine\x1a\tjob.proto\x1a\n" +
-	"link.proto\"b\n" +
+	"link.proto\"~\n" +
 	"\tKeyRecord\x12%\n" +
 	"\x05state\x18\x01 \x01(\x0e2\x0f.brine.KeyStateR\x05state\x12\x16\n" +
 	"\x06public\x18\x02 \x01(\fR\x06public\x12\x16\n" +
-	"\x06denied\x18\x03 \x01(\fR\x06denied\";\n" +
+	"\x06denied\x18\x03 \x01(\fR\x06denied\x12\x1a\n" +
+	"\bprotocol\x18\x04 \x01(\x03R\bprotocol\";\n" +
 	"\vFactsRecord\x12\x14\n" +
 	"\x05owner\x18\x01 \x01(\fR\x05owner\x12\x16\n" +
 	"\x06grains\x18\x02 \x01(\fR\x06grains\"<\n" +

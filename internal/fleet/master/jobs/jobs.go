@@ -3,6 +3,7 @@ package jobs
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"encoding/binary"
 	"log/slog"
 	"slices"
@@ -97,7 +98,13 @@ type Order struct {
 }
 
 // KeyTag ties a job to the key that held an id, so that a later holder has no part in it.
-func KeyTag(key []byte) uint64 { return binary.BigEndian.Uint64(key) }
+func KeyTag(key []byte) uint64 {
+	if len(key) > sha256.Size { // RSA keys all start alike.
+		sum := sha256.Sum256(key)
+		key = sum[:]
+	}
+	return binary.BigEndian.Uint64(key)
+}
 
 // NewJID returns a jid that no other job has.
 func (t *Tracker) NewJID() string { return t.jids.next(time.Now()) }

@@ -107,15 +107,22 @@ func stateOf(record *wire.KeyRecord, key []byte) wire.KeyState {
 // Offer registers a key that claims id, and returns its standing. verdict is what the master's
 // policy makes of a key that no operator has decided on: pending, accepted or rejected.
 func (r *Registry) Offer(id string, key []byte, verdict wire.KeyState) (wire.KeyState, error) {
-	r.changing.RLock()
-	defer r.changing.RUnlock()
-	turn := &r.offering[maphash.String(r.seed, id)%uint64(len(r.offering))]
-	turn.Lock()
-	defer turn.Unlock()
+	defer r.takeTurn(id)()
 	for {
 		if state, err := r.offer(id, key, verdict); !errors.Is(err, store.ErrConflict) {
 			return state, err
 		}
+	}
+}
+
+// takeTurn excludes other changes to id until its result is called.
+func (r *Registry) takeTurn(id string) (end func()) {
+	r.changing.RLock()
+	turn := &r.offering[maphash.String(r.seed, id)%uint64(len(r.offering))]
+	turn.Lock()
+	return func() {
+		turn.Unlock()
+		r.changing.RUnlock()
 	}
 }
 
@@ -132,7 +139,7 @@ func (r *Registry) offer(id string, key []byte, verdict wire.KeyState) (wire.Key
 			next.Denied = nil
 		}
 	case state == wire.KeyState_KEY_ABSENT:
-		next = &wire.KeyRecord{State: old.GetState(), Public: old.GetPublic(), Denied: key}
+		next = withDenied(old, key)
 	case state != wire.KeyState_KEY_PENDING || verdict == state:
 		return state, nil
 	}
@@ -257,9 +264,11 @@ func moved(old *wire.KeyRecord, key *wire.Key, to wire.KeyState) *wire.KeyRecord
 	case isHolder && to == wire.KeyState_KEY_ABSENT:
 		return &wire.KeyRecord{Denied: old.GetDenied()}
 	case isHolder:
-		return &wire.KeyRecord{State: to, Public: old.GetPublic(), Denied: old.GetDenied()}
+		next := copyOf(old)
+		next.State = to
+		return next
 	case isDenied && to == wire.KeyState_KEY_ABSENT:
-		return &wire.KeyRecord{State: old.GetState(), Public: old.GetPublic()}
+		return withDenied(old, nil)
 	case isDenied && (to == wire.KeyState_KEY_ACCEPTED || old.GetState() == wire.KeyState_KEY_ABSENT):
 		return &wire.KeyRecord{State: to, Public: key.GetPublic()}
 	}

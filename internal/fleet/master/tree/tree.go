@@ -220,7 +220,7 @@ func (t *Tree) check(id string, members *wire.Members) error {
 		if err := config.ValidID(member.GetId()); err != nil {
 			return fmt.Errorf("the syndic %s lists a malformed id: %w", id, err)
 		}
-		if len(member.GetKey()) != ed25519.PublicKeySize || len(member.GetMasterKey()) > ed25519.PublicKeySize {
+		if size := len(member.GetKey()); size < ed25519.PublicKeySize || size > link.MaxKeySize || len(member.GetMasterKey()) > ed25519.PublicKeySize {
 			return fmt.Errorf("the syndic %s lists %s with a malformed key", id, member.GetId())
 		}
 		if bytes.Equal(member.GetMasterKey(), t.self.Key) {

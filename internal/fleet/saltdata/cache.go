@@ -1,0 +1,108 @@
+package saltdata
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/brine-fleet/brine/internal/engine/config"
+	"github.com/brine-fleet/brine/internal/lang/data"
+)
+
+const maxCacheFile = 256 << 20
+
+// A Minion is what Salt has cached for one id.
+type Minion struct {
+	ID                   string
+	Grains, Pillar, Mine Cached
+}
+
+// A Cached is one kind of a minion's data.
+type Cached struct {
+	Value   *data.Map // nil if Salt has none
+	Written time.Time
+}
+
+// ReadCache returns the minions in a master's cachedir, sorted by id. It passes over a file that it
+// cannot read, and then also returns an error that names each.
+//
+// Up to 3007 the files are minions/ID/data.p and mine.p. From 3008 they are grains/ID.p, pillar/ID.p
+// and mine/ID.p. An upgraded master has both, and the later file counts.
+func ReadCache(cachedir string) ([]*Minion, error) {
+	r := cacheReader{minions: map[string]*Minion{}}
+	for _, id := range r.list(filepath.Join(cachedir, "minions")) {
+		dir := filepath.Join(cachedir, "minions", id)
+		if both := r.read(id, filepath.Join(dir, "data.p")); both.Value != nil {
+			for _, kind := range []string{"grains", "pillar"} {
+				part, _ := both.Value.Get(kind)
+				value, _ := part.(*data.Map)
+				r.keep(id, kind, Cached{value, both.Written})
+			}
+		}
+		r.keep(id, "mine", r.read(id, filepath.Join(dir, "mine.p")))
+	}
+	for _, kind := range []string{"grains", "mine", "pillar"} {
+		for _, name := range r.list(filepath.Join(cachedir, kind)) {
+			id, isData := strings.CutSuffix(name, ".p")
+			if !isData {
+				continue
+			}
+			cached := r.read(id, filepath.Join(cachedir, kind, name))
+			if colon := strings.LastIndex(id, ":"); kind == "pillar" && r.minions[id] == nil && colon > 0 {
+				id = id[:colon] // The rest is its pillarenv.
+			}
+			r.keep(id, kind, cached)
+		}
+	}
+	byID := func(a, b *Minion) int { return strings.Compare(a.ID, b.ID) }
+	return slices.SortedFunc(maps.Values(r.minions), byID), errors.Join(r.problems...)
+}
+
+type cacheReader struct {
+	minions  map[string]*Minion
+	problems []error
+}
+
+func (r *cacheReader) list(dir string) []string {
+	names, err := list(dir)
+	r.problems = append(r.problems, err)
+	return names
+}
+
+func (r *cacheReader) read(id, path string) Cached {
+	if err := config.ValidID(id); err != nil {
+		r.problems = append(r.problems, fmt.Errorf("%q: %w", path, err))
+		return Cached{}
+	}
+	packed, written, err := readFile(path, maxCacheFile)
+	if err != nil {
+		if !errors.Is(err, fs.ErrNotExist) {
+			r.problems = append(r.problems, err)
+		}
+		return Cached{}
+	}
+	value, err := data.UnpackMap(packed)
+	if err != nil {
+		r.problems = append(r.problems, fmt.Errorf("%s: %w", path, err))
+	}
+	return Cached{value, written}
+}
+
+func (r *cacheReader) keep(id, kind string, cached Cached) {
+	if cached.Value == nil {
+		return
+	}
+	if r.minions[id] == nil {
+		r.minions[id] = &Minion{ID: id}
+	}
+	m := r.minions[id]
+	slot := map[string]*Cached{"grains": &m.Grains, "pillar": &m.Pillar, "mine": &m.Mine}[kind]
+	if !cached.Written.Before(slot.Written) {
+		*slot = cached
+	}
+}
