@@ -67,7 +67,7 @@ func run(ctx context.Context, args []string) error {
 	if len(args) == 4 && strings.HasPrefix(args[0], "child-") {
 		return runChild(ctx, args)
 	}
-	b := &bench{saltBin: os.Getenv("SALT_BIN")}
+	b := &bench{saltBin: sandbox.SaltBin()}
 	flags := flag.NewFlagSet("bench", flag.ExitOnError)
 	flags.IntVar(&b.processes, "processes", 30, "minions that are processes of their own")
 	flags.IntVar(&b.swarm, "swarm", 10_000, "minions in the swarm")

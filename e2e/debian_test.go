@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/brine-fleet/brine/internal/front/sandbox"
 )
 
 // An application is how a row of formulas.tsv is applied for real.
@@ -89,7 +91,7 @@ func TestFormulasApply(t *testing.T) {
 			}
 			wantIdle(t, "the second run", got.real.files, got.apply(packageLists, f.sls))
 
-			salt := a.try(f.install(t, root, realSalt()), f.sls)
+			salt := a.try(f.install(t, root, sandbox.SaltBin()), f.sls)
 			if diff := cmp.Diff(verdicts(salt.real), verdicts(got.real)); diff != "" {
 				t.Errorf("the states' results (-Salt +Brine):\n%s", diff)
 			}

@@ -21,11 +21,23 @@
 //
 //	go test ./e2e -v -run TestScripts/keys_are_listed
 //
+// # Stock minions
+//
+// SALT_BIN lists folders of real Salt's programs, separated as in PATH. Each script in testdata/stock runs
+// once with each of them, and is skipped without any. Its first master has stock_minions on. It also has:
+//
+//	$SALT          the folder
+//	$SALT_VERSION  its version
+//	$PUBLISH_PORT  the first master's
+//	[protocol2]    this Salt is too old for protocol 3, and the first master allows for that
+//
+//	SALT_BIN=/opt/salt-3008/bin:/opt/salt-3006/bin go test ./e2e -run TestStock/3008
+//
 // # States
 //
 // Every state function has cases in testdata/states, in the format that states_test.go describes. Each
 // runs in a throwaway root, which takes root, namespaces and overlayfs, and is skipped without them.
-// SALT_BIN is the folder of real Salt's programs; with it, each case is also compared with Salt:
+// With SALT_BIN, each case is also compared with the first Salt that it lists:
 //
 //	SALT_BIN=/opt/salt/bin go test ./e2e -run TestStates/cron
 //

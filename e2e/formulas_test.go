@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/brine-fleet/brine/internal/engine/state"
+	"github.com/brine-fleet/brine/internal/front/sandbox"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
@@ -26,7 +27,7 @@ type formula struct {
 func readFormulas(t *testing.T) (all []formula) {
 	t.Helper()
 	folder := os.Getenv("FORMULAS")
-	if folder == "" || realSalt() == "" {
+	if folder == "" || sandbox.SaltBin() == "" {
 		t.Skip("set FORMULAS to the folder of the formulas, and SALT_BIN to that of Salt's programs")
 	}
 	dependOnSources(t)
@@ -62,7 +63,7 @@ func TestFormulasRender(t *testing.T) {
 	for _, f := range readFormulas(t) {
 		t.Run(f.name, func(t *testing.T) {
 			t.Parallel()
-			salt, brine := f.install(t, "/", realSalt()), f.install(t, "/", "")
+			salt, brine := f.install(t, "/", sandbox.SaltBin()), f.install(t, "/", "")
 			theirs, ours := f.show(salt), f.show(brine)
 			if diff := cmp.Diff(indented(t, theirs), indented(t, ours)); diff != "" {
 				t.Errorf("state.show_sls (-Salt +Brine):\n%s", diff)

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -57,9 +56,6 @@ func newMasterless(t *testing.T, lower, saltBin string, settings map[string]any,
 	m.write("/etc/salt/minion", string(text))
 	return m
 }
-
-// realSalt returns the folder of Salt's own programs, or "" if the tests were given none.
-func realSalt() string { return os.Getenv("SALT_BIN") }
 
 // call runs a function and returns its value, and all that it printed.
 func (m masterless) call(args ...string) (json.RawMessage, transcript) {

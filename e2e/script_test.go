@@ -63,6 +63,9 @@ func commands() map[string]func(*testscript.TestScript, bool, []string) {
 		"relay NAME [ACTION]":            (*world).relay,
 		"consul ACTION [COUNT]":          (*world).consul,
 
+		"stock NAME [SETTING=VALUE...]": (*world).configureStock,
+		"runs salt|brine DAEMON...":     (*world).runs,
+
 		"exits CODE PROGRAM [ARG...]":   (*world).exits,
 		"await REGEXP PROGRAM [ARG...]": (*world).await,
 		"prints [LINE...]":              (*world).prints,
@@ -107,7 +110,7 @@ func (w *world) await(args []string) {
 }
 
 func (w *world) until(what string, done func() bool) {
-	for deadline := time.Now().Add(patience); !done(); time.Sleep(pollInterval) {
+	for deadline := time.Now().Add(w.patience); !done(); time.Sleep(pollInterval) {
 		if time.Now().After(deadline) {
 			w.Fatalf("gave up waiting for %s", what)
 		}

@@ -14,6 +14,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"go.yaml.in/yaml/v4"
+
+	"github.com/brine-fleet/brine/internal/front/sandbox"
 )
 
 // A topic is one file of testdata/states.
@@ -134,8 +136,8 @@ func (c stateCase) run(t *testing.T, commonSetup string) {
 		checked := got.snapshot(c.Ignore)
 		wantIdle(t, "the second run", checked, got.apply(c.Ignore, "case"))
 	}
-	if realSalt() != "" && c.Differs == "" {
-		got.wantSame(t, c.try(t, realSalt(), commonSetup), []string{"*/.git/*"})
+	if sandbox.SaltBin() != "" && c.Differs == "" {
+		got.wantSame(t, c.try(t, sandbox.SaltBin(), commonSetup), []string{"*/.git/*"})
 	}
 }
 

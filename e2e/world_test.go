@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 	"syscall"
+	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
@@ -36,6 +37,9 @@ type world struct {
 	minions map[string]*sandbox.Daemon
 	relays  map[string]*relay
 	agent   *consultest.Agent
+
+	salt     string // the folder of real Salt's programs, in TestStock
+	patience time.Duration
 }
 
 type worldKey struct{}
@@ -51,7 +55,7 @@ func setUp(env *testscript.Env) error {
 		return err
 	}
 	masters := map[string]*sandbox.Fleet{"master": fleet}
-	env.Values[worldKey{}] = &world{fleet: fleet, masters: masters, minions: map[string]*sandbox.Daemon{}, relays: map[string]*relay{}}
+	env.Values[worldKey{}] = &world{fleet: fleet, masters: masters, minions: map[string]*sandbox.Daemon{}, relays: map[string]*relay{}, patience: patience}
 	env.Defer(func() {
 		var all sync.WaitGroup
 		for _, fleet := range masters {
@@ -193,15 +197,20 @@ func (w *world) start(names []string) {
 }
 
 func (w *world) startMaster(fleet *sandbox.Fleet) {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), w.patience)
 	defer cancel()
-	w.Check(fleet.StartMaster(ctx))
+	if w.Check(fleet.StartMaster(ctx)); fleet.Master.IsSalt() { // Its salt-key answers without it.
+		w.until("Salt's master to listen", func() bool { return listens(fleet.Address()) })
+	}
 }
 
-// shutdown sends SIGTERM, after which the daemon must exit with 0.
+// shutdown sends SIGTERM, after which a daemon of Brine's must exit with 0.
 func (w *world) shutdown(names []string) {
 	for _, name := range names {
-		w.Check(w.running(name).Stop())
+		d := w.running(name)
+		if err := d.Stop(); !d.IsSalt() {
+			w.Check(err)
+		}
 	}
 }
 

@@ -22,6 +22,8 @@ type Daemon struct {
 
 	program string
 	logName string
+	salt    bool   // it is Salt's own, which is several processes
+	sockets string // a temporary folder, or ""
 	command *exec.Cmd
 	ended   chan struct{}
 	err     error
@@ -43,10 +45,12 @@ func (d *Daemon) Start(args ...string) error {
 	if err := command.Start(); err != nil {
 		return err
 	}
-	ended := make(chan struct{})
+	ended, group := make(chan struct{}), d.salt
 	d.command, d.ended = command, ended
 	go func() {
-		d.err = command.Wait()
+		if d.err = command.Wait(); group {
+			_ = syscall.Kill(-command.Process.Pid, syscall.SIGKILL) // Salt's workers may outlive it, and hold its ports.
+		}
 		close(ended)
 	}()
 	return nil
@@ -74,10 +78,15 @@ func (d *Daemon) Running() bool {
 func (d *Daemon) PID() int { return d.command.Process.Pid }
 
 // Signal sends a signal to the daemon, if it is running.
-func (d *Daemon) Signal(signal os.Signal) {
-	if d.Running() {
-		_ = d.command.Process.Signal(signal) // It fails only if the daemon has just ended.
+func (d *Daemon) Signal(signal syscall.Signal) {
+	if !d.Running() {
+		return
 	}
+	pid := d.PID()
+	if d.salt {
+		pid = -pid
+	}
+	_ = syscall.Kill(pid, signal) // It fails only if the daemon has just ended.
 }
 
 // Wait returns when the daemon has ended, with an *exec.ExitError unless it exited with 0.

@@ -41,8 +41,10 @@ type Fleet struct {
 	Port   int
 	Master *Daemon
 
-	folder      string    // the master's, below Dir
-	reservation io.Closer // of Port
+	PublishPort int // kept free for a master that serves stock minions
+
+	folder       string      // the master's, below Dir
+	reservations []io.Closer // of the ports
 
 	mu      sync.Mutex
 	minions map[string]*Daemon
@@ -56,11 +58,14 @@ func New(dir, bin string, settings *data.Map) (*Fleet, error) {
 
 // NewIn is New for a master in that folder of dir, so that several fleets can share dir.
 func NewIn(dir, folder, bin string, settings *data.Map) (*Fleet, error) {
-	port, reservation, err := reservePort()
-	if err != nil {
-		return nil, err
+	f := &Fleet{Dir: dir, Bin: bin, folder: folder, minions: map[string]*Daemon{}, beside: map[string]*Daemon{}}
+	for _, field := range []*int{&f.Port, &f.PublishPort} {
+		port, reservation, err := reservePort()
+		if err != nil {
+			return nil, err
+		}
+		*field, f.reservations = port, append(f.reservations, reservation)
 	}
-	f := &Fleet{Dir: dir, Bin: bin, Port: port, folder: folder, reservation: reservation, minions: map[string]*Daemon{}, beside: map[string]*Daemon{}}
 	f.Master = f.daemon("master", folder)
 	return f, f.Configure(settings)
 }
@@ -117,6 +122,9 @@ func (f *Fleet) AddMinion(name string, settings *data.Map) (*Daemon, error) {
 	if err == nil {
 		f.mu.Lock()
 		defer f.mu.Unlock()
+		if earlier := f.minions[name]; earlier != nil {
+			minion.sockets = earlier.sockets
+		}
 		f.minions[name] = minion
 	}
 	return minion, err
@@ -136,11 +144,16 @@ func (f *Fleet) daemon(role, folder string) *Daemon {
 func (d *Daemon) configure(file string, defaults, settings *data.Map) error {
 	defaults.Set("root_dir", d.Dir)
 	defaults.Update(settings)
-	text, err := yaml.Dump(defaults, yaml.DumpOptions{})
+	return d.write(file, defaults)
+}
+
+func (d *Daemon) write(file string, settings *data.Map) error {
+	text, err := yaml.Dump(settings, yaml.DumpOptions{})
 	if err != nil {
 		return err
 	}
-	return errors.Join(os.MkdirAll(d.Dir, 0o755), os.WriteFile(filepath.Join(d.Dir, file), []byte(text), 0o644))
+	path := filepath.Join(d.Dir, file)
+	return errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(text), 0o644))
 }
 
 // Env returns the environment in which salt, salt-key and salt-run talk to this fleet's master.
@@ -194,10 +207,21 @@ func (f *Fleet) Close() {
 	var all sync.WaitGroup
 	for _, daemons := range []map[string]*Daemon{f.minions, f.beside} {
 		for _, d := range daemons {
-			all.Go(func() { _ = d.Stop() }) // How one ends no longer matters.
+			all.Go(d.discard)
 		}
 	}
 	all.Wait()
-	_ = f.Master.Stop()
-	_ = f.reservation.Close()
+	f.Master.discard()
+	for _, reservation := range f.reservations {
+		_ = reservation.Close()
+	}
+}
+
+// discard ends a daemon for good. How it ends no longer matters.
+func (d *Daemon) discard() {
+	if d.salt { // It takes seconds to stop by itself.
+		d.Kill()
+	}
+	_ = d.Stop()
+	_ = os.RemoveAll(d.sockets)
 }
