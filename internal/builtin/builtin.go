@@ -102,6 +102,7 @@ import (
 	"github.com/brine-fleet/brine/internal/engine/state"
 	"github.com/brine-fleet/brine/internal/fleet/master"
 	"github.com/brine-fleet/brine/internal/fleet/minion"
+	"github.com/brine-fleet/brine/internal/fleet/stock"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
@@ -234,7 +235,10 @@ func Minion(cfg *config.Minion) minion.Parts {
 
 // Master returns the parts of a master.
 func Master() master.Parts {
-	return master.Parts{Modules: Modules(), Runners: Runners(), Wheel: wheel.New(), Grains: hostGrains, OnlyReads: runners.OnlyReads}
+	return master.Parts{
+		Modules: Modules(), Runners: Runners(), Wheel: wheel.New(), Grains: hostGrains, OnlyReads: runners.OnlyReads,
+		StandIns: map[string]stock.StandIn{cp.Receiver: cp.ReceiveOnStock},
+	}
 }
 
 func hostGrains(ctx context.Context, opts *data.Map) *data.Map {

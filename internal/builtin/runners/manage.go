@@ -4,12 +4,14 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/mod/semver"
 
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/fleet/master"
+	"github.com/brine-fleet/brine/internal/fleet/stock"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
 	"github.com/brine-fleet/brine/internal/lang/data"
 	"github.com/brine-fleet/brine/internal/lang/version"
@@ -122,6 +124,8 @@ func versions(ctx context.Context, e *Env, a pingArgs) (data.Value, error) {
 		switch order := semver.Compare("v"+m.Version, "v"+version.Brine); {
 		case !answered[m.ID] || m.Version == "":
 			label, shown = "Minion offline", false
+		case strings.HasPrefix(m.Version, stock.VersionPrefix):
+			label, shown = "Stock Salt minion", strings.TrimPrefix(m.Version, stock.VersionPrefix)
 		case order < 0:
 			label = "Minion requires update"
 		case order > 0:

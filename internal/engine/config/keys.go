@@ -89,7 +89,7 @@ func ignoredEffect(key string, value data.Value) string {
 		return "whoever can run commands as root has every right"
 	case "keep_acl_in_token", "eauth_acl_module":
 		return "a user's rules come from external_auth, on each use of a token"
-	case "verify_master_pubkey_sign", "always_verify_signature", "master_sign_pubkey":
+	case "verify_master_pubkey_sign", "always_verify_signature":
 		return "a minion trusts the first master key that it sees, unless master_finger is set"
 	case "ssl", "fips_mode":
 		return "the link is always TLS 1.3 with Ed25519 keys"

@@ -55,7 +55,7 @@ func (m *mockMaster) start() *mockMaster {
 		m.calls.Add(1)
 		p.SetTrusted(true)
 		return nil
-	})
+	}, func(byte, net.Conn) {})
 	wire.RegisterLinkServer(m.server, m)
 	t.Cleanup(m.server.Stop)
 	go func() { _ = m.server.Serve(link.Owning(listener)) }()

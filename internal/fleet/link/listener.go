@@ -2,8 +2,10 @@ package link
 
 import (
 	"context"
+	"io"
 	"net"
 	"sync/atomic"
+	"time"
 )
 
 // Owning returns a listener that, when it is closed, closes the connections that it accepted.
@@ -49,6 +51,42 @@ type ownedConn struct {
 	net.Conn
 	owner  *Listener
 	disown func() bool
+}
+
+// KeepAlive has the kernel probe a connection of a Listener, for a protocol that has no heartbeats.
+func KeepAlive(conn net.Conn) {
+	switch conn := conn.(type) {
+	case *peekedConn:
+		KeepAlive(conn.Conn)
+	case *ownedConn:
+		KeepAlive(conn.Conn)
+	case *net.TCPConn:
+		_ = conn.SetKeepAliveConfig(net.KeepAliveConfig{Enable: true, Idle: 5 * time.Minute}) // If it is closed, Read says so.
+	}
+}
+
+// tlsHandshakeRecord is the first byte that a TLS client sends.
+const tlsHandshakeRecord = 22
+
+// A peekedConn gives back the byte that was read to tell its protocol.
+type peekedConn struct {
+	net.Conn
+	first []byte
+}
+
+func peek(conn net.Conn) (*peekedConn, error) {
+	peeked := &peekedConn{conn, make([]byte, 1)}
+	_, err := io.ReadFull(conn, peeked.first)
+	return peeked, err
+}
+
+func (c *peekedConn) Read(p []byte) (int, error) {
+	if len(c.first) == 0 {
+		return c.Conn.Read(p)
+	}
+	n := copy(p, c.first)
+	c.first = c.first[n:]
+	return n, nil
 }
 
 func (c *ownedConn) Close() error {

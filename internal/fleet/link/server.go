@@ -5,6 +5,7 @@ import (
 	"crypto/ed25519"
 	"crypto/tls"
 	"errors"
+	"io"
 	"net"
 	"runtime"
 	"strconv"
@@ -47,6 +48,18 @@ type Peer struct {
 	conn *serverConn
 }
 
+// WithPeer names the caller of a Link method for a minion that has proved its key in another
+// protocol. Closing the peer closes conn.
+func WithPeer(ctx context.Context, id string, key []byte, conn net.Conn) context.Context {
+	return peer.NewContext(ctx, &peer.Peer{AuthInfo: &Peer{ID: id, Key: key, Address: AddressOf(conn), conn: &serverConn{Conn: conn}}})
+}
+
+// AddressOf returns the IP address at the other end of a connection.
+func AddressOf(conn net.Conn) string {
+	address, _, _ := net.SplitHostPort(conn.RemoteAddr().String())
+	return address
+}
+
 // AuthType implements credentials.AuthInfo.
 func (*Peer) AuthType() string { return protocolName }
 
@@ -75,12 +88,21 @@ func authInfo[T credentials.AuthInfo](ctx context.Context) (info T) {
 func SilenceLimit(heartbeat time.Duration) time.Duration { return 2 * heartbeat }
 
 // NewServer returns a server for minions. admit sees every call before any of its body is read.
-func NewServer(identity *Identity, heartbeat time.Duration, admit func(p *Peer, method string) error) *grpc.Server {
+// A connection that does not open as TLS does is given to other, which may keep it for as long as it likes.
+func NewServer(identity *Identity, heartbeat time.Duration, admit func(p *Peer, method string) error, other func(first byte, conn net.Conn)) *grpc.Server {
 	tlsConfig := identity.tlsConfig()
 	turns := make(chan struct{}, runtime.GOMAXPROCS(0))
 	return grpc.NewServer(
 		grpc.Creds(handshaker(func(raw net.Conn) (net.Conn, credentials.AuthInfo, error) {
-			return handshake(&serverConn{Conn: raw, turns: turns, opened: time.Now(), maxQuiet: heartbeat / 2}, tlsConfig)
+			peeked, err := peek(raw)
+			if err != nil {
+				return nil, nil, err
+			}
+			if peeked.first[0] != tlsHandshakeRecord {
+				other(peeked.first[0], peeked)
+				return nil, nil, io.EOF // gRPC closes it, and says nothing.
+			}
+			return handshake(&serverConn{Conn: peeked, turns: turns, opened: time.Now(), maxQuiet: heartbeat / 2}, tlsConfig)
 		})),
 		grpc.InTapHandle(func(ctx context.Context, call *tap.Info) (context.Context, error) {
 			if err := checkVersion(call.Header.Get(versionHeader)); err != nil {
@@ -129,8 +151,7 @@ func handshake(raw *serverConn, tlsConfig *tls.Config) (net.Conn, credentials.Au
 	if err == nil {
 		err = config.ValidID(id)
 	}
-	address, _, _ := net.SplitHostPort(raw.RemoteAddr().String())
-	return conn, &Peer{ID: id, Key: key, Address: address, conn: raw}, err
+	return conn, &Peer{ID: id, Key: key, Address: AddressOf(raw), conn: raw}, err
 }
 
 // A serverConn limits what a stranger can cost.

@@ -30,6 +30,7 @@ import (
 	"github.com/brine-fleet/brine/internal/fleet/master/tree"
 	"github.com/brine-fleet/brine/internal/fleet/metrics"
 	"github.com/brine-fleet/brine/internal/fleet/statedir"
+	"github.com/brine-fleet/brine/internal/fleet/stock"
 	"github.com/brine-fleet/brine/internal/fleet/store"
 	"github.com/brine-fleet/brine/internal/fleet/transfer"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
@@ -85,6 +86,7 @@ type Master struct {
 	tending    sync.Mutex // held by TendHistory
 	timetable  timetable
 	listener   *link.Listener
+	stock      stockSide
 	release    func()
 }
 
@@ -94,6 +96,8 @@ type Parts struct {
 	Runners *fn.Registry
 	Wheel   *fn.Registry
 	Grains  func(context.Context, *data.Map) *data.Map // the host's own, given the options
+
+	StandIns map[string]stock.StandIn // by function, for stock minions
 
 	// OnlyReads reports whether a runner changes nothing, so that its calls need not be kept as jobs. It may be nil.
 	OnlyReads func(runner string) bool
@@ -152,7 +156,7 @@ func Open(cfg *config.Master, parts Parts, log *slog.Logger) (_ *Master, err err
 	if err = m.openAccess(policies); err != nil {
 		return nil, err
 	}
-	if m.Keys, err = keys.Open(m.store.Keys, m.Roster.SetKey); err != nil {
+	if m.Keys, err = keys.Open(m.store.Keys, m.keyAccepted); err != nil {
 		return nil, err
 	}
 	if err = errors.Join(m.Roster.SealWith(m.Identity.Derive("pillar")), m.Roster.Restore()); err != nil {
@@ -169,7 +173,10 @@ func Open(cfg *config.Master, parts Parts, log *slog.Logger) (_ *Master, err err
 		return nil, err
 	}
 	m.openReactor()
-	if m.listener, err = listen(cfg); err != nil {
+	if m.listener, err = listen(cfg, "ret_port", cfg.RetPort); err != nil {
+		return nil, err
+	}
+	if err = m.openStock(); err != nil {
 		return nil, err
 	}
 	m.timetable.master = m
@@ -177,14 +184,14 @@ func Open(cfg *config.Master, parts Parts, log *slog.Logger) (_ *Master, err err
 	return m, m.member.join()
 }
 
-func listen(cfg *config.Master) (*link.Listener, error) {
+func listen(cfg *config.Master, setting string, port int) (*link.Listener, error) {
 	network := "tcp"
 	if ip := net.ParseIP(cfg.Interface); ip.To4() != nil && !cfg.IPv6 {
 		network = "tcp4" // Otherwise Go takes 0.0.0.0 to mean IPv6 as well.
 	}
-	listener, err := (&net.ListenConfig{KeepAlive: -1}).Listen(context.Background(), network, net.JoinHostPort(cfg.Interface, strconv.Itoa(cfg.RetPort)))
+	listener, err := (&net.ListenConfig{KeepAlive: -1}).Listen(context.Background(), network, net.JoinHostPort(cfg.Interface, strconv.Itoa(port)))
 	if err != nil {
-		return nil, fmt.Errorf("cannot listen for minions; check interface and ret_port: %w", err)
+		return nil, fmt.Errorf("cannot listen for minions; check interface and %s: %w", setting, err)
 	}
 	return link.Owning(listener), nil
 }
@@ -195,7 +202,7 @@ func (m *Master) Address() string { return m.listener.Addr().String() }
 // Serve talks to minions until ctx ends.
 func (m *Master) Serve(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
-	server := link.NewServer(m.Identity, m.Config.HeartbeatInterval, m.admit)
+	server := link.NewServer(m.Identity, m.Config.HeartbeatInterval, m.admit, m.serveOtherProtocol)
 	wire.RegisterLinkServer(server, &linkServer{master: m, stopping: ctx})
 	wire.RegisterEventsServer(server, &eventServer{master: m})
 	m.Transfers.RegisterFiles(server)
@@ -217,12 +224,14 @@ func (m *Master) Serve(ctx context.Context) error {
 	if m.member == nil { // A member waits for it as each minion arrives, since it may take a quorum.
 		m.Reactor.AwaitReady(ctx)
 	}
+	chores.Go(m.serveSubscribers)
 	chores.Go(func() {
 		<-ctx.Done()
 		awaitReactor() // First, or a reaction could find its minion's session ended, and be given up.
 		m.Jobs.Stopping()
 		m.stop()
 		server.Stop()
+		m.closeStock()
 	})
 	err := server.Serve(m.listener)
 	if ctx.Err() != nil {
@@ -295,6 +304,7 @@ func (m *Master) Close() {
 	if m.listener != nil {
 		_ = m.listener.Close() // Serve closes it too.
 	}
+	m.closeStock()
 	m.closeCache()
 	if m.store != nil {
 		m.store.Close()

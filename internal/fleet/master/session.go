@@ -198,11 +198,15 @@ func (s *session) takeReturn(ret *wire.Return) {
 			time.AfterFunc(resendAfter, func() { s.out.send(&wire.FromMaster{Message: &wire.FromMaster_Resend{Resend: jid}}) })
 			return
 		}
-		s.mu.Lock()
-		delete(s.running, jid)
-		s.mu.Unlock()
+		s.returned(jid)
 		s.out.acknowledge(jid)
 	})
+}
+
+func (s *session) returned(jid string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.running, jid)
 }
 
 // SendJob implements roster.Session.

@@ -40,6 +40,29 @@ func (s *Server) RegisterFiles(r grpc.ServiceRegistrar) {
 // RegisterSpool adds the service that salt-cp calls. It belongs on the control socket only.
 func (s *Server) RegisterSpool(r grpc.ServiceRegistrar) { wire.RegisterSpoolServer(r, &s.spool) }
 
+// Source returns what serves an environment to minions.
+func (s *Server) Source(env string) (files.Source, error) {
+	if strings.HasPrefix(env, spoolPrefix) {
+		return s.spool.source(env)
+	}
+	return s.source, nil
+}
+
+// PushedPath returns where a file that a minion pushes belongs, or why it is refused.
+func (s *Server) PushedPath(id, path string, size int64) (string, error) {
+	if !s.cfg.FileRecv {
+		return "", errors.New("the master takes no files unless file_recv is set")
+	}
+	if size > int64(s.cfg.FileRecvMaxSize)<<20 {
+		return "", fmt.Errorf("the file is larger than the master's file_recv_max_size, %d MiB", s.cfg.FileRecvMaxSize)
+	}
+	name, err := files.Clean(path)
+	if err != nil || name == "" {
+		return "", fmt.Errorf("path %q is %w", path, files.ErrRefused)
+	}
+	return filepath.Join(s.cfg.CacheDir, "minions", id, "files", name), nil
+}
+
 type filesServer struct {
 	wire.UnimplementedFilesServer
 	*Server
@@ -70,14 +93,13 @@ func (s filesServer) Get(request *wire.FileRequest, stream wire.Files_GetServer)
 }
 
 func (s filesServer) get(request *wire.FileRequest, stream wire.Files_GetServer) (err error) {
-	ctx, source, env, name := stream.Context(), s.source, string(request.GetEnv()), string(request.GetPath())
+	ctx, env, name := stream.Context(), string(request.GetEnv()), string(request.GetPath())
 	if _, err := s.caller(ctx); err != nil {
 		return err
 	}
-	if strings.HasPrefix(env, spoolPrefix) {
-		if source, err = s.spool.source(env); err != nil {
-			return err
-		}
+	source, err := s.Source(env)
+	if err != nil {
+		return err
 	}
 	info, err := source.Stat(ctx, env, name)
 	if err != nil {
@@ -102,9 +124,6 @@ func (s filesServer) get(request *wire.FileRequest, stream wire.Files_GetServer)
 func (s filesServer) Push(stream wire.Files_PushServer) error { return toStatus(s.push(stream)) }
 
 func (s filesServer) push(stream wire.Files_PushServer) error {
-	if !s.cfg.FileRecv {
-		return errors.New("the master takes no files unless file_recv is set")
-	}
 	var id string
 	next := func() (*wire.FileChunk, error) {
 		chunk, err := stream.Recv()
@@ -118,14 +137,11 @@ func (s filesServer) push(stream wire.Files_PushServer) error {
 		return err
 	}
 	info := decodeInfo(first.GetInfo())
-	if info.Size > int64(s.cfg.FileRecvMaxSize)<<20 {
-		return fmt.Errorf("the file is larger than the master's file_recv_max_size, %d MiB", s.cfg.FileRecvMaxSize)
+	path, err := s.PushedPath(id, string(first.GetInfo().GetPath()), info.Size)
+	if err != nil {
+		return err
 	}
-	name, err := files.Clean(string(first.GetInfo().GetPath()))
-	if err != nil || name == "" {
-		return fmt.Errorf("path %q is %w", first.GetInfo().GetPath(), files.ErrRefused)
-	}
-	dest := files.Dest{Path: filepath.Join(s.cfg.CacheDir, "minions", id, "files", name), Mode: 0o600, MakeDirs: 0o700}
+	dest := files.Dest{Path: path, Mode: 0o600, MakeDirs: 0o700}
 	written, err := dest.Write(files.Checked(&chunkReader{first.GetData(), next}, info))
 	if err != nil {
 		return err

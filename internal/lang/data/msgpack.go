@@ -61,7 +61,11 @@ func UnpackMap(packed []byte) (*Map, error) { return (*Interner)(nil).UnpackMap(
 
 // Unpack is the package's Unpack, sharing parts with earlier values.
 func (in *Interner) Unpack(packed []byte) (Value, error) {
-	u := unpacker{Decoder: msgpack.GetDecoder(), packed: packed, rest: bytes.NewReader(packed), interner: in}
+	return unpacker{packed: packed, interner: in}.whole()
+}
+
+func (u unpacker) whole() (Value, error) {
+	u.Decoder, u.rest = msgpack.GetDecoder(), bytes.NewReader(u.packed)
 	defer msgpack.PutDecoder(u.Decoder)
 	u.Reset(u.rest)
 	v, err := u.value(0)
@@ -89,6 +93,7 @@ type unpacker struct {
 	packed   []byte
 	rest     *bytes.Reader
 	interner *Interner
+	fromSalt bool
 }
 
 // maxPrealloc keeps a declared length from reserving memory that the input never fills.
@@ -107,6 +112,10 @@ func (u *unpacker) value(depth int) (Value, error) {
 		return u.DecodeBool()
 	case code == msgpcode.Float || code == msgpcode.Double:
 		return u.DecodeFloat64()
+	case u.fromSalt && (msgpcode.IsString(code) || msgpcode.IsBin(code)):
+		return u.textOrBytes()
+	case u.fromSalt && msgpcode.IsExt(code):
+		return u.saltExtension(depth)
 	case msgpcode.IsString(code):
 		text, err := u.raw()
 		return u.interner.intern(text), err
@@ -132,6 +141,10 @@ func (u *unpacker) raw() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	return u.take(n)
+}
+
+func (u *unpacker) take(n int) ([]byte, error) {
 	if n > u.rest.Len() {
 		return nil, io.ErrUnexpectedEOF
 	}

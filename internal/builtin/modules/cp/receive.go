@@ -62,14 +62,37 @@ type receiveArgs struct {
 	Chunked bool   `arg:"chunked" doc:"make folders, and keep modes"`
 }
 
+// A recipient is a host that salt-cp writes on.
+type recipient interface {
+	isDir(path string) bool
+	makeDir(path string) error
+	fetch(ctx context.Context, spool, name string, dest files.Dest) error
+	notify(notice string)
+}
+
+type thisHost struct{ env fn.Env }
+
+func (thisHost) isDir(path string) bool    { return isDir(path) }
+func (thisHost) makeDir(path string) error { return os.MkdirAll(path, 0o777) }
+func (h thisHost) notify(notice string)    { h.env.Notify(notice) }
+
+func (h thisHost) fetch(ctx context.Context, spool, name string, dest files.Dest) error {
+	return closed(files.Copy(ctx, h.env.Files(), spool, name, dest))
+}
+
 func receive(ctx context.Context, env fn.Env, a receiveArgs) (data.Value, error) {
-	parcels, err := readManifest(ctx, env.Files(), a.Spool)
+	return deliver(ctx, thisHost{env}, env.Files(), a)
+}
+
+func deliver(ctx context.Context, host recipient, source files.Source, a receiveArgs) (fn.Result, error) {
+	parcels, err := readManifest(ctx, source, a.Spool)
 	if err != nil {
-		return nil, err
+		return fn.Result{}, err
 	}
 	oneFile := len(parcels) == 1 && !parcels[0].Mode.IsDir() && !strings.Contains(parcels[0].Name, "/")
-	inside := !oneFile || isDir(a.Dest) || strings.HasSuffix(a.Dest, "/")
-	if !a.Chunked && !isDir(a.Dest) && (inside || !isDir(filepath.Dir(a.Dest))) {
+	toDir := host.isDir(a.Dest)
+	inside := !oneFile || toDir || strings.HasSuffix(a.Dest, "/")
+	if !a.Chunked && !toDir && (inside || !host.isDir(filepath.Dir(a.Dest))) {
 		return fn.Result{Value: "Destination unavailable", Retcode: 1}, nil
 	}
 	outcomes, retcode, number := &data.Map{}, 0, 0
@@ -82,10 +105,10 @@ func receive(ctx context.Context, env fn.Env, a receiveArgs) (data.Value, error)
 			dest.Mode, dest.ForceMode, dest.MakeDirs = p.Mode, true, 0o777
 		}
 		if p.Mode.IsDir() {
-			err = os.MkdirAll(dest.Path, 0o777)
+			err = host.makeDir(dest.Path)
 		} else {
 			number++
-			err = closed(files.Copy(ctx, env.Files(), a.Spool, strconv.Itoa(number), dest))
+			err = host.fetch(ctx, a.Spool, strconv.Itoa(number), dest)
 		}
 		outcomes.Set(dest.Path, err == nil)
 		if err == nil {
@@ -94,7 +117,7 @@ func receive(ctx context.Context, env fn.Env, a receiveArgs) (data.Value, error)
 		if retcode = 1; a.Chunked { // As in Salt, only this form puts the reason in the value.
 			outcomes.Set(dest.Path, err.Error())
 		} else {
-			env.Notify(err.Error())
+			host.notify(err.Error())
 		}
 	}
 	return fn.Result{Value: outcomes, Retcode: retcode}, nil

@@ -101,6 +101,17 @@ func (r *Roster) AwaitRestart(id string, key []byte, until time.Time) {
 	})
 }
 
+// Expect awaits a minion that is about to connect, until EndRestart. It reports whether it began to.
+func (r *Roster) Expect(id string, key []byte, until time.Time) (began bool) {
+	_ = r.update(id, key, func(m *Minion) []store.Pending { // It fails only if the key has gone.
+		if began = !m.Connected() && m.BackBy.IsZero(); began {
+			m.Expected, m.BackBy = true, until
+		}
+		return nil
+	})
+	return began
+}
+
 // EndRestart stops expecting a minion, and reports whether it was still awaited until that time.
 func (r *Roster) EndRestart(id string, key []byte, until time.Time) (late bool) {
 	_ = r.update(id, key, func(m *Minion) []store.Pending { // It fails only if the key has gone.
