@@ -33,7 +33,10 @@ func (f *Fleet) UseSalt(d *Daemon, bin string) error {
 		}
 	}
 	d.program, d.salt = filepath.Join(bin, filepath.Base(d.program)), true
-	sockets := strings.Repeat("/..", strings.Count(d.Dir, "/")) + d.sockets // Salt puts root_dir in front.
+	sockets, err := filepath.Rel(d.Dir, d.sockets) // Salt puts root_dir in front.
+	if err != nil {
+		return err
+	}
 	settings := data.MapOf("user", self.Username, "sock_dir", sockets, "enable_fqdns_grains", false, "metadata_server_grains", false)
 	if d == f.Master {
 		f.Bin = bin
