@@ -100,7 +100,7 @@ func down(ctx context.Context, e *Env, a downArgs) (data.Value, error) {
 		var doomed []*wire.Key
 		for id, alive := range answered {
 			if m := r.Roster.Get(id); m != nil && !alive {
-				doomed = append(doomed, &wire.Key{Id: id, State: wire.KeyState_KEY_ACCEPTED, Public: m.Key})
+				doomed = append(doomed, &wire.Key{Id: id, State: wire.KeyState_KEY_ACCEPTED, Public: e.Master.Keys.Current(id, m.Key)})
 			}
 		}
 		_, err = e.Master.ChangeKeys(doomed, wire.KeyState_KEY_ABSENT, master.AskerOf(ctx).User)

@@ -30,12 +30,15 @@ func registerKeys(r *fn.Registry) {
 	add(r, "key.print", "Return the public keys that fit.", show(link.PublicPEM))
 	add(r, "key.finger", "Return the fingerprints of the keys that fit.", finger)
 	add(r, "key.finger_master", "Return the fingerprint of the master's key.", func(_ context.Context, m *master.Master, a hashArg) (data.Value, error) {
-		return data.MapOf("local", data.MapOf("master.pub", link.Fingerprint(m.Identity.Public))), a.check()
+		sections := &data.Map{}
+		keys.AddOwn(sections, "*.pub", "", m.Identity.Public, m.Identity.Voucher)
+		return sections, a.check()
 	})
 	add(r, "key.master_key_str", "Return the master's public key.", func(_ context.Context, m *master.Master, _ struct{}) (data.Value, error) {
 		return data.MapOf("local", data.MapOf("master.pub", link.PublicPEM(m.Identity.Public))), nil
 	})
 	add(r, "key.gen_accept", "Accept a new key for a minion that has yet to ask. Return an empty map if it has an accepted one.", genAccept)
+	add(r, "key.retire", "End the Salt keys of the converted minions that fit, and return those minions.", retire)
 	for suffix, which := range map[string]string{"": "that fit.", "_dict": "of a map such as key.list_all returns."} {
 		add(r, "key.accept"+suffix, "Accept the unaccepted keys "+which, accept)
 		add(r, "key.reject"+suffix, "Reject the unaccepted keys "+which, reject)
@@ -145,7 +148,7 @@ func finger(ctx context.Context, m *master.Master, a fingerArgs) (data.Value, er
 	found, err := a.find(ctx, m)
 	sections := keys.BySection(found, nil, link.Fingerprint)
 	if globs, isText := a.Match.(string); isText {
-		keys.AddOwn(sections, globs, m.Identity.PrivateFingerprint(), link.Fingerprint(m.Identity.Public))
+		keys.AddOwn(sections, globs, m.Identity.PrivateFingerprint(), m.Identity.Public, m.Identity.Voucher)
 	}
 	return sections, err
 }
@@ -171,6 +174,15 @@ func (a matchArg) move(ctx context.Context, m *master.Master, to wire.KeyState, 
 	}
 	slices.SortFunc(there, func(a, b *wire.Key) int { return strings.Compare(a.GetId(), b.GetId()) })
 	return keys.BySection(there, nil, nil), err
+}
+
+func retire(ctx context.Context, m *master.Master, a matchArg) (data.Value, error) {
+	found, err := a.find(ctx, m)
+	if err != nil {
+		return nil, err
+	}
+	changed, err := m.ChangeKeys(found, wire.KeyState_KEY_RETIRED, master.AskerOf(ctx).User)
+	return keys.BySection(changed, nil, nil), err
 }
 
 type acceptArgs struct {

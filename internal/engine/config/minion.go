@@ -20,7 +20,8 @@ const defaultFailbackInterval = time.Minute
 // Minion is the configuration of a minion, and of salt-call.
 type Minion struct {
 	Common
-	ID string `key:"id"`
+	IsSyndic bool   // LoadSyndic made it
+	ID       string `key:"id"`
 
 	Masters               []string      `key:"master" default:"salt"` // each as host:port
 	MasterFingers         []string      `key:"master_finger" default:"''"`

@@ -53,5 +53,6 @@ func LoadSyndic(master *Master) (*Minion, error) {
 	if len(master.SyndicFingers) > 0 || !slices.ContainsFunc(self.Masters, isAbove) {
 		self.MasterFingers = master.SyndicFingers
 	}
+	self.IsSyndic = true
 	return self, nil
 }

@@ -3,6 +3,7 @@ package link
 import (
 	"cmp"
 	"context"
+	"crypto"
 	"crypto/ed25519"
 	"crypto/tls"
 	"errors"
@@ -29,6 +30,9 @@ type Dialer struct {
 	Address  string // host and port; the name is resolved again on every attempt
 	Pin      Pin
 	Net      net.Dialer
+
+	// Previous, which may be nil, returns the key that Identity takes over from, or nil.
+	Previous func() (crypto.Signer, error)
 
 	// patience is the wait for a handshake, once known: the last session's limit on silence,
 	// doubled each time that it runs out. A link that swallowed one attempt is then tried again
@@ -66,7 +70,7 @@ func (d *Dialer) Dial(ctx context.Context) (*Conn, error) {
 		_, conn.MasterKey, err = claimOf(secured.ConnectionState())
 	}
 	if err == nil {
-		err = d.Pin(conn.MasterKey)
+		err = d.Pin(conn.MasterKey, voucherOf(secured.ConnectionState(), conn.MasterKey))
 	}
 	if err == nil {
 		conn.client, err = clientOn(secured,
@@ -84,6 +88,20 @@ func (d *Dialer) Dial(ctx context.Context) (*Conn, error) {
 	}
 	conn.LinkClient = wire.NewLinkClient(conn.client)
 	return conn, nil
+}
+
+// Succession returns proof for this master that the minion's key takes over from its previous one.
+// It is nil if there was none.
+func (c *Conn) Succession() (*wire.Endorsement, error) {
+	d := c.dialer
+	if d.Previous == nil {
+		return nil, nil //nolint:nilnil // No proof is a good answer.
+	}
+	previous, err := d.Previous()
+	if previous == nil {
+		return nil, err
+	}
+	return Succession(previous, d.Identity.Name, d.Identity.Public, c.MasterKey)
 }
 
 // SetSilenceLimit breaks the connection if nothing arrives for that long.

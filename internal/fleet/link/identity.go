@@ -24,23 +24,31 @@ import (
 
 // An Identity is a name and the private key that proves it.
 type Identity struct {
+	Name        string
 	Public      ed25519.PublicKey
+	Voucher     []byte // the key of Salt's that vouches for this one, or nil
 	private     ed25519.PrivateKey
 	certificate tls.Certificate
 }
 
 // NewIdentity returns the identity of name under key.
 func NewIdentity(name string, key ed25519.PrivateKey) (*Identity, error) {
+	return newIdentity(name, key)
+}
+
+func newIdentity(name string, key ed25519.PrivateKey, extensions ...pkix.Extension) (*Identity, error) {
 	template := &x509.Certificate{
 		Subject:  pkix.Name{CommonName: name},
 		NotAfter: time.Date(9999, 12, 31, 23, 59, 59, 0, time.UTC), // Never checked: the key is what counts.
+
+		ExtraExtensions: extensions,
 	}
 	public, _ := key.Public().(ed25519.PublicKey)
 	der, err := x509.CreateCertificate(rand.Reader, template, template, public, key)
 	if err != nil {
 		return nil, fmt.Errorf("making a certificate for %q: %w", name, err)
 	}
-	return &Identity{Public: public, private: key, certificate: tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key}}, nil
+	return &Identity{Name: name, Public: public, private: key, certificate: tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key}}, nil
 }
 
 // NewKey makes a key pair. The private key is as LoadIdentity reads it.

@@ -57,11 +57,11 @@ func TestADamagedKeyIsNotReplaced(t *testing.T) {
 func TestEachAddressHasItsOwnPinInsideTheFolder(t *testing.T) {
 	dir := t.TempDir()
 	first, second := []byte("first key"), []byte("second key")
-	check(t, PinFirstContact(dir, "salt:4506")(first))
-	check(t, PinFirstContact(dir, "../salt:4506")(second))
-	check(t, PinFirstContact(dir, "salt:4506")(first))
-	check(t, PinFingerprint(strings.ToUpper(Fingerprint(first)))(first))
-	if PinFirstContact(dir, "salt:4506")(second) == nil || PinFingerprint("")(first) == nil {
+	check(t, PinFirstContact(dir, "salt:4506", "")(first, nil))
+	check(t, PinFirstContact(dir, "../salt:4506", "")(second, nil))
+	check(t, PinFirstContact(dir, "salt:4506", "")(first, nil))
+	check(t, PinFingerprint(dir, strings.ToUpper(Fingerprint(first)))(first, nil))
+	if PinFirstContact(dir, "salt:4506", "")(second, nil) == nil || PinFingerprint(dir, "")(first, nil) == nil {
 		t.Error("another key passed")
 	}
 	if files, err := os.ReadDir(dir); err != nil || len(files) != 2 {

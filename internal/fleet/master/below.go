@@ -31,14 +31,14 @@ func (m *Master) mayBeSyndic(id string) bool {
 }
 
 func (m *Master) openTree() (err error) {
-	accepted := func(id string, key []byte) bool {
-		return m.mayBeSyndic(id) && (m.member.lacksKeys() || m.Keys.State(id, key) == wire.KeyState_KEY_ACCEPTED)
-	}
 	keyOf := func(id string) []byte {
 		if minion := m.Roster.Get(id); minion != nil {
 			return minion.Key
 		}
 		return nil
+	}
+	accepted := func(id string, owner []byte) bool {
+		return m.mayBeSyndic(id) && len(owner) > 0 && (m.member.lacksKeys() || bytes.Equal(keyOf(id), owner))
 	}
 	m.tree, err = tree.Open(tree.Self{Name: m.Name(), Key: m.Identity.Public, Accepted: accepted, KeyOf: keyOf}, m.store.Members, m.log)
 	return err
@@ -61,7 +61,7 @@ func (s *treeServer) Join(stream wire.Tree_JoinServer) error {
 	case !m.mayBeSyndic(p.ID):
 		err = errors.New("the master " + m.Name() + " does not have " + p.ID + " in allowed_syndics")
 	default:
-		err = m.tree.Serve(m.life, p, stream, m.Jobs, m.eventsFrom(p), m.Config.HeartbeatInterval)
+		err = m.tree.Serve(m.life, p, m.Keys.Owner(p.ID, p.Key), stream, m.Jobs, m.eventsFrom(p), m.Config.HeartbeatInterval)
 		if _, refused := errors.AsType[*tree.RefusalError](err); !refused {
 			return err
 		}

@@ -16,7 +16,7 @@ type syndicEvents struct {
 }
 
 func (m *Master) eventsFrom(p *link.Peer) syndicEvents {
-	return syndicEvents{m.Events.FromSyndic(p.ID, p.Key), m, p.ID}
+	return syndicEvents{m.Events.FromSyndic(p.ID, m.Keys.Owner(p.ID, p.Key)), m, p.ID}
 }
 
 func (s syndicEvents) Take(batch *wire.EventBatch) error {

@@ -9,6 +9,7 @@ import (
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/fleet/link"
 	"github.com/brine-fleet/brine/internal/fleet/master/events"
+	"github.com/brine-fleet/brine/internal/fleet/master/keys"
 	"github.com/brine-fleet/brine/internal/fleet/master/roster"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
 	"github.com/brine-fleet/brine/internal/lang/data"
@@ -129,8 +130,7 @@ func (m *Master) fireAuthAs(p *link.Peer, act string, accepted bool) {
 }
 
 func (m *Master) fireKeyChanged(id string, to wire.KeyState) {
-	act := map[wire.KeyState]string{wire.KeyState_KEY_ACCEPTED: "accept", wire.KeyState_KEY_REJECTED: "reject", wire.KeyState_KEY_ABSENT: "delete"}[to]
-	m.Events.Fire(events.Event{Tag: "salt/key", Data: data.MapOf("result", true, "act", act, "id", id)})
+	m.Events.Fire(events.Event{Tag: "salt/key", Data: data.MapOf("result", true, "act", keys.Verb(to), "id", id)})
 }
 
 func (m *Master) fireClone(p *link.Peer, connected string) {

@@ -10,6 +10,7 @@ import (
 	"github.com/brine-fleet/brine/internal/engine/config"
 	"github.com/brine-fleet/brine/internal/fleet/link"
 	"github.com/brine-fleet/brine/internal/fleet/master/audit"
+	"github.com/brine-fleet/brine/internal/fleet/master/keys"
 	"github.com/brine-fleet/brine/internal/fleet/store"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
 )
@@ -118,10 +119,13 @@ func (m *Master) auditKeys(changed []*wire.Key, to wire.KeyState, user string) {
 	if len(changed) == 0 {
 		return
 	}
-	words := map[wire.KeyState]string{wire.KeyState_KEY_ACCEPTED: "accepted", wire.KeyState_KEY_REJECTED: "rejected", wire.KeyState_KEY_ABSENT: "deleted"}
-	entry := &wire.AuditEntry{Kind: audit.Key, User: user, Detail: words[to]}
+	entry := &wire.AuditEntry{Kind: audit.Key, User: user, Detail: keys.Done(keys.Verb(to))}
 	for _, key := range changed {
-		entry.Minions, entry.Outcomes = append(entry.Minions, key.GetId()), append(entry.Outcomes, link.Fingerprint(key.GetPublic()))
+		public := key.GetPublic()
+		if to == wire.KeyState_KEY_RETIRED {
+			public = key.GetStock()
+		}
+		entry.Minions, entry.Outcomes = append(entry.Minions, key.GetId()), append(entry.Outcomes, link.Fingerprint(public))
 	}
 	m.Audit.Add(entry)
 }

@@ -63,7 +63,7 @@ func (m *Master) admit(p *link.Peer, method string) error {
 // minionAt returns the peer's place on the roster, or nil if its key has been removed.
 // Each handler asks, since a call can be admitted long before its body comes.
 func (m *Master) minionAt(p *link.Peer) *roster.Minion {
-	if minion := m.Roster.Get(p.ID); minion != nil && bytes.Equal(minion.Key, p.Key) {
+	if minion := m.Roster.Get(p.ID); minion != nil && bytes.Equal(minion.Key, m.Keys.Owner(p.ID, p.Key)) {
 		return minion
 	}
 	return nil
@@ -89,6 +89,9 @@ func (s *linkServer) Enrol(ctx context.Context, request *wire.EnrolRequest) (*wi
 	if m.catchUp(ctx) != nil {
 		return nil, errNotServing
 	}
+	if err := m.succeed(p, request.GetSuccession()); err != nil {
+		return nil, m.cannotTakeKey(p, err)
+	}
 	before := m.Keys.State(p.ID, p.Key)
 	if request.GetOffer() && before != wire.KeyState_KEY_ACCEPTED {
 		verdict, err := keys.Verdict(m.Config, p.ID, request.GetAutosignGrains())
@@ -97,8 +100,7 @@ func (s *linkServer) Enrol(ctx context.Context, request *wire.EnrolRequest) (*wi
 		}
 		after, err := m.Keys.Offer(p.ID, p.Key, verdict)
 		if err != nil {
-			m.log.Error("cannot take a key", "minion", p.ID, "error", err)
-			return nil, status.Error(codes.Unavailable, "the master cannot take the key now; see its log")
+			return nil, m.cannotTakeKey(p, err)
 		}
 		if after != before && after == wire.KeyState_KEY_DENIED {
 			m.log.Warn("conflict: a different key claims an id that is taken, and is denied", "minion", p.ID, "address", p.Address)
@@ -115,7 +117,7 @@ func (s *linkServer) Enrol(ctx context.Context, request *wire.EnrolRequest) (*wi
 	defer cancel()
 	m.Keys.Await(wait, p.ID, p.Key)
 	if request.GetSyndic() {
-		m.tree.Introduce(p)
+		m.tree.Introduce(p, m.Keys.Owner(p.ID, p.Key))
 	}
 	state := m.Keys.State(p.ID, p.Key)
 	m.fireAuth(p, state, state != before)
@@ -126,6 +128,11 @@ func (s *linkServer) Enrol(ctx context.Context, request *wire.EnrolRequest) (*wi
 	}, nil
 }
 
+func (m *Master) cannotTakeKey(p *link.Peer, cause error) error {
+	m.log.Error("cannot take a key", "minion", p.ID, "error", cause)
+	return status.Error(codes.Unavailable, "the master cannot take the key now; see its log")
+}
+
 func (m *Master) setGrains(p *link.Peer, packed []byte, env *wire.PillarEnv) error {
 	grains, err := m.Roster.Decode(p.ID, packed)
 	if err != nil {
@@ -134,5 +141,5 @@ func (m *Master) setGrains(p *link.Peer, packed []byte, env *wire.PillarEnv) err
 		}
 		return err
 	}
-	return m.Roster.SetGrains(p.ID, p.Key, grains.For(env))
+	return m.Roster.SetGrains(p.ID, m.Keys.Owner(p.ID, p.Key), grains.For(env))
 }

@@ -165,6 +165,10 @@ func Open(cfg *config.Master, parts Parts, log *slog.Logger) (_ *Master, err err
 	if err = m.openTree(); err != nil {
 		return nil, err
 	}
+	m.Keys.OnEnded(m.keyEnded)
+	if err = m.vouch(); err != nil {
+		return nil, err
+	}
 	if m.Files, err = files.NewServer(&cfg.Common, log); err != nil {
 		return nil, err
 	}

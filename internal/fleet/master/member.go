@@ -263,7 +263,7 @@ func (c *member) run() string {
 // purge removes the facts of ids that have just lost their accepted keys.
 func (c *member) purge(changed []*wire.Key, to wire.KeyState) {
 	for _, key := range changed {
-		if c != nil && key.GetState() == wire.KeyState_KEY_ACCEPTED && to != wire.KeyState_KEY_ACCEPTED {
+		if c != nil && key.GetState() == wire.KeyState_KEY_ACCEPTED && to != wire.KeyState_KEY_ACCEPTED && to != wire.KeyState_KEY_RETIRED {
 			c.master.Roster.Purge(key.GetId())
 		}
 	}

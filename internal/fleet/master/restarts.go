@@ -17,13 +17,13 @@ const (
 func (s *session) takeRestarting(notice *wire.Restarting) {
 	s.restartWait = time.Duration(min(max(0, notice.GetWithinMs()), maxRestartWait.Milliseconds())) * time.Millisecond
 	if s.restartWait == 0 {
-		s.master.Jobs.Connected(s.peer.ID, s.peer.Key)
+		s.master.Jobs.Connected(s.peer.ID, s.owner)
 	}
 }
 
 // disconnect lets go of a session that has ended. A minion that announced a restart keeps its jobs, and is expected.
 func (s *session) disconnect(masterStopping bool) {
-	m, id, key := s.master, s.peer.ID, s.peer.Key
+	m, id, key := s.master, s.peer.ID, s.owner
 	if s.restartWait == 0 || masterStopping {
 		m.Roster.Disconnect(id, key, masterStopping)
 		m.Jobs.Disconnected(id, key)

@@ -34,6 +34,7 @@ const (
 type session struct {
 	master *Master
 	peer   *link.Peer
+	owner  []byte // of the peer's key
 	opened time.Time
 	out    outbox
 	ended  chan struct{} // closed once the roster and the jobs have let go of it
@@ -81,17 +82,21 @@ func (s *linkServer) Session(stream wire.Link_SessionServer) error {
 		m.sessions.release(this)
 	}()
 
+	if m.minionAt(p) == nil { // Its key may have ended before the session could be found and closed.
+		return errNotAccepted
+	}
+
 	// The welcome is queued before any job can be, and leaves once the minion can be targeted.
 	this.out.send(&wire.FromMaster{Message: &wire.FromMaster_Welcome{Welcome: &wire.Welcome{ClockMs: this.opened.UnixMilli()}}})
 	this.pillarEnv = hello.GetPillarEnv()
 	arrival := roster.Arrival{Session: this, Run: this.run, Grains: grains.For(this.pillarEnv), Address: p.Address, Version: wire.Clip(hello.GetVersion(), wire.MaxName)}
-	m.pillars.after(p.ID, func() { err = m.Roster.Connect(p.ID, p.Key, arrival) })
+	m.pillars.after(p.ID, func() { err = m.Roster.Connect(p.ID, this.owner, arrival) })
 	if errors.Is(err, roster.ErrNotAccepted) {
 		return errNotAccepted
 	} else if err != nil {
 		m.log.Error("a minion's facts are only in memory", "minion", p.ID, "error", err)
 	}
-	m.Jobs.Connected(p.ID, p.Key)
+	m.Jobs.Connected(p.ID, this.owner)
 	this.out.open()
 	p.OnUnanswered(func() { this.out.send(&wire.FromMaster{}) })
 
@@ -102,7 +107,7 @@ func (s *linkServer) Session(stream wire.Link_SessionServer) error {
 }
 
 func newSession(m *Master, p *link.Peer, stream wire.Link_SessionServer, running []string) *session {
-	s := &session{master: m, peer: p, run: m.member.run(), opened: time.Now(), ended: make(chan struct{}), waiting: make(chan struct{}, maxWaiting)}
+	s := &session{master: m, peer: p, owner: m.Keys.Owner(p.ID, p.Key), run: m.member.run(), opened: time.Now(), ended: make(chan struct{}), waiting: make(chan struct{}, maxWaiting)}
 	s.out.stream, s.out.fail = stream, s.Close
 	// A return puts off the next heartbeat, so its acknowledgement must come well within one.
 	s.out.acknowledgeAfter = min(maxAcknowledgeAfter, m.Config.HeartbeatInterval/4)
@@ -120,7 +125,7 @@ func newSession(m *Master, p *link.Peer, stream wire.Link_SessionServer, running
 
 // receive handles the minion's messages in order, until the session ends.
 func (s *session) receive(stream wire.Link_SessionServer) error {
-	m, id, key := s.master, s.peer.ID, s.peer.Key
+	m, id, key := s.master, s.peer.ID, s.owner
 	for {
 		envelope, err := stream.Recv()
 		if err != nil {
@@ -182,7 +187,7 @@ func (s *session) takeGrains(update *wire.GrainsUpdate) {
 // takeStale decides again about a job, on the new grains and the pillar that follows from them.
 func (s *session) takeStale(jid string) {
 	m := s.master
-	decide := func() { m.Jobs.Stale(jid, s.peer.ID, s.peer.Key) }
+	decide := func() { m.Jobs.Stale(jid, s.peer.ID, s.owner) }
 	if m.Jobs.ReadsPillar(jid) {
 		s.afterRender(m.pillars.refresh(s.peer.ID), decide)
 	} else {
@@ -193,7 +198,7 @@ func (s *session) takeStale(jid string) {
 func (s *session) takeReturn(ret *wire.Return) {
 	jid := ret.GetJid()
 	ret = &wire.Return{Jid: jid, Result: ret.GetResult().Clipped(), Unfinished: wire.Clip(ret.GetUnfinished(), wire.MaxNotice)}
-	s.master.Jobs.Return(s.peer.ID, s.peer.Key, ret, func(err error) {
+	s.master.Jobs.Return(s.peer.ID, s.owner, ret, func(err error) {
 		if err != nil {
 			time.AfterFunc(resendAfter, func() { s.out.send(&wire.FromMaster{Message: &wire.FromMaster_Resend{Resend: jid}}) })
 			return

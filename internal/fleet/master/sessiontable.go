@@ -77,7 +77,7 @@ func (m *Master) refuseClone(p *link.Peer, connected string) error {
 	m.log.Warn("conflict: a second machine has the id and key of a connected minion, and is refused",
 		"minion", p.ID, "connected", connected, "refused", p.Address)
 	m.fireClone(p, connected)
-	m.Roster.NoteClone(p.ID, p.Key, p.Address)
+	m.Roster.NoteClone(p.ID, m.Keys.Owner(p.ID, p.Key), p.Address)
 	return status.Errorf(codes.AlreadyExists, "conflict: another machine, at %s, is connected with this id and key", connected)
 }
 

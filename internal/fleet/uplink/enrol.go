@@ -2,8 +2,11 @@ package uplink
 
 import (
 	"context"
+	"crypto"
 	"errors"
+	"fmt"
 	"net"
+	"path/filepath"
 	"time"
 
 	"google.golang.org/grpc/codes"
@@ -11,7 +14,9 @@ import (
 
 	"github.com/brine-fleet/brine/internal/engine/config"
 	"github.com/brine-fleet/brine/internal/fleet/link"
+	"github.com/brine-fleet/brine/internal/fleet/saltdata"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
+	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
 // ErrRejected reports that the master has rejected the key.
@@ -24,11 +29,23 @@ var (
 )
 
 // NewDialer returns a dialer that trusts the keys in master_finger, or else the first key that
-// answers at address, which it remembers in pinDir.
+// answers at address, which it remembers in pinDir. On a host that has run Salt, Salt's pin of the
+// master counts, and Salt's key proves the new one.
 func NewDialer(cfg *config.Minion, identity *link.Identity, address, pinDir string) *link.Dialer {
-	dialer := &link.Dialer{Identity: identity, Address: address, Pin: link.PinFirstContact(pinDir, address)}
+	saltPin := SaltFile(cfg, "minion_master.pub")
+	if cfg.IsSyndic {
+		saltPin = SaltFile(cfg, "syndic_master.pub")
+	}
+	dialer := &link.Dialer{Identity: identity, Address: address, Pin: link.PinFirstContact(pinDir, address, saltPin)}
+	dialer.Previous = func() (crypto.Signer, error) {
+		key, err := saltdata.ReadPrivateKey(SaltFile(cfg, "minion.pem"))
+		if key == nil {
+			return nil, err
+		}
+		return key, nil
+	}
 	if len(cfg.MasterFingers) > 0 {
-		dialer.Pin = link.PinFingerprint(cfg.MasterFingers...)
+		dialer.Pin = link.PinFingerprint(pinDir, cfg.MasterFingers...)
 	}
 	if ip := net.ParseIP(cfg.SourceAddress); ip != nil {
 		dialer.Net.LocalAddr = &net.TCPAddr{IP: ip}
@@ -36,9 +53,21 @@ func NewDialer(cfg *config.Minion, identity *link.Identity, address, pinDir stri
 	return dialer
 }
 
+// SaltFile returns the path of a file in the minion's pki_dir.
+func SaltFile(cfg *config.Minion, name string) string {
+	return filepath.Join(data.Str(cfg.Opts.Value("pki_dir")), name)
+}
+
 // Enrol asks how the key stands, and tells conn the master's heartbeat and cluster.
 func Enrol(ctx context.Context, conn *link.Conn, request *wire.EnrolRequest) (wire.KeyState, error) {
+	proof, unproved := conn.Succession()
+	if unproved == nil {
+		request.Succession = proof
+	}
 	reply, err := conn.Enrol(ctx, request)
+	if unproved != nil && reply.GetState() == wire.KeyState_KEY_DENIED {
+		return reply.GetState(), fmt.Errorf("%w, and Salt's key cannot prove this one: %w", errKeyDenied, unproved)
+	}
 	if err == nil {
 		conn.SetSilenceLimit(time.Duration(reply.GetSilenceLimitMs()) * time.Millisecond)
 		conn.Cluster = reply.GetCluster()

@@ -670,7 +670,8 @@ type Key struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	State         KeyState               `protobuf:"varint,2,opt,name=state,proto3,enum=brine.KeyState" json:"state,omitempty"`
-	Public        []byte                 `protobuf:"bytes,3,opt,name=public,proto3" json:"public,omitempty"` // Ed25519
+	Public        []byte                 `protobuf:"bytes,3,opt,name=public,proto3" json:"public,omitempty"` // Ed25519, or the PKIX DER of an RSA key
+	Stock         []byte                 `protobuf:"bytes,4,opt,name=stock,proto3" json:"stock,omitempty"`   // the RSA key that public has succeeded, until it is retired
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -726,11 +727,19 @@ func (x *Key) GetPublic() []byte {
 	return nil
 }
 
+func (x *Key) GetStock() []byte {
+	if x != nil {
+		return x.Stock
+	}
+	return nil
+}
+
 type KeyList struct {
 	state                    protoimpl.MessageState `protogen:"open.v1"`
 	Keys                     []*Key                 `protobuf:"bytes,1,rep,name=keys,proto3" json:"keys,omitempty"`
 	MasterPublic             []byte                 `protobuf:"bytes,2,opt,name=master_public,json=masterPublic,proto3" json:"master_public,omitempty"`
 	MasterPrivateFingerprint string                 `protobuf:"bytes,3,opt,name=master_private_fingerprint,json=masterPrivateFingerprint,proto3" json:"master_private_fingerprint,omitempty"`
+	MasterStock              []byte                 `protobuf:"bytes,4,opt,name=master_stock,json=masterStock,proto3" json:"master_stock,omitempty"` // Salt's master key, if the master has one
 	unknownFields            protoimpl.UnknownFields
 	sizeCache                protoimpl.SizeCache
 }
@@ -784,6 +793,13 @@ func (x *KeyList) GetMasterPrivateFingerprint() string {
 		return x.MasterPrivateFingerprint
 	}
 	return ""
+}
+
+func (x *KeyList) GetMasterStock() []byte {
+	if x != nil {
+		return x.MasterStock
+	}
+	return nil
 }
 
 // A KeyChange names whole keys, so one that was swapped after the operator saw it is left alone.
@@ -948,16 +964,18 @@ const file_control_proto_rawDesc = "" +
 	"\asave_as\x18\x02 \x01(\tR\x06saveAs\x12\x10\n" +
 	"\x03jid\x18\x03 \x01(\tR\x03jid\x12\x1f\n" +
 	"\x04next\x18\n" +
-	" \x01(\v2\v.brine.CallR\x04next\"T\n" +
+	" \x01(\v2\v.brine.CallR\x04next\"j\n" +
 	"\x03Key\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12%\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x0f.brine.KeyStateR\x05state\x12\x16\n" +
-	"\x06public\x18\x03 \x01(\fR\x06public\"\x8c\x01\n" +
+	"\x06public\x18\x03 \x01(\fR\x06public\x12\x14\n" +
+	"\x05stock\x18\x04 \x01(\fR\x05stock\"\xaf\x01\n" +
 	"\aKeyList\x12\x1e\n" +
 	"\x04keys\x18\x01 \x03(\v2\n" +
 	".brine.KeyR\x04keys\x12#\n" +
 	"\rmaster_public\x18\x02 \x01(\fR\fmasterPublic\x12<\n" +
-	"\x1amaster_private_fingerprint\x18\x03 \x01(\tR\x18masterPrivateFingerprint\"L\n" +
+	"\x1amaster_private_fingerprint\x18\x03 \x01(\tR\x18masterPrivateFingerprint\x12!\n" +
+	"\fmaster_stock\x18\x04 \x01(\fR\vmasterStock\"L\n" +
 	"\tKeyChange\x12\x1e\n" +
 	"\x04keys\x18\x01 \x03(\v2\n" +
 	".brine.KeyR\x04keys\x12\x1f\n" +

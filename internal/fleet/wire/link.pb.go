@@ -29,6 +29,7 @@ const (
 	KeyState_KEY_ACCEPTED KeyState = 2
 	KeyState_KEY_REJECTED KeyState = 3
 	KeyState_KEY_DENIED   KeyState = 4 // another key holds the id
+	KeyState_KEY_RETIRED  KeyState = 5 // only as a change, which ends a converted minion's RSA key
 )
 
 // Enum value maps for KeyState.
@@ -39,6 +40,7 @@ var (
 		2: "KEY_ACCEPTED",
 		3: "KEY_REJECTED",
 		4: "KEY_DENIED",
+		5: "KEY_RETIRED",
 	}
 	KeyState_value = map[string]int32{
 		"KEY_ABSENT":   0,
@@ -46,6 +48,7 @@ var (
 		"KEY_ACCEPTED": 2,
 		"KEY_REJECTED": 3,
 		"KEY_DENIED":   4,
+		"KEY_RETIRED":  5,
 	}
 )
 
@@ -206,6 +209,7 @@ type EnrolRequest struct {
 	WaitMs         int64                  `protobuf:"varint,2,opt,name=wait_ms,json=waitMs,proto3" json:"wait_ms,omitempty"` // hold the reply this long while the key is pending
 	AutosignGrains map[string]string      `protobuf:"bytes,3,rep,name=autosign_grains,json=autosignGrains,proto3" json:"autosign_grains,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	Syndic         bool                   `protobuf:"varint,4,opt,name=syndic,proto3" json:"syndic,omitempty"`
+	Succession     *Endorsement           `protobuf:"bytes,5,opt,name=succession,proto3" json:"succession,omitempty"` // by the key that this one is to take over from
 	unknownFields  protoimpl.UnknownFields
 	sizeCache      protoimpl.SizeCache
 }
@@ -268,6 +272,66 @@ func (x *EnrolRequest) GetSyndic() bool {
 	return false
 }
 
+func (x *EnrolRequest) GetSuccession() *Endorsement {
+	if x != nil {
+		return x.Succession
+	}
+	return nil
+}
+
+// An Endorsement is one key's signature for another.
+type Endorsement struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Key           []byte                 `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"` // the signer's
+	Signature     []byte                 `protobuf:"bytes,2,opt,name=signature,proto3" json:"signature,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Endorsement) Reset() {
+	*x = Endorsement{}
+	mi := &file_link_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Endorsement) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Endorsement) ProtoMessage() {}
+
+func (x *Endorsement) ProtoReflect() protoreflect.Message {
+	mi := &file_link_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Endorsement.ProtoReflect.Descriptor instead.
+func (*Endorsement) Descriptor() ([]byte, []int) {
+	return file_link_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Endorsement) GetKey() []byte {
+	if x != nil {
+		return x.Key
+	}
+	return nil
+}
+
+func (x *Endorsement) GetSignature() []byte {
+	if x != nil {
+		return x.Signature
+	}
+	return nil
+}
+
 type EnrolReply struct {
 	state          protoimpl.MessageState `protogen:"open.v1"`
 	State          KeyState               `protobuf:"varint,1,opt,name=state,proto3,enum=brine.KeyState" json:"state,omitempty"`
@@ -279,7 +343,7 @@ type EnrolReply struct {
 
 func (x *EnrolReply) Reset() {
 	*x = EnrolReply{}
-	mi := &file_link_proto_msgTypes[4]
+	mi := &file_link_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -291,7 +355,7 @@ func (x *EnrolReply) String() string {
 func (*EnrolReply) ProtoMessage() {}
 
 func (x *EnrolReply) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[4]
+	mi := &file_link_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -304,7 +368,7 @@ func (x *EnrolReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EnrolReply.ProtoReflect.Descriptor instead.
 func (*EnrolReply) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{4}
+	return file_link_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *EnrolReply) GetState() KeyState {
@@ -340,7 +404,7 @@ type FinishedCall struct {
 
 func (x *FinishedCall) Reset() {
 	*x = FinishedCall{}
-	mi := &file_link_proto_msgTypes[5]
+	mi := &file_link_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -352,7 +416,7 @@ func (x *FinishedCall) String() string {
 func (*FinishedCall) ProtoMessage() {}
 
 func (x *FinishedCall) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[5]
+	mi := &file_link_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -365,7 +429,7 @@ func (x *FinishedCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FinishedCall.ProtoReflect.Descriptor instead.
 func (*FinishedCall) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{5}
+	return file_link_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *FinishedCall) GetCall() *Call {
@@ -406,7 +470,7 @@ type SyncGrainsRequest struct {
 
 func (x *SyncGrainsRequest) Reset() {
 	*x = SyncGrainsRequest{}
-	mi := &file_link_proto_msgTypes[6]
+	mi := &file_link_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -418,7 +482,7 @@ func (x *SyncGrainsRequest) String() string {
 func (*SyncGrainsRequest) ProtoMessage() {}
 
 func (x *SyncGrainsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[6]
+	mi := &file_link_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -431,7 +495,7 @@ func (x *SyncGrainsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SyncGrainsRequest.ProtoReflect.Descriptor instead.
 func (*SyncGrainsRequest) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{6}
+	return file_link_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *SyncGrainsRequest) GetCollect() bool {
@@ -468,7 +532,7 @@ type FromMinion struct {
 
 func (x *FromMinion) Reset() {
 	*x = FromMinion{}
-	mi := &file_link_proto_msgTypes[7]
+	mi := &file_link_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -480,7 +544,7 @@ func (x *FromMinion) String() string {
 func (*FromMinion) ProtoMessage() {}
 
 func (x *FromMinion) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[7]
+	mi := &file_link_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -493,7 +557,7 @@ func (x *FromMinion) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FromMinion.ProtoReflect.Descriptor instead.
 func (*FromMinion) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{7}
+	return file_link_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *FromMinion) GetMessage() isFromMinion_Message {
@@ -655,7 +719,7 @@ type Hello struct {
 
 func (x *Hello) Reset() {
 	*x = Hello{}
-	mi := &file_link_proto_msgTypes[8]
+	mi := &file_link_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -667,7 +731,7 @@ func (x *Hello) String() string {
 func (*Hello) ProtoMessage() {}
 
 func (x *Hello) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[8]
+	mi := &file_link_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -680,7 +744,7 @@ func (x *Hello) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Hello.ProtoReflect.Descriptor instead.
 func (*Hello) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{8}
+	return file_link_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Hello) GetGrains() []byte {
@@ -729,7 +793,7 @@ type GrainsUpdate struct {
 
 func (x *GrainsUpdate) Reset() {
 	*x = GrainsUpdate{}
-	mi := &file_link_proto_msgTypes[9]
+	mi := &file_link_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -741,7 +805,7 @@ func (x *GrainsUpdate) String() string {
 func (*GrainsUpdate) ProtoMessage() {}
 
 func (x *GrainsUpdate) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[9]
+	mi := &file_link_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -754,7 +818,7 @@ func (x *GrainsUpdate) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GrainsUpdate.ProtoReflect.Descriptor instead.
 func (*GrainsUpdate) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{9}
+	return file_link_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *GrainsUpdate) GetSerial() uint64 {
@@ -782,7 +846,7 @@ type Return struct {
 
 func (x *Return) Reset() {
 	*x = Return{}
-	mi := &file_link_proto_msgTypes[10]
+	mi := &file_link_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -794,7 +858,7 @@ func (x *Return) String() string {
 func (*Return) ProtoMessage() {}
 
 func (x *Return) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[10]
+	mi := &file_link_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -807,7 +871,7 @@ func (x *Return) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Return.ProtoReflect.Descriptor instead.
 func (*Return) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{10}
+	return file_link_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Return) GetJid() string {
@@ -850,7 +914,7 @@ type FromMaster struct {
 
 func (x *FromMaster) Reset() {
 	*x = FromMaster{}
-	mi := &file_link_proto_msgTypes[11]
+	mi := &file_link_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -862,7 +926,7 @@ func (x *FromMaster) String() string {
 func (*FromMaster) ProtoMessage() {}
 
 func (x *FromMaster) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[11]
+	mi := &file_link_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -875,7 +939,7 @@ func (x *FromMaster) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FromMaster.ProtoReflect.Descriptor instead.
 func (*FromMaster) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{11}
+	return file_link_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *FromMaster) GetMessage() isFromMaster_Message {
@@ -1012,7 +1076,7 @@ type Welcome struct {
 
 func (x *Welcome) Reset() {
 	*x = Welcome{}
-	mi := &file_link_proto_msgTypes[12]
+	mi := &file_link_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1024,7 +1088,7 @@ func (x *Welcome) String() string {
 func (*Welcome) ProtoMessage() {}
 
 func (x *Welcome) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[12]
+	mi := &file_link_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1037,7 +1101,7 @@ func (x *Welcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Welcome.ProtoReflect.Descriptor instead.
 func (*Welcome) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{12}
+	return file_link_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Welcome) GetClockMs() int64 {
@@ -1065,7 +1129,7 @@ type Job struct {
 
 func (x *Job) Reset() {
 	*x = Job{}
-	mi := &file_link_proto_msgTypes[13]
+	mi := &file_link_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1077,7 +1141,7 @@ func (x *Job) String() string {
 func (*Job) ProtoMessage() {}
 
 func (x *Job) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[13]
+	mi := &file_link_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1090,7 +1154,7 @@ func (x *Job) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Job.ProtoReflect.Descriptor instead.
 func (*Job) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{13}
+	return file_link_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Job) GetJid() string {
@@ -1167,7 +1231,7 @@ type GrainsStored struct {
 
 func (x *GrainsStored) Reset() {
 	*x = GrainsStored{}
-	mi := &file_link_proto_msgTypes[14]
+	mi := &file_link_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1179,7 +1243,7 @@ func (x *GrainsStored) String() string {
 func (*GrainsStored) ProtoMessage() {}
 
 func (x *GrainsStored) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[14]
+	mi := &file_link_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1192,7 +1256,7 @@ func (x *GrainsStored) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GrainsStored.ProtoReflect.Descriptor instead.
 func (*GrainsStored) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{14}
+	return file_link_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *GrainsStored) GetSerial() uint64 {
@@ -1227,7 +1291,7 @@ type Pillar struct {
 
 func (x *Pillar) Reset() {
 	*x = Pillar{}
-	mi := &file_link_proto_msgTypes[15]
+	mi := &file_link_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1239,7 +1303,7 @@ func (x *Pillar) String() string {
 func (*Pillar) ProtoMessage() {}
 
 func (x *Pillar) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[15]
+	mi := &file_link_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1252,7 +1316,7 @@ func (x *Pillar) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Pillar.ProtoReflect.Descriptor instead.
 func (*Pillar) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{15}
+	return file_link_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Pillar) GetValue() []byte {
@@ -1280,7 +1344,7 @@ type Ping struct {
 
 func (x *Ping) Reset() {
 	*x = Ping{}
-	mi := &file_link_proto_msgTypes[16]
+	mi := &file_link_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1292,7 +1356,7 @@ func (x *Ping) String() string {
 func (*Ping) ProtoMessage() {}
 
 func (x *Ping) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[16]
+	mi := &file_link_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1305,7 +1369,7 @@ func (x *Ping) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ping.ProtoReflect.Descriptor instead.
 func (*Ping) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{16}
+	return file_link_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Ping) GetSerial() uint64 {
@@ -1340,7 +1404,7 @@ type PillarEnv struct {
 
 func (x *PillarEnv) Reset() {
 	*x = PillarEnv{}
-	mi := &file_link_proto_msgTypes[17]
+	mi := &file_link_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1352,7 +1416,7 @@ func (x *PillarEnv) String() string {
 func (*PillarEnv) ProtoMessage() {}
 
 func (x *PillarEnv) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[17]
+	mi := &file_link_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1365,7 +1429,7 @@ func (x *PillarEnv) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PillarEnv.ProtoReflect.Descriptor instead.
 func (*PillarEnv) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{17}
+	return file_link_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *PillarEnv) GetSaltenv() string {
@@ -1393,7 +1457,7 @@ type PillarRequest struct {
 
 func (x *PillarRequest) Reset() {
 	*x = PillarRequest{}
-	mi := &file_link_proto_msgTypes[18]
+	mi := &file_link_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1405,7 +1469,7 @@ func (x *PillarRequest) String() string {
 func (*PillarRequest) ProtoMessage() {}
 
 func (x *PillarRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[18]
+	mi := &file_link_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1418,7 +1482,7 @@ func (x *PillarRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PillarRequest.ProtoReflect.Descriptor instead.
 func (*PillarRequest) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{18}
+	return file_link_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *PillarRequest) GetGrains() []byte {
@@ -1452,7 +1516,7 @@ type MineQuery struct {
 
 func (x *MineQuery) Reset() {
 	*x = MineQuery{}
-	mi := &file_link_proto_msgTypes[19]
+	mi := &file_link_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1464,7 +1528,7 @@ func (x *MineQuery) String() string {
 func (*MineQuery) ProtoMessage() {}
 
 func (x *MineQuery) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[19]
+	mi := &file_link_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1477,7 +1541,7 @@ func (x *MineQuery) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MineQuery.ProtoReflect.Descriptor instead.
 func (*MineQuery) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{19}
+	return file_link_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *MineQuery) GetTarget() *Target {
@@ -1498,13 +1562,14 @@ type MineAnswer struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Columns       []*MineColumn          `protobuf:"bytes,1,rep,name=columns,proto3" json:"columns,omitempty"` // one for each name
 	Unknown       []string               `protobuf:"bytes,2,rep,name=unknown,proto3" json:"unknown,omitempty"`
+	Notice        string                 `protobuf:"bytes,3,opt,name=notice,proto3" json:"notice,omitempty"` // of values that come from Salt's cache
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *MineAnswer) Reset() {
 	*x = MineAnswer{}
-	mi := &file_link_proto_msgTypes[20]
+	mi := &file_link_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1516,7 +1581,7 @@ func (x *MineAnswer) String() string {
 func (*MineAnswer) ProtoMessage() {}
 
 func (x *MineAnswer) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[20]
+	mi := &file_link_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1529,7 +1594,7 @@ func (x *MineAnswer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MineAnswer.ProtoReflect.Descriptor instead.
 func (*MineAnswer) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{20}
+	return file_link_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *MineAnswer) GetColumns() []*MineColumn {
@@ -1546,6 +1611,13 @@ func (x *MineAnswer) GetUnknown() []string {
 	return nil
 }
 
+func (x *MineAnswer) GetNotice() string {
+	if x != nil {
+		return x.Notice
+	}
+	return ""
+}
+
 type MineColumn struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Ids           []string               `protobuf:"bytes,1,rep,name=ids,proto3" json:"ids,omitempty"`
@@ -1556,7 +1628,7 @@ type MineColumn struct {
 
 func (x *MineColumn) Reset() {
 	*x = MineColumn{}
-	mi := &file_link_proto_msgTypes[21]
+	mi := &file_link_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1568,7 +1640,7 @@ func (x *MineColumn) String() string {
 func (*MineColumn) ProtoMessage() {}
 
 func (x *MineColumn) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[21]
+	mi := &file_link_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1581,7 +1653,7 @@ func (x *MineColumn) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MineColumn.ProtoReflect.Descriptor instead.
 func (*MineColumn) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{21}
+	return file_link_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *MineColumn) GetIds() []string {
@@ -1602,14 +1674,15 @@ type MineEntry struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	Value         []byte                 `protobuf:"bytes,2,opt,name=value,proto3" json:"value,omitempty"`
-	Allow         *Target                `protobuf:"bytes,3,opt,name=allow,proto3" json:"allow,omitempty"` // who may read it; everyone if absent
+	Allow         *Target                `protobuf:"bytes,3,opt,name=allow,proto3" json:"allow,omitempty"`                              // who may read it; everyone if absent
+	ImportedMs    int64                  `protobuf:"varint,4,opt,name=imported_ms,json=importedMs,proto3" json:"imported_ms,omitempty"` // if it comes from Salt's cache, when Salt wrote it
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *MineEntry) Reset() {
 	*x = MineEntry{}
-	mi := &file_link_proto_msgTypes[22]
+	mi := &file_link_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1621,7 +1694,7 @@ func (x *MineEntry) String() string {
 func (*MineEntry) ProtoMessage() {}
 
 func (x *MineEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[22]
+	mi := &file_link_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1634,7 +1707,7 @@ func (x *MineEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MineEntry.ProtoReflect.Descriptor instead.
 func (*MineEntry) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{22}
+	return file_link_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *MineEntry) GetName() string {
@@ -1658,6 +1731,13 @@ func (x *MineEntry) GetAllow() *Target {
 	return nil
 }
 
+func (x *MineEntry) GetImportedMs() int64 {
+	if x != nil {
+		return x.ImportedMs
+	}
+	return 0
+}
+
 type MineChange struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Clear         bool                   `protobuf:"varint,1,opt,name=clear,proto3" json:"clear,omitempty"`
@@ -1669,7 +1749,7 @@ type MineChange struct {
 
 func (x *MineChange) Reset() {
 	*x = MineChange{}
-	mi := &file_link_proto_msgTypes[23]
+	mi := &file_link_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1681,7 +1761,7 @@ func (x *MineChange) String() string {
 func (*MineChange) ProtoMessage() {}
 
 func (x *MineChange) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[23]
+	mi := &file_link_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1694,7 +1774,7 @@ func (x *MineChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MineChange.ProtoReflect.Descriptor instead.
 func (*MineChange) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{23}
+	return file_link_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *MineChange) GetClear() bool {
@@ -1729,7 +1809,7 @@ type PeerCall struct {
 
 func (x *PeerCall) Reset() {
 	*x = PeerCall{}
-	mi := &file_link_proto_msgTypes[24]
+	mi := &file_link_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1741,7 +1821,7 @@ func (x *PeerCall) String() string {
 func (*PeerCall) ProtoMessage() {}
 
 func (x *PeerCall) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[24]
+	mi := &file_link_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1754,7 +1834,7 @@ func (x *PeerCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PeerCall.ProtoReflect.Descriptor instead.
 func (*PeerCall) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{24}
+	return file_link_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *PeerCall) GetTarget() *Target {
@@ -1789,7 +1869,7 @@ type PeerAnswer struct {
 
 func (x *PeerAnswer) Reset() {
 	*x = PeerAnswer{}
-	mi := &file_link_proto_msgTypes[25]
+	mi := &file_link_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1801,7 +1881,7 @@ func (x *PeerAnswer) String() string {
 func (*PeerAnswer) ProtoMessage() {}
 
 func (x *PeerAnswer) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[25]
+	mi := &file_link_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1814,7 +1894,7 @@ func (x *PeerAnswer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PeerAnswer.ProtoReflect.Descriptor instead.
 func (*PeerAnswer) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{25}
+	return file_link_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *PeerAnswer) GetJid() string {
@@ -1848,15 +1928,21 @@ const file_link_proto_rawDesc = "" +
 	"\x06Packed\x12\x14\n" +
 	"\x05value\x18\x01 \x01(\fR\x05value\"#\n" +
 	"\aNotices\x12\x18\n" +
-	"\anotices\x18\x01 \x03(\tR\anotices\"\xea\x01\n" +
+	"\anotices\x18\x01 \x03(\tR\anotices\"\x9e\x02\n" +
 	"\fEnrolRequest\x12\x14\n" +
 	"\x05offer\x18\x01 \x01(\bR\x05offer\x12\x17\n" +
 	"\await_ms\x18\x02 \x01(\x03R\x06waitMs\x12P\n" +
 	"\x0fautosign_grains\x18\x03 \x03(\v2'.brine.EnrolRequest.AutosignGrainsEntryR\x0eautosignGrains\x12\x16\n" +
-	"\x06syndic\x18\x04 \x01(\bR\x06syndic\x1aA\n" +
+	"\x06syndic\x18\x04 \x01(\bR\x06syndic\x122\n" +
+	"\n" +
+	"succession\x18\x05 \x01(\v2\x12.brine.EndorsementR\n" +
+	"succession\x1aA\n" +
 	"\x13AutosignGrainsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"w\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"=\n" +
+	"\vEndorsement\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\fR\x03key\x12\x1c\n" +
+	"\tsignature\x18\x02 \x01(\fR\tsignature\"w\n" +
 	"\n" +
 	"EnrolReply\x12%\n" +
 	"\x05state\x18\x01 \x01(\x0e2\x0f.brine.KeyStateR\x05state\x12(\n" +
@@ -1953,19 +2039,22 @@ const file_link_proto_rawDesc = "" +
 	"\boverride\x18\x03 \x01(\fR\boverride\"H\n" +
 	"\tMineQuery\x12%\n" +
 	"\x06target\x18\x01 \x01(\v2\r.brine.TargetR\x06target\x12\x14\n" +
-	"\x05names\x18\x02 \x03(\tR\x05names\"S\n" +
+	"\x05names\x18\x02 \x03(\tR\x05names\"k\n" +
 	"\n" +
 	"MineAnswer\x12+\n" +
 	"\acolumns\x18\x01 \x03(\v2\x11.brine.MineColumnR\acolumns\x12\x18\n" +
-	"\aunknown\x18\x02 \x03(\tR\aunknown\"6\n" +
+	"\aunknown\x18\x02 \x03(\tR\aunknown\x12\x16\n" +
+	"\x06notice\x18\x03 \x01(\tR\x06notice\"6\n" +
 	"\n" +
 	"MineColumn\x12\x10\n" +
 	"\x03ids\x18\x01 \x03(\tR\x03ids\x12\x16\n" +
-	"\x06values\x18\x02 \x03(\fR\x06values\"Z\n" +
+	"\x06values\x18\x02 \x03(\fR\x06values\"{\n" +
 	"\tMineEntry\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\fR\x05value\x12#\n" +
-	"\x05allow\x18\x03 \x01(\v2\r.brine.TargetR\x05allow\"^\n" +
+	"\x05allow\x18\x03 \x01(\v2\r.brine.TargetR\x05allow\x12\x1f\n" +
+	"\vimported_ms\x18\x04 \x01(\x03R\n" +
+	"importedMs\"^\n" +
 	"\n" +
 	"MineChange\x12\x14\n" +
 	"\x05clear\x18\x01 \x01(\bR\x05clear\x12\x16\n" +
@@ -1980,7 +2069,7 @@ const file_link_proto_rawDesc = "" +
 	"PeerAnswer\x12\x10\n" +
 	"\x03jid\x18\x01 \x01(\tR\x03jid\x12*\n" +
 	"\boutcomes\x18\x02 \x03(\v2\x0e.brine.OutcomeR\boutcomes\x12\x18\n" +
-	"\aunknown\x18\x03 \x03(\tR\aunknown*_\n" +
+	"\aunknown\x18\x03 \x03(\tR\aunknown*p\n" +
 	"\bKeyState\x12\x0e\n" +
 	"\n" +
 	"KEY_ABSENT\x10\x00\x12\x0f\n" +
@@ -1988,7 +2077,8 @@ const file_link_proto_rawDesc = "" +
 	"\fKEY_ACCEPTED\x10\x02\x12\x10\n" +
 	"\fKEY_REJECTED\x10\x03\x12\x0e\n" +
 	"\n" +
-	"KEY_DENIED\x10\x042\x9c\x04\n" +
+	"KEY_DENIED\x10\x04\x12\x0f\n" +
+	"\vKEY_RETIRED\x10\x052\x9c\x04\n" +
 	"\x04Link\x12/\n" +
 	"\x05Enrol\x12\x13.brine.EnrolRequest\x1a\x11.brine.EnrolReply\x123\n" +
 	"\aSession\x12\x11.brine.FromMinion\x1a\x11.brine.FromMaster(\x010\x01\x12)\n" +
@@ -2022,100 +2112,102 @@ func file_link_proto_rawDescGZIP() []byte {
 }
 
 var file_link_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_link_proto_msgTypes = make([]protoimpl.MessageInfo, 27)
+var file_link_proto_msgTypes = make([]protoimpl.MessageInfo, 28)
 var file_link_proto_goTypes = []any{
 	(KeyState)(0),             // 0: brine.KeyState
 	(*Empty)(nil),             // 1: brine.Empty
 	(*Packed)(nil),            // 2: brine.Packed
 	(*Notices)(nil),           // 3: brine.Notices
 	(*EnrolRequest)(nil),      // 4: brine.EnrolRequest
-	(*EnrolReply)(nil),        // 5: brine.EnrolReply
-	(*FinishedCall)(nil),      // 6: brine.FinishedCall
-	(*SyncGrainsRequest)(nil), // 7: brine.SyncGrainsRequest
-	(*FromMinion)(nil),        // 8: brine.FromMinion
-	(*Hello)(nil),             // 9: brine.Hello
-	(*GrainsUpdate)(nil),      // 10: brine.GrainsUpdate
-	(*Return)(nil),            // 11: brine.Return
-	(*FromMaster)(nil),        // 12: brine.FromMaster
-	(*Welcome)(nil),           // 13: brine.Welcome
-	(*Job)(nil),               // 14: brine.Job
-	(*GrainsStored)(nil),      // 15: brine.GrainsStored
-	(*Pillar)(nil),            // 16: brine.Pillar
-	(*Ping)(nil),              // 17: brine.Ping
-	(*PillarEnv)(nil),         // 18: brine.PillarEnv
-	(*PillarRequest)(nil),     // 19: brine.PillarRequest
-	(*MineQuery)(nil),         // 20: brine.MineQuery
-	(*MineAnswer)(nil),        // 21: brine.MineAnswer
-	(*MineColumn)(nil),        // 22: brine.MineColumn
-	(*MineEntry)(nil),         // 23: brine.MineEntry
-	(*MineChange)(nil),        // 24: brine.MineChange
-	(*PeerCall)(nil),          // 25: brine.PeerCall
-	(*PeerAnswer)(nil),        // 26: brine.PeerAnswer
-	nil,                       // 27: brine.EnrolRequest.AutosignGrainsEntry
-	(*Call)(nil),              // 28: brine.Call
-	(*Result)(nil),            // 29: brine.Result
-	(*Restarting)(nil),        // 30: brine.Restarting
-	(*Output)(nil),            // 31: brine.Output
-	(*Follow)(nil),            // 32: brine.Follow
-	(*Target)(nil),            // 33: brine.Target
-	(*Outcome)(nil),           // 34: brine.Outcome
+	(*Endorsement)(nil),       // 5: brine.Endorsement
+	(*EnrolReply)(nil),        // 6: brine.EnrolReply
+	(*FinishedCall)(nil),      // 7: brine.FinishedCall
+	(*SyncGrainsRequest)(nil), // 8: brine.SyncGrainsRequest
+	(*FromMinion)(nil),        // 9: brine.FromMinion
+	(*Hello)(nil),             // 10: brine.Hello
+	(*GrainsUpdate)(nil),      // 11: brine.GrainsUpdate
+	(*Return)(nil),            // 12: brine.Return
+	(*FromMaster)(nil),        // 13: brine.FromMaster
+	(*Welcome)(nil),           // 14: brine.Welcome
+	(*Job)(nil),               // 15: brine.Job
+	(*GrainsStored)(nil),      // 16: brine.GrainsStored
+	(*Pillar)(nil),            // 17: brine.Pillar
+	(*Ping)(nil),              // 18: brine.Ping
+	(*PillarEnv)(nil),         // 19: brine.PillarEnv
+	(*PillarRequest)(nil),     // 20: brine.PillarRequest
+	(*MineQuery)(nil),         // 21: brine.MineQuery
+	(*MineAnswer)(nil),        // 22: brine.MineAnswer
+	(*MineColumn)(nil),        // 23: brine.MineColumn
+	(*MineEntry)(nil),         // 24: brine.MineEntry
+	(*MineChange)(nil),        // 25: brine.MineChange
+	(*PeerCall)(nil),          // 26: brine.PeerCall
+	(*PeerAnswer)(nil),        // 27: brine.PeerAnswer
+	nil,                       // 28: brine.EnrolRequest.AutosignGrainsEntry
+	(*Call)(nil),              // 29: brine.Call
+	(*Result)(nil),            // 30: brine.Result
+	(*Restarting)(nil),        // 31: brine.Restarting
+	(*Output)(nil),            // 32: brine.Output
+	(*Follow)(nil),            // 33: brine.Follow
+	(*Target)(nil),            // 34: brine.Target
+	(*Outcome)(nil),           // 35: brine.Outcome
 }
 var file_link_proto_depIdxs = []int32{
-	27, // 0: brine.EnrolRequest.autosign_grains:type_name -> brine.EnrolRequest.AutosignGrainsEntry
-	0,  // 1: brine.EnrolReply.state:type_name -> brine.KeyState
-	28, // 2: brine.FinishedCall.call:type_name -> brine.Call
-	29, // 3: brine.FinishedCall.result:type_name -> brine.Result
-	9,  // 4: brine.FromMinion.hello:type_name -> brine.Hello
-	10, // 5: brine.FromMinion.grains:type_name -> brine.GrainsUpdate
-	11, // 6: brine.FromMinion.return:type_name -> brine.Return
-	30, // 7: brine.FromMinion.restarting:type_name -> brine.Restarting
-	31, // 8: brine.FromMinion.output:type_name -> brine.Output
-	18, // 9: brine.Hello.pillar_env:type_name -> brine.PillarEnv
-	29, // 10: brine.Return.result:type_name -> brine.Result
-	13, // 11: brine.FromMaster.welcome:type_name -> brine.Welcome
-	14, // 12: brine.FromMaster.job:type_name -> brine.Job
-	15, // 13: brine.FromMaster.grains_stored:type_name -> brine.GrainsStored
-	17, // 14: brine.FromMaster.ping:type_name -> brine.Ping
-	16, // 15: brine.FromMaster.pillar:type_name -> brine.Pillar
-	32, // 16: brine.FromMaster.follow:type_name -> brine.Follow
-	28, // 17: brine.Job.calls:type_name -> brine.Call
-	18, // 18: brine.PillarRequest.env:type_name -> brine.PillarEnv
-	33, // 19: brine.MineQuery.target:type_name -> brine.Target
-	22, // 20: brine.MineAnswer.columns:type_name -> brine.MineColumn
-	33, // 21: brine.MineEntry.allow:type_name -> brine.Target
-	23, // 22: brine.MineChange.set:type_name -> brine.MineEntry
-	33, // 23: brine.PeerCall.target:type_name -> brine.Target
-	28, // 24: brine.PeerCall.call:type_name -> brine.Call
-	34, // 25: brine.PeerAnswer.outcomes:type_name -> brine.Outcome
-	4,  // 26: brine.Link.Enrol:input_type -> brine.EnrolRequest
-	8,  // 27: brine.Link.Session:input_type -> brine.FromMinion
-	1,  // 28: brine.Link.Nodegroups:input_type -> brine.Empty
-	1,  // 29: brine.Link.StateOptions:input_type -> brine.Empty
-	19, // 30: brine.Link.RenderPillar:input_type -> brine.PillarRequest
-	20, // 31: brine.Link.MineGet:input_type -> brine.MineQuery
-	24, // 32: brine.Link.ChangeMine:input_type -> brine.MineChange
-	25, // 33: brine.Link.Publish:input_type -> brine.PeerCall
-	25, // 34: brine.Link.CallRunner:input_type -> brine.PeerCall
-	19, // 35: brine.Link.ReportGrains:input_type -> brine.PillarRequest
-	6,  // 36: brine.Link.RecordCall:input_type -> brine.FinishedCall
-	7,  // 37: brine.Daemon.SyncGrains:input_type -> brine.SyncGrainsRequest
-	5,  // 38: brine.Link.Enrol:output_type -> brine.EnrolReply
-	12, // 39: brine.Link.Session:output_type -> brine.FromMaster
-	2,  // 40: brine.Link.Nodegroups:output_type -> brine.Packed
-	2,  // 41: brine.Link.StateOptions:output_type -> brine.Packed
-	2,  // 42: brine.Link.RenderPillar:output_type -> brine.Packed
-	21, // 43: brine.Link.MineGet:output_type -> brine.MineAnswer
-	1,  // 44: brine.Link.ChangeMine:output_type -> brine.Empty
-	26, // 45: brine.Link.Publish:output_type -> brine.PeerAnswer
-	29, // 46: brine.Link.CallRunner:output_type -> brine.Result
-	3,  // 47: brine.Link.ReportGrains:output_type -> brine.Notices
-	1,  // 48: brine.Link.RecordCall:output_type -> brine.Empty
-	3,  // 49: brine.Daemon.SyncGrains:output_type -> brine.Notices
-	38, // [38:50] is the sub-list for method output_type
-	26, // [26:38] is the sub-list for method input_type
-	26, // [26:26] is the sub-list for extension type_name
-	26, // [26:26] is the sub-list for extension extendee
-	0,  // [0:26] is the sub-list for field type_name
+	28, // 0: brine.EnrolRequest.autosign_grains:type_name -> brine.EnrolRequest.AutosignGrainsEntry
+	5,  // 1: brine.EnrolRequest.succession:type_name -> brine.Endorsement
+	0,  // 2: brine.EnrolReply.state:type_name -> brine.KeyState
+	29, // 3: brine.FinishedCall.call:type_name -> brine.Call
+	30, // 4: brine.FinishedCall.result:type_name -> brine.Result
+	10, // 5: brine.FromMinion.hello:type_name -> brine.Hello
+	11, // 6: brine.FromMinion.grains:type_name -> brine.GrainsUpdate
+	12, // 7: brine.FromMinion.return:type_name -> brine.Return
+	31, // 8: brine.FromMinion.restarting:type_name -> brine.Restarting
+	32, // 9: brine.FromMinion.output:type_name -> brine.Output
+	19, // 10: brine.Hello.pillar_env:type_name -> brine.PillarEnv
+	30, // 11: brine.Return.result:type_name -> brine.Result
+	14, // 12: brine.FromMaster.welcome:type_name -> brine.Welcome
+	15, // 13: brine.FromMaster.job:type_name -> brine.Job
+	16, // 14: brine.FromMaster.grains_stored:type_name -> brine.GrainsStored
+	18, // 15: brine.FromMaster.ping:type_name -> brine.Ping
+	17, // 16: brine.FromMaster.pillar:type_name -> brine.Pillar
+	33, // 17: brine.FromMaster.follow:type_name -> brine.Follow
+	29, // 18: brine.Job.calls:type_name -> brine.Call
+	19, // 19: brine.PillarRequest.env:type_name -> brine.PillarEnv
+	34, // 20: brine.MineQuery.target:type_name -> brine.Target
+	23, // 21: brine.MineAnswer.columns:type_name -> brine.MineColumn
+	34, // 22: brine.MineEntry.allow:type_name -> brine.Target
+	24, // 23: brine.MineChange.set:type_name -> brine.MineEntry
+	34, // 24: brine.PeerCall.target:type_name -> brine.Target
+	29, // 25: brine.PeerCall.call:type_name -> brine.Call
+	35, // 26: brine.PeerAnswer.outcomes:type_name -> brine.Outcome
+	4,  // 27: brine.Link.Enrol:input_type -> brine.EnrolRequest
+	9,  // 28: brine.Link.Session:input_type -> brine.FromMinion
+	1,  // 29: brine.Link.Nodegroups:input_type -> brine.Empty
+	1,  // 30: brine.Link.StateOptions:input_type -> brine.Empty
+	20, // 31: brine.Link.RenderPillar:input_type -> brine.PillarRequest
+	21, // 32: brine.Link.MineGet:input_type -> brine.MineQuery
+	25, // 33: brine.Link.ChangeMine:input_type -> brine.MineChange
+	26, // 34: brine.Link.Publish:input_type -> brine.PeerCall
+	26, // 35: brine.Link.CallRunner:input_type -> brine.PeerCall
+	20, // 36: brine.Link.ReportGrains:input_type -> brine.PillarRequest
+	7,  // 37: brine.Link.RecordCall:input_type -> brine.FinishedCall
+	8,  // 38: brine.Daemon.SyncGrains:input_type -> brine.SyncGrainsRequest
+	6,  // 39: brine.Link.Enrol:output_type -> brine.EnrolReply
+	13, // 40: brine.Link.Session:output_type -> brine.FromMaster
+	2,  // 41: brine.Link.Nodegroups:output_type -> brine.Packed
+	2,  // 42: brine.Link.StateOptions:output_type -> brine.Packed
+	2,  // 43: brine.Link.RenderPillar:output_type -> brine.Packed
+	22, // 44: brine.Link.MineGet:output_type -> brine.MineAnswer
+	1,  // 45: brine.Link.ChangeMine:output_type -> brine.Empty
+	27, // 46: brine.Link.Publish:output_type -> brine.PeerAnswer
+	30, // 47: brine.Link.CallRunner:output_type -> brine.Result
+	3,  // 48: brine.Link.ReportGrains:output_type -> brine.Notices
+	1,  // 49: brine.Link.RecordCall:output_type -> brine.Empty
+	3,  // 50: brine.Daemon.SyncGrains:output_type -> brine.Notices
+	39, // [39:51] is the sub-list for method output_type
+	27, // [27:39] is the sub-list for method input_type
+	27, // [27:27] is the sub-list for extension type_name
+	27, // [27:27] is the sub-list for extension extendee
+	0,  // [0:27] is the sub-list for field type_name
 }
 
 func init() { file_link_proto_init() }
@@ -2125,7 +2217,7 @@ func file_link_proto_init() {
 	}
 	file_job_proto_init()
 	file_jobcontrol_proto_init()
-	file_link_proto_msgTypes[7].OneofWrappers = []any{
+	file_link_proto_msgTypes[8].OneofWrappers = []any{
 		(*FromMinion_Hello)(nil),
 		(*FromMinion_Grains)(nil),
 		(*FromMinion_Started)(nil),
@@ -2136,7 +2228,7 @@ func file_link_proto_init() {
 		(*FromMinion_Postponed)(nil),
 		(*FromMinion_Output)(nil),
 	}
-	file_link_proto_msgTypes[11].OneofWrappers = []any{
+	file_link_proto_msgTypes[12].OneofWrappers = []any{
 		(*FromMaster_Welcome)(nil),
 		(*FromMaster_Job)(nil),
 		(*FromMaster_GrainsStored)(nil),
@@ -2151,7 +2243,7 @@ func file_link_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_link_proto_rawDesc), len(file_link_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   27,
+			NumMessages:   28,
 			NumExtensions: 0,
 			NumServices:   2,
 		},

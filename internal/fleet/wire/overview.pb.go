@@ -222,6 +222,7 @@ type MinionDetail struct {
 	Summary       *MinionSummary         `protobuf:"bytes,1,opt,name=summary,proto3" json:"summary,omitempty"`
 	Grains        []byte                 `protobuf:"bytes,2,opt,name=grains,proto3" json:"grains,omitempty"` // a msgpack map; empty if they are not known
 	Key           []byte                 `protobuf:"bytes,3,opt,name=key,proto3" json:"key,omitempty"`
+	ImportedMs    int64                  `protobuf:"varint,4,opt,name=imported_ms,json=importedMs,proto3" json:"imported_ms,omitempty"` // if the grains come from Salt's cache, when Salt wrote them
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -277,6 +278,13 @@ func (x *MinionDetail) GetKey() []byte {
 	return nil
 }
 
+func (x *MinionDetail) GetImportedMs() int64 {
+	if x != nil {
+		return x.ImportedMs
+	}
+	return 0
+}
+
 var File_overview_proto protoreflect.FileDescriptor
 
 const file_overview_proto_rawDesc = "" +
@@ -297,11 +305,13 @@ const file_overview_proto_rawDesc = "" +
 	"\aseen_ms\x18\b \x01(\x03R\x06seenMs\"\x1c\n" +
 	"\n" +
 	"MinionName\x12\x0e\n" +
-	"\x02id\x18\x01 \x01(\tR\x02id\"h\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\"\x89\x01\n" +
 	"\fMinionDetail\x12.\n" +
 	"\asummary\x18\x01 \x01(\v2\x14.brine.MinionSummaryR\asummary\x12\x16\n" +
 	"\x06grains\x18\x02 \x01(\fR\x06grains\x12\x10\n" +
-	"\x03key\x18\x03 \x01(\fR\x03key2\x92\x01\n" +
+	"\x03key\x18\x03 \x01(\fR\x03key\x12\x1f\n" +
+	"\vimported_ms\x18\x04 \x01(\x03R\n" +
+	"importedMs2\x92\x01\n" +
 	"\bOverview\x12+\n" +
 	"\x05Fleet\x12\f.brine.Empty\x1a\x12.brine.FleetUpdate0\x01\x122\n" +
 	"\bDescribe\x12\x11.brine.MinionName\x1a\x13.brine.MinionDetail\x12%\n" +

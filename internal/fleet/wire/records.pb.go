@@ -28,6 +28,9 @@ type KeyRecord struct {
 	Public        []byte                 `protobuf:"bytes,2,opt,name=public,proto3" json:"public,omitempty"`
 	Denied        []byte                 `protobuf:"bytes,3,opt,name=denied,proto3" json:"denied,omitempty"`      // the latest other key that claimed the id
 	Protocol      int64                  `protobuf:"varint,4,opt,name=protocol,proto3" json:"protocol,omitempty"` // the highest version of Salt's protocol that the holder has spoken
+	Owner         []byte                 `protobuf:"bytes,5,opt,name=owner,proto3" json:"owner,omitempty"`        // the first key of the line that public continues; empty if that is public itself
+	Stock         []byte                 `protobuf:"bytes,6,opt,name=stock,proto3" json:"stock,omitempty"`        // Salt's RSA key, which public has succeeded, until it is retired
+	Removed       [][]byte               `protobuf:"bytes,7,rep,name=removed,proto3" json:"removed,omitempty"`    // digests of RSA keys that an operator has removed, so that no import brings them back
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -90,10 +93,32 @@ func (x *KeyRecord) GetProtocol() int64 {
 	return 0
 }
 
+func (x *KeyRecord) GetOwner() []byte {
+	if x != nil {
+		return x.Owner
+	}
+	return nil
+}
+
+func (x *KeyRecord) GetStock() []byte {
+	if x != nil {
+		return x.Stock
+	}
+	return nil
+}
+
+func (x *KeyRecord) GetRemoved() [][]byte {
+	if x != nil {
+		return x.Removed
+	}
+	return nil
+}
+
 type FactsRecord struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Owner         []byte                 `protobuf:"bytes,1,opt,name=owner,proto3" json:"owner,omitempty"` // the key that sent them
+	Owner         []byte                 `protobuf:"bytes,1,opt,name=owner,proto3" json:"owner,omitempty"` // of the key that sent them
 	Grains        []byte                 `protobuf:"bytes,2,opt,name=grains,proto3" json:"grains,omitempty"`
+	ImportedMs    int64                  `protobuf:"varint,3,opt,name=imported_ms,json=importedMs,proto3" json:"imported_ms,omitempty"` // if they come from Salt's cache, when Salt wrote them
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -140,6 +165,13 @@ func (x *FactsRecord) GetGrains() []byte {
 		return x.Grains
 	}
 	return nil
+}
+
+func (x *FactsRecord) GetImportedMs() int64 {
+	if x != nil {
+		return x.ImportedMs
+	}
+	return 0
 }
 
 type PillarRecord struct {
@@ -751,15 +783,20 @@ var File_records_proto protoreflect.FileDescriptor
 const file_records_proto_rawDesc = "" +
 	"\n" +
 	"\rrecords.proto\x12\x05brine\x1a\tjob.proto\x1a\n" +
-	"link.proto\"~\n" +
+	"link.proto\"\xc4\x01\n" +
 	"\tKeyRecord\x12%\n" +
 	"\x05state\x18\x01 \x01(\x0e2\x0f.brine.KeyStateR\x05state\x12\x16\n" +
 	"\x06public\x18\x02 \x01(\fR\x06public\x12\x16\n" +
 	"\x06denied\x18\x03 \x01(\fR\x06denied\x12\x1a\n" +
-	"\bprotocol\x18\x04 \x01(\x03R\bprotocol\";\n" +
+	"\bprotocol\x18\x04 \x01(\x03R\bprotocol\x12\x14\n" +
+	"\x05owner\x18\x05 \x01(\fR\x05owner\x12\x14\n" +
+	"\x05stock\x18\x06 \x01(\fR\x05stock\x12\x18\n" +
+	"\aremoved\x18\a \x03(\fR\aremoved\"\\\n" +
 	"\vFactsRecord\x12\x14\n" +
 	"\x05owner\x18\x01 \x01(\fR\x05owner\x12\x16\n" +
-	"\x06grains\x18\x02 \x01(\fR\x06grains\"<\n" +
+	"\x06grains\x18\x02 \x01(\fR\x06grains\x12\x1f\n" +
+	"\vimported_ms\x18\x03 \x01(\x03R\n" +
+	"importedMs\"<\n" +
 	"\fPillarRecord\x12\x14\n" +
 	"\x05owner\x18\x01 \x01(\fR\x05owner\x12\x16\n" +
 	"\x06sealed\x18\x02 \x01(\fR\x06sealed\"N\n" +

@@ -33,6 +33,7 @@ var keyActions = []struct{ name, letter, meaning string }{
 	{"accept", "a", "accept the unaccepted keys that fit"},
 	{"reject", "r", "reject the unaccepted keys that fit"},
 	{"delete", "d", "delete the keys that fit"},
+	{"retire", "", "end the Salt keys of the converted minions that fit"},
 	{"finger", "f", "print the fingerprints of the keys that fit"},
 	{"print", "p", "print the public keys that fit"},
 }
@@ -124,7 +125,7 @@ func (f *keyFlags) run(command *cobra.Command, args []string) error {
 		}
 		fits := masterkeys.Fitter(r.globs)
 		keys := slices.DeleteFunc(list.GetKeys(), func(key *wire.Key) bool {
-			return !slices.Contains(r.states, key.GetState()) || !fits(key.GetId())
+			return !slices.Contains(r.states, key.GetState()) || !fits(key.GetId()) || r.action == "retire" && len(key.GetStock()) == 0
 		})
 		switch r.action {
 		case "list":
@@ -143,7 +144,7 @@ func (c *console) showDetails(r keyRequest, keys []*wire.Key, list *wire.KeyList
 	sections := masterkeys.BySection(keys, nil, link.PublicPEM)
 	if r.action == "finger" {
 		sections = masterkeys.BySection(keys, nil, link.Fingerprint)
-		masterkeys.AddOwn(sections, r.globs, list.GetMasterPrivateFingerprint(), link.Fingerprint(list.GetMasterPublic()))
+		masterkeys.AddOwn(sections, r.globs, list.GetMasterPrivateFingerprint(), list.GetMasterPublic(), list.GetMasterStock())
 	}
 	if c.showKeys(sections); sections.Len() == 0 && !r.all {
 		return fmt.Errorf("no key fits %q", r.globs)
@@ -159,17 +160,21 @@ func (f *keyFlags) change(ctx context.Context, c *console, r keyRequest, keys []
 		}
 		return exitWith(exitFailure)
 	}
-	done, talk := strings.TrimSuffix(r.action, "e")+"ed", !f.quiet || !f.yes
+	done, talk := masterkeys.Done(r.action), !f.quiet || !f.yes
+	kind := "Key"
+	if r.action == "retire" {
+		kind = "Salt key"
+	}
 	if talk {
-		c.say("The following keys are going to be " + done + ":")
+		c.say("The following " + strings.Replace(kind, "Key", "key", 1) + "s are going to be " + done + ":")
 		c.showKeys(masterkeys.BySection(keys, nil, nil))
 	}
 	if !f.yes {
-		if proceed, err := c.confirm(r.action != "delete"); !proceed {
+		if proceed, err := c.confirm(r.action != "delete" && r.action != "retire"); !proceed {
 			return err
 		}
 	}
-	to := map[string]wire.KeyState{"accept": accepted, "reject": rejected, "delete": wire.KeyState_KEY_ABSENT}[r.action]
+	to := map[string]wire.KeyState{"accept": accepted, "reject": rejected, "delete": wire.KeyState_KEY_ABSENT, "retire": wire.KeyState_KEY_RETIRED}[r.action]
 	changed, err := c.ChangeKeys(ctx, &wire.KeyChange{Keys: keys, To: to})
 	if err != nil {
 		return err
@@ -177,7 +182,7 @@ func (f *keyFlags) change(ctx context.Context, c *console, r keyRequest, keys []
 	for _, section := range masterkeys.Sections {
 		for _, key := range changed.GetKeys() {
 			if talk && key.GetState() == section.State {
-				c.say("Key for minion " + output.Text(key.GetId()) + " " + done + ".")
+				c.say(kind + " for minion " + output.Text(key.GetId()) + " " + done + ".")
 			}
 		}
 	}
@@ -198,6 +203,9 @@ func (r keyRequest) noMatch() string {
 				}
 			}
 		}
+	}
+	if r.action == "retire" {
+		words = []string{"converted minions' Salt"}
 	}
 	kinds := words[len(words)-1]
 	if len(words) > 1 {

@@ -13,6 +13,7 @@ import (
 	"github.com/brine-fleet/brine/internal/fleet/master/access"
 	"github.com/brine-fleet/brine/internal/fleet/master/acl"
 	"github.com/brine-fleet/brine/internal/fleet/master/events"
+	"github.com/brine-fleet/brine/internal/fleet/master/keys"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
@@ -93,7 +94,7 @@ func (s *Service) authorizeKeys(ctx context.Context, change *wire.KeyChange) err
 	if u == nil {
 		return nil
 	}
-	verb := map[wire.KeyState]string{wire.KeyState_KEY_ACCEPTED: "accept", wire.KeyState_KEY_REJECTED: "reject", wire.KeyState_KEY_ABSENT: "delete"}[change.GetTo()]
+	verb := keys.Verb(change.GetTo())
 	allowed, ids := verb != "" && u.Names(acl.Wheel, "key."+verb), make([]string, len(change.GetKeys()))
 	for i, key := range change.GetKeys() {
 		ids[i] = wire.Clip(key.GetId(), wire.MaxName)

@@ -124,7 +124,7 @@ func (o *overview) Describe(ctx context.Context, name *wire.MinionName) (*wire.M
 		entry := &wire.AuditEntry{Calls: []*wire.Call{{Function: "grains.items"}}, Minions: []string{id}}
 		return nil, asStatus(o.master.Deny(master.AskerOf(ctx).Limited, entry, "read the grains of "+id, "that takes the right to run grains.items there"))
 	}
-	detail := &wire.MinionDetail{Summary: master.Summarize(minion), Key: minion.Key}
+	detail := &wire.MinionDetail{Summary: master.Summarize(minion), Key: o.master.Keys.Current(minion.ID, minion.Key)}
 	if minion.Grains != nil {
 		detail.Grains, err = data.Pack(minion.Grains)
 	}

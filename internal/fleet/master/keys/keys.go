@@ -26,7 +26,8 @@ var ErrTooManyPending = fmt.Errorf("the master already has %d unaccepted keys", 
 // A Registry holds every key that the master has seen. A change is visible only once it is stored.
 type Registry struct {
 	table    *store.Table
-	onAccept func(id string, key []byte)
+	onAccept func(id string, owner []byte)
+	onEnded  func(id string, key []byte) // may be nil
 
 	// Offers for different ids go on together, to share a commit. An operator's change excludes them all.
 	changing sync.RWMutex
@@ -40,9 +41,9 @@ type Registry struct {
 	waiters    map[string]chan struct{}   // for pending ids; closed when the record changes
 }
 
-// Open loads the keys. onAccept is told of each id's accepted key, now and whenever it changes;
-// the key is nil when the id no longer has one.
-func Open(table *store.Table, onAccept func(id string, key []byte)) (*Registry, error) {
+// Open loads the keys. onAccept is told of the owner of each id's accepted key, now and whenever it
+// changes; that is nil when the id no longer has one.
+func Open(table *store.Table, onAccept func(id string, owner []byte)) (*Registry, error) {
 	r := &Registry{
 		table: table, onAccept: onAccept, seed: maphash.MakeSeed(),
 		records: map[string]*wire.KeyRecord{}, revisions: map[string]uint64{}, waiters: map[string]chan struct{}{},
@@ -94,7 +95,7 @@ func (r *Registry) State(id string, key []byte) wire.KeyState { return stateOf(r
 
 func stateOf(record *wire.KeyRecord, key []byte) wire.KeyState {
 	switch {
-	case bytes.Equal(record.GetPublic(), key):
+	case holds(record, key):
 		return record.GetState()
 	case record.GetState() == wire.KeyState_KEY_REJECTED:
 		return wire.KeyState_KEY_REJECTED // A new key does not get round a rejection.
@@ -129,10 +130,10 @@ func (r *Registry) takeTurn(id string) (end func()) {
 func (r *Registry) offer(id string, key []byte, verdict wire.KeyState) (wire.KeyState, error) {
 	old, revision := r.version(id)
 	state := stateOf(old, key)
-	next := &wire.KeyRecord{State: verdict, Public: key, Denied: old.GetDenied()}
+	next := &wire.KeyRecord{State: verdict, Public: key, Denied: old.GetDenied(), Removed: old.GetRemoved()}
 	switch {
 	case old.GetState() == wire.KeyState_KEY_ABSENT:
-		if old == nil && verdict != wire.KeyState_KEY_ACCEPTED && r.isFull() {
+		if isEmpty(old) && verdict != wire.KeyState_KEY_ACCEPTED && r.isFull() {
 			return state, ErrTooManyPending
 		}
 		if state == wire.KeyState_KEY_DENIED {
@@ -142,6 +143,9 @@ func (r *Registry) offer(id string, key []byte, verdict wire.KeyState) (wire.Key
 		next = withDenied(old, key)
 	case state != wire.KeyState_KEY_PENDING || verdict == state:
 		return state, nil
+	default:
+		next = copyOf(old)
+		next.State = verdict
 	}
 	if _, err := r.save(map[string]update{id: {next, revision}}); err != nil {
 		return state, err
@@ -182,7 +186,7 @@ func (r *Registry) List() []*wire.Key {
 	var keys []*wire.Key
 	for id, record := range r.records {
 		if record.GetState() != wire.KeyState_KEY_ABSENT {
-			keys = append(keys, &wire.Key{Id: id, State: record.GetState(), Public: record.GetPublic()})
+			keys = append(keys, &wire.Key{Id: id, State: record.GetState(), Public: record.GetPublic(), Stock: record.GetStock()})
 		}
 		if len(record.GetDenied()) > 0 {
 			keys = append(keys, &wire.Key{Id: id, State: wire.KeyState_KEY_DENIED, Public: record.GetDenied()})
@@ -207,72 +211,6 @@ func (r *Registry) Count() map[wire.KeyState]int {
 	}
 	delete(counts, wire.KeyState_KEY_ABSENT)
 	return counts
-}
-
-// Change accepts, rejects or (with KEY_ABSENT) deletes keys, and returns those that it changed.
-// It passes over a key that is no longer as the caller saw it.
-func (r *Registry) Change(keys []*wire.Key, to wire.KeyState) ([]*wire.Key, error) {
-	if to != wire.KeyState_KEY_ACCEPTED && to != wire.KeyState_KEY_REJECTED && to != wire.KeyState_KEY_ABSENT {
-		return nil, errors.New("a key can only be accepted, rejected or deleted")
-	}
-	r.changing.Lock()
-	defer r.changing.Unlock()
-	if err := r.table.Sync(context.Background()); err != nil {
-		return nil, err
-	}
-	var changed []*wire.Key
-	for {
-		tried, updates := r.plan(keys, to)
-		beaten, err := r.save(updates)
-		keys = nil // Those that another member got to first are looked at again.
-		for _, key := range tried {
-			if beaten[key.GetId()] {
-				keys = append(keys, key)
-			} else {
-				changed = append(changed, key)
-			}
-		}
-		if !errors.Is(err, store.ErrConflict) {
-			return changed, err
-		}
-	}
-}
-
-// plan returns the keys that can go to a new state, and the records that take them there.
-func (r *Registry) plan(keys []*wire.Key, to wire.KeyState) (movable []*wire.Key, updates map[string]update) {
-	updates = map[string]update{}
-	for _, key := range keys {
-		old, updated := updates[key.GetId()]
-		if !updated {
-			old.record, old.revision = r.version(key.GetId())
-		}
-		if next := moved(old.record, key, to); next != nil {
-			updates[key.GetId()] = update{next, old.revision}
-			movable = append(movable, key)
-		}
-	}
-	return movable, updates
-}
-
-// moved returns the record after key has gone to a new state, or nil if it cannot go there.
-func moved(old *wire.KeyRecord, key *wire.Key, to wire.KeyState) *wire.KeyRecord {
-	isDenied := key.GetState() == wire.KeyState_KEY_DENIED && bytes.Equal(old.GetDenied(), key.GetPublic())
-	isHolder := key.GetState() == old.GetState() && bytes.Equal(old.GetPublic(), key.GetPublic())
-	switch {
-	case len(key.GetPublic()) == 0:
-		return nil
-	case isHolder && to == wire.KeyState_KEY_ABSENT:
-		return &wire.KeyRecord{Denied: old.GetDenied()}
-	case isHolder:
-		next := copyOf(old)
-		next.State = to
-		return next
-	case isDenied && to == wire.KeyState_KEY_ABSENT:
-		return withDenied(old, nil)
-	case isDenied && (to == wire.KeyState_KEY_ACCEPTED || old.GetState() == wire.KeyState_KEY_ABSENT):
-		return &wire.KeyRecord{State: to, Public: key.GetPublic()}
-	}
-	return nil // Rejecting a denied key would throw out the one that holds its id.
 }
 
 func isEmpty(record *wire.KeyRecord) bool {
@@ -301,30 +239,31 @@ func (r *Registry) save(updates map[string]update) (beaten map[string]bool, err 
 	return beaten, cmp.Or(err, r.table.Sync(context.Background()), conflict)
 }
 
-func acceptedKey(record *wire.KeyRecord) []byte {
+func acceptedOwner(record *wire.KeyRecord) []byte {
 	if record.GetState() == wire.KeyState_KEY_ACCEPTED {
-		return record.GetPublic()
+		return OwnerOf(record)
 	}
 	return nil
 }
 
 func (r *Registry) publish(id string, record *wire.KeyRecord, revision uint64) {
 	old := r.record(id)
-	if key := acceptedKey(record); !bytes.Equal(key, acceptedKey(old)) {
-		r.onAccept(id, key) // First, so that a minion that is told it is accepted is on the roster.
+	if owner := acceptedOwner(record); !bytes.Equal(owner, acceptedOwner(old)) {
+		r.onAccept(id, owner) // First, so that a minion that is told it is accepted is on the roster.
 	}
+	defer r.tellEnded(id, old, record) // Last, so that the key cannot connect again.
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if !isEmpty(old) && acceptedKey(old) == nil {
+	if !isEmpty(old) && acceptedOwner(old) == nil {
 		r.unaccepted--
 	}
-	if !isEmpty(record) && acceptedKey(record) == nil {
+	if !isEmpty(record) && acceptedOwner(record) == nil {
 		r.unaccepted++
 	}
 	if r.records[id] = record; revision > 0 {
 		r.revisions[id] = revision
 	}
-	if isEmpty(record) {
+	if isEmpty(record) && len(record.GetRemoved()) == 0 {
 		delete(r.records, id)
 	}
 	if waiter := r.waiters[id]; waiter != nil {

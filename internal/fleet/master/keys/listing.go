@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/brine-fleet/brine/internal/fleet/link"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
 	"github.com/brine-fleet/brine/internal/lang/data"
 	"github.com/brine-fleet/brine/internal/lang/glob"
@@ -72,14 +73,20 @@ func BySection(keys []*wire.Key, always []wire.KeyState, detail func(public []by
 	return sections
 }
 
+// StockMasterName is what listings call Salt's master key.
+const StockMasterName = "master_rsa.pub"
+
 // AddOwn adds to sections those of the master's own fingerprints whose names fit some globs.
-func AddOwn(sections *data.Map, globs, private, public string) {
+func AddOwn(sections *data.Map, globs, private string, public, stock []byte) {
 	fits, own := Fitter(globs), &data.Map{}
 	if fits("master.pem") {
 		own.Set("master.pem", private)
 	}
 	if fits("master.pub") {
-		own.Set("master.pub", public)
+		own.Set("master.pub", link.Fingerprint(public))
+	}
+	if len(stock) > 0 && fits(StockMasterName) {
+		own.Set(StockMasterName, link.Fingerprint(stock))
 	}
 	if own.Len() > 0 {
 		sections.Set("local", own)

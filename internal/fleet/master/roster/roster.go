@@ -47,7 +47,7 @@ type Relay interface {
 // A Minion is one accepted id at one moment. It never changes: the roster replaces it.
 type Minion struct {
 	target.Facts
-	Key        []byte
+	Key        []byte // the first of its line of keys, which stays when they change: see keys.OwnerOf
 	GrainsHash []byte
 	PillarHash []byte
 	PillarEnv  *wire.PillarEnv // as the minion's configuration asks

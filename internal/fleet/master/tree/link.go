@@ -1,6 +1,7 @@
 package tree
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"sync"
@@ -25,7 +26,8 @@ var errEnded = errors.New("the syndic's link has ended")
 // A Link is the live session of one syndic. It is a roster.Relay.
 type Link struct {
 	id, address string
-	key         []byte
+	key         []byte // the owner of proved
+	proved      []byte
 	close       func()
 
 	queue  chan *wire.FromAbove
@@ -46,9 +48,9 @@ type Jobs interface {
 }
 
 // Serve runs a syndic's session until it ends. life ends when the master stops.
-func (t *Tree) Serve(life context.Context, p *link.Peer, stream wire.Tree_JoinServer, jobs Jobs, events Events, heartbeat time.Duration) error {
+func (t *Tree) Serve(life context.Context, p *link.Peer, owner []byte, stream wire.Tree_JoinServer, jobs Jobs, events Events, heartbeat time.Duration) error {
 	l := &Link{
-		id: p.ID, key: p.Key, address: p.Address, close: p.Close, waiting: map[uint64]chan *wire.Answer{},
+		id: p.ID, key: owner, proved: p.Key, address: p.Address, close: p.Close, waiting: map[uint64]chan *wire.Answer{},
 		queue: make(chan *wire.FromAbove, maxQueued), ended: make(chan struct{}), gone: make(chan struct{}),
 		events: make(chan *wire.EventBatch, 1),
 	}
@@ -92,6 +94,15 @@ func (t *Tree) Serve(life context.Context, p *link.Peer, stream wire.Tree_JoinSe
 		case *wire.FromBelow_Answer:
 			l.answered(message.Answer)
 		}
+	}
+}
+
+// CloseLink ends a syndic's link, if it was opened with that key.
+func (t *Tree) CloseLink(id string, key []byte) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if s := t.syndics[id]; s != nil && s.link != nil && bytes.Equal(s.link.proved, key) {
+		s.link.close()
 	}
 }
 

@@ -131,11 +131,11 @@ func ownRecord(l *Link, masterKey []byte) *wire.MemberRecord {
 }
 
 // Introduce notes that an accepted key is a syndic's, even if its master never comes up.
-func (t *Tree) Introduce(p *link.Peer) {
+func (t *Tree) Introduce(p *link.Peer, owner []byte) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.syndics[p.ID] == nil && t.self.Accepted(p.ID, p.Key) {
-		s := &syndic{own: ownRecord(&Link{id: p.ID, key: p.Key, address: p.Address}, nil), members: map[string]*wire.MemberRecord{}}
+	if t.syndics[p.ID] == nil && t.self.Accepted(p.ID, owner) {
+		s := &syndic{own: ownRecord(&Link{id: p.ID, key: owner, address: p.Address}, nil), members: map[string]*wire.MemberRecord{}}
 		t.syndics[p.ID] = s
 		t.putOwn(s, false)
 		t.changed()
