@@ -34,8 +34,14 @@ func (r *request) takeReturn(ctx context.Context) (data.Value, error) {
 
 // storeWithGrains ends a job only when the next can be targeted by the grains that it left.
 func (s *session) storeWithGrains(j *job, ret *wire.Return) {
-	refreshes := slices.ContainsFunc(j.calls, func(c call) bool { return strings.HasPrefix(c.function, "saltutil.") })
-	if err := s.fetchGrains(refreshes); err != nil && s.ctx.Err() == nil {
+	var err error
+	if slices.ContainsFunc(j.calls, func(c call) bool { return !strings.HasPrefix(c.function, "cmd.") }) {
+		err = s.awaitDaemon()
+	}
+	if err == nil {
+		err = s.fetchGrains(slices.ContainsFunc(j.calls, func(c call) bool { return strings.HasPrefix(c.function, "saltutil.") }))
+	}
+	if err != nil && s.ctx.Err() == nil {
 		ret.Result.Notices = []string{wire.Text("the master may not have this minion's latest grains: " + err.Error())}
 	}
 	s.store(ret)
@@ -48,7 +54,8 @@ func (j *job) mayChangeGrains() bool {
 // leavesGrains names the common functions that cannot change grains. A command or a custom module can.
 func leavesGrains(function string) bool {
 	switch module, name, _ := strings.Cut(function, "."); module {
-	case "test", "status", "disk", "config", "match", "mine", "network", "pillar", "cp", "event":
+	case "test", "status", "disk", "config", "match", "mine", "network", "pillar", "cp", "event",
+		"file", "pkg", "service", "user", "group", "cron", "ps", "schedule", "beacons", "publish":
 		return true
 	case "grains":
 		return slices.Contains([]string{"get", "item", "items", "ls", "has_value", "equals", "fetch", "filter_by"}, name)

@@ -111,6 +111,9 @@ func (s *session) answerPing(ping *wire.Ping) {
 	var err error
 	if ping.GetWantGrains() {
 		if _, err = s.ask(call{"saltutil.refresh_grains", fn.Args{Keyword: data.MapOf("refresh_pillar", false)}}); err == nil {
+			err = s.awaitDaemon()
+		}
+		if err == nil {
 			err = s.fetchGrains(false)
 		}
 	}
@@ -129,6 +132,13 @@ func (s *session) ask(question call) (data.Value, error) {
 		return nil, err
 	}
 	return answer.Value("return"), nil
+}
+
+// awaitDaemon returns when the minion's daemon has reloaded its grains, if a job has asked it to. A job asks
+// on the minion's own event bus, which the next job can overtake; this function goes the same way, and waits.
+func (s *session) awaitDaemon() error {
+	_, err := s.ask(callOf("beacons.list"))
+	return err
 }
 
 // holds reports whether the master has these grains for the minion.
