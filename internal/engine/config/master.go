@@ -86,7 +86,7 @@ func LoadMaster(dir string) (*Master, error) {
 	}
 	l.opts.Set("id", inputs.ID)
 	l.opts.Set("nodegroups", m.Nodegroups)
-	for _, finish := range []func(*loader) error{m.Cache.finish, m.finishCluster, m.Stock.finish, m.Syndic.finish, m.finishReactor} {
+	for _, finish := range []func(*loader) error{m.Cache.finish, m.finishCluster, m.finishStock, m.Syndic.finish, m.finishReactor} {
 		if err := finish(l); err != nil {
 			return nil, err
 		}

@@ -25,8 +25,14 @@ type Stock struct {
 	PubkeySignatureName string `key:"master_pubkey_signature" default:"master_pubkey_signature"`
 }
 
-func (s *Stock) finish(l *loader) error {
-	s.PKIDir = data.Str(l.opts.Value("pki_dir"))
+// stockGrace is the default startup_grace with stock minions, whose ZeroMQ waits up to 22 s to connect again.
+const stockGrace = 25 * time.Second
+
+func (m *Master) finishStock(l *loader) error {
+	m.PKIDir = data.Str(l.opts.Value("pki_dir"))
+	if m.Where("startup_grace") == "" && m.ServesStock() {
+		m.StartupGrace = stockGrace
+	}
 	return nil
 }
 

@@ -71,7 +71,7 @@ func (m *Master) serveOtherProtocol(first byte, conn net.Conn) {
 // keyAccepted is told of each id's accepted key, which is nil when it no longer has one.
 func (m *Master) keyAccepted(id string, key []byte) {
 	m.Roster.SetKey(id, key)
-	if server := m.stock.server.Load(); server != nil && key == nil {
+	if server := m.stock.server.Load(); server != nil {
 		server.Forget(id)
 	}
 }

@@ -116,9 +116,9 @@ func (s *session) checkOn(jid string) {
 		if misses++; loadOf(found).Len() > 0 {
 			misses = 0
 		}
-		why := "its process on the minion ended without a return"
+		why := "Its process on the minion ended without a return."
 		if err != nil {
-			why = "the minion is connected, but " + err.Error()
+			why = "The minion is connected, but " + err.Error() + "."
 		}
 		if s.ctx.Err() == nil && (err != nil || misses == maxMisses) && s.unwatch(jid) != nil {
 			s.giveUp(jid, why)

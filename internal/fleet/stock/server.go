@@ -106,7 +106,7 @@ func (s *Server) ServeSubscribers() {
 	}
 }
 
-// Forget is told when an id loses its key. The key that seals publishes changes, since that minion knows it.
+// Forget is told when an id gets another key, or none. The key that seals publishes changes, since that minion knows it.
 func (s *Server) Forget(id string) {
 	if s.accounts.remove(id) {
 		s.publishKey.expire()
