@@ -219,6 +219,9 @@ func IsMisuse(err error) bool {
 	return unknown || misfit
 }
 
+// SaltError words an error exactly as Salt does, capitals and all, since people and scripts search for it.
+func SaltError(format string, args ...any) error { return fmt.Errorf(format, args...) }
+
 // An ArgumentError reports arguments that do not fit a function's signature.
 type ArgumentError struct {
 	Function *Function

@@ -19,7 +19,7 @@ func (r request) command(ctx context.Context, env fn.Env) (process.Command, erro
 	grain, _ := env.Grains().Value("shell").(string)
 	r.Shell = cmp.Or(r.Shell, grain, "/bin/sh")
 	if !process.IsExecutable(r.Shell) {
-		return c, saltError("The shell %s is not available", r.Shell)
+		return c, fn.SaltError("The shell %s is not available", r.Shell)
 	}
 	err := checkPermitted(ctx, env, r.Cmd)
 	if err != nil {
@@ -82,9 +82,9 @@ func findAccount(user, group string) (*process.Account, error) {
 	account, err := process.LookupAccount(user, group)
 	switch {
 	case errors.Is(err, process.ErrUnknownUser):
-		return nil, saltError("User '%s' is not available", user)
+		return nil, fn.SaltError("User '%s' is not available", user)
 	case errors.Is(err, process.ErrUnknownGroup):
-		return nil, saltError("Group '%s' is not available", group)
+		return nil, fn.SaltError("Group '%s' is not available", group)
 	}
 	return account, err
 }
@@ -92,7 +92,7 @@ func findAccount(user, group string) (*process.Account, error) {
 func (r request) directory(account *process.Account) (string, error) {
 	if r.Cwd != "" {
 		if !isUsableDirectory(r.Cwd) {
-			return "", saltError("Specified cwd '%s' either not absolute or does not exist", r.Cwd)
+			return "", fn.SaltError("Specified cwd '%s' either not absolute or does not exist", r.Cwd)
 		}
 		return r.Cwd, nil
 	}

@@ -24,7 +24,7 @@ func checkPermitted(ctx context.Context, env fn.Env, cmd data.Value) error {
 	line := commandLine(cmd)
 	matches := func(pattern string) bool { return glob.Match(pattern, line) }
 	if slices.ContainsFunc(blacklist, matches) || (len(whitelist) > 0 && !slices.ContainsFunc(whitelist, matches)) {
-		return saltError(`The shell command "%s" is not permitted`, text(cmd))
+		return fn.SaltError(`The shell command "%s" is not permitted`, text(cmd))
 	}
 	return nil
 }

@@ -136,11 +136,11 @@ func (o options) umask() (*fs.FileMode, error) {
 		return new(fs.FileMode(0)), nil
 	}
 	if digits == "" {
-		return nil, saltError("Zero umask is not allowed.")
+		return nil, fn.SaltError("Zero umask is not allowed.")
 	}
 	mask, err := strconv.ParseUint(strings.TrimPrefix(digits, "o"), 8, 12)
 	if err != nil {
-		return nil, saltError("Invalid umask: '%s'", *o.Umask)
+		return nil, fn.SaltError("Invalid umask: '%s'", *o.Umask)
 	}
 	return new(fs.FileMode(mask)), nil
 }
@@ -197,6 +197,3 @@ func texts(items []data.Value) []string {
 	}
 	return result
 }
-
-// saltError words an error exactly as Salt does, capitals and all, since scripts match on it.
-func saltError(format string, args ...any) error { return fmt.Errorf(format, args...) }

@@ -26,7 +26,7 @@ func (r *request) applyTemplate(ctx context.Context, env fn.Env) error {
 	for i, part := range parts {
 		template.Text = []byte(part)
 		if parts[i], err = render.Text(ctx, r.Template, template); err != nil {
-			return saltError("Failed to execute cmd with error: %w", err)
+			return fn.SaltError("Failed to execute cmd with error: %w", err)
 		}
 	}
 	r.Cmd, r.Cwd = parts[0], parts[len(words)]

@@ -102,7 +102,7 @@ func chattr(_ context.Context, _ fn.Env, a chattrArgs) (data.Value, error) {
 		"remove": func(old Attrs) Attrs { return old &^ attrs },
 	}[a.Operator]
 	if edit == nil {
-		return nil, saltError("Need an operator: 'add' or 'remove' to modify attributes.")
+		return nil, fn.SaltError("Need an operator: 'add' or 'remove' to modify attributes.")
 	}
 	for i := 0; err == nil && i < len(a.Paths); i++ {
 		err = At(a.Paths[i], true, func(p files.Place) error {

@@ -67,7 +67,7 @@ func setMode(_ context.Context, _ fn.Env, a setModeArgs) (data.Value, error) {
 		return nil, err
 	}
 	if err = At(a.expanded(), true, Perms{Mode: mode}.Apply); files.Missing(err) {
-		return nil, saltError("%s: File not found", a.expanded())
+		return nil, fn.SaltError("%s: File not found", a.expanded())
 	}
 	return mode.String(), err
 }

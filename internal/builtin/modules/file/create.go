@@ -74,7 +74,7 @@ func remove(_ context.Context, _ fn.Env, a removeArgs) (data.Value, error) {
 		err = Remove(path)
 	}
 	if err != nil {
-		return nil, saltError("Could not remove '%s': %w", path, err)
+		return nil, fn.SaltError("Could not remove '%s': %w", path, err)
 	}
 	return st.Exists(), nil
 }
@@ -91,7 +91,7 @@ func rmdir(ctx context.Context, _ fn.Env, a rmdirArgs) (data.Value, error) {
 	if err != nil {
 		return nil, err
 	} else if !isDirectory(path) {
-		return nil, saltError("A valid directory was not specified.")
+		return nil, fn.SaltError("A valid directory was not specified.")
 	}
 	var dirs []string
 	consider := func(p files.Place, st *files.Stat) (bool, error) {
@@ -215,7 +215,7 @@ func hardlink(_ context.Context, _ fn.Env, a linkArgs) (data.Value, error) {
 		err = Hardlink(target, a.Path)
 	}
 	if err != nil {
-		return nil, saltError("Could not create '%s': %w", a.Path, err)
+		return nil, fn.SaltError("Could not create '%s': %w", a.Path, err)
 	}
 	return true, nil
 }
@@ -242,8 +242,8 @@ func symlink(_ context.Context, _ fn.Env, a symlinkArgs) (data.Value, error) {
 		case a.Force || a.Atomic || !old.Exists():
 			return p.Symlink(a.Target)
 		case old.IsLink():
-			return saltError("Found existing symlink: %s", path)
+			return fn.SaltError("Found existing symlink: %s", path)
 		}
-		return saltError("Existing path is not a symlink: %s", path)
+		return fn.SaltError("Existing path is not a symlink: %s", path)
 	})
 }

@@ -15,10 +15,10 @@ import (
 func readdir(_ context.Context, _ fn.Env, a pathArg) (data.Value, error) {
 	dir := a.expanded()
 	if !path.IsAbs(dir) {
-		return nil, saltError("Dir path must be absolute.")
+		return nil, fn.SaltError("Dir path must be absolute.")
 	}
 	if !isDirectory(dir) {
-		return nil, saltError("A valid directory was not specified.")
+		return nil, fn.SaltError("A valid directory was not specified.")
 	}
 	entries, err := os.ReadDir(dir)
 	names := data.ListOf(".", "..")

@@ -2,8 +2,6 @@
 package file
 
 import (
-	"fmt"
-
 	"github.com/brine-fleet/brine/internal/engine/fn"
 )
 
@@ -86,6 +84,3 @@ func registerChanges(r *fn.Registry) {
 type pathArg struct {
 	Path string `arg:"path,required" doc:"a path on the minion"`
 }
-
-// saltError words an error exactly as Salt does, capitals and all, since scripts match on it.
-func saltError(format string, args ...any) error { return fmt.Errorf(format, args...) }

@@ -29,11 +29,11 @@ type readlinkArgs struct {
 func readlink(_ context.Context, _ fn.Env, a readlinkArgs) (data.Value, error) {
 	link := ExpandVariables(a.expanded())
 	if !path.IsAbs(link) {
-		return nil, saltError("Path to link must be absolute: %s", link)
+		return nil, fn.SaltError("Path to link must be absolute: %s", link)
 	}
 	target, err := os.Readlink(link)
 	if err != nil {
-		return nil, saltError("A valid link was not specified: %s", link)
+		return nil, fn.SaltError("A valid link was not specified: %s", link)
 	}
 	if a.Canonicalize {
 		return Resolve(link), nil

@@ -35,14 +35,14 @@ type accessArgs struct {
 func access(_ context.Context, _ fn.Env, a accessArgs) (data.Value, error) {
 	p := a.expanded()
 	if !path.IsAbs(p) {
-		return nil, saltError("Path to link must be absolute.")
+		return nil, fn.SaltError("Path to link must be absolute.")
 	}
 	for letter, mode := range map[string]uint32{"f": unix.F_OK, "r": unix.R_OK, "w": unix.W_OK, "x": unix.X_OK} {
 		if a.Mode == letter || a.Mode == fmt.Sprint(mode) {
 			return unix.Access(p, mode) == nil, nil
 		}
 	}
-	return nil, saltError("Invalid mode specified.")
+	return nil, fn.SaltError("Invalid mode specified.")
 }
 
 // metadata is what the system knows of a file.
@@ -114,7 +114,7 @@ func (a statsArgs) describe(ctx context.Context) (*data.Map, error) {
 	p := a.expanded()
 	m, err := metadataOf(p, a.FollowSymlinks)
 	if err != nil {
-		return nil, saltError("Path not found: %s", p)
+		return nil, fn.SaltError("Path not found: %s", p)
 	}
 	accounts, err := account.Load("")
 	if err != nil {

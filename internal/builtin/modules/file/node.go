@@ -32,7 +32,7 @@ func (n Node) Kind() (format uint32, words string, err error) {
 	case "p":
 		return unix.S_IFIFO, "Fifo pipe", nil
 	}
-	return 0, "", saltError("Node type unavailable: '%s'. Available node types are character ('c'), block ('b'), and pipe ('p')", n.Type)
+	return 0, "", fn.SaltError("Node type unavailable: '%s'. Available node types are character ('c'), block ('b'), and pipe ('p')", n.Type)
 }
 
 // Make makes the node and the folders above it, and returns the changes.

@@ -89,7 +89,7 @@ func ExpandHome(name string) string {
 func (a pathArg) absolute() (string, error) {
 	p := a.expanded()
 	if !path.IsAbs(p) {
-		return "", saltError("File path must be absolute: %s", p)
+		return "", fn.SaltError("File path must be absolute: %s", p)
 	}
 	return p, nil
 }

@@ -131,14 +131,14 @@ func search(ctx context.Context, _ fn.Env, a searchArgs) (data.Value, error) {
 		if a.IgnoreIfMissing {
 			return false, nil
 		}
-		return nil, saltError("File not found: %s", path)
+		return nil, fn.SaltError("File not found: %s", path)
 	}
 	content, err := readWhole(ctx, path)
 	if err != nil {
 		return nil, err
 	}
 	if !LooksLikeText(content) {
-		return nil, saltError("Cannot perform string replacements on a binary file: %s", path)
+		return nil, fn.SaltError("Cannot perform string replacements on a binary file: %s", path)
 	}
 	return matchesIn(re, content)
 }
@@ -168,7 +168,7 @@ func RegexFlags(v data.Value) (regex.Flags, error) {
 		case "U", "UNICODE":
 			flags |= regex.Unicode
 		default:
-			return 0, saltError("Invalid re flag given: %s", data.Str(name))
+			return 0, fn.SaltError("Invalid re flag given: %s", data.Str(name))
 		}
 	}
 	return flags, nil

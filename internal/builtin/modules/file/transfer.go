@@ -163,9 +163,9 @@ func copyPath(_ context.Context, _ fn.Env, a copyArgs) (data.Value, error) {
 	case err != nil || destErr != nil:
 		return nil, errors.Join(err, destErr)
 	case !st.Exists():
-		return nil, saltError("No such file or directory '%s'", source)
+		return nil, fn.SaltError("No such file or directory '%s'", source)
 	case (st.IsDir() || old.IsDir()) && !a.Recurse:
-		return nil, saltError("Cannot copy overwriting a directory without recurse flag set to true!")
+		return nil, fn.SaltError("Cannot copy overwriting a directory without recurse flag set to true!")
 	case old.Exists() && st.IsDir() != old.IsDir():
 		err = errors.New("one is a folder, and the other is not")
 	case old.IsDir() && !a.RemoveExisting:
@@ -184,7 +184,7 @@ func copyPath(_ context.Context, _ fn.Env, a copyArgs) (data.Value, error) {
 		}
 	}
 	if err != nil {
-		return nil, saltError("Could not copy '%s' to '%s': %w", source, dest, err)
+		return nil, fn.SaltError("Could not copy '%s' to '%s': %w", source, dest, err)
 	}
 	return true, nil
 }
@@ -195,7 +195,7 @@ func rename(_ context.Context, _ fn.Env, a pairArgs) (data.Value, error) {
 		return nil, err
 	}
 	if err := between(source, dest, files.Place.Rename); err != nil {
-		return nil, saltError("Could not rename '%s' to '%s': %w", source, dest, err)
+		return nil, fn.SaltError("Could not rename '%s' to '%s': %w", source, dest, err)
 	}
 	return true, nil
 }
@@ -213,7 +213,7 @@ func move(ctx context.Context, env fn.Env, a moveArgs) (data.Value, error) {
 	if err != nil {
 		return nil, err
 	} else if !filepath.IsAbs(dest) {
-		return nil, saltError("Destination path must be absolute.")
+		return nil, fn.SaltError("Destination path must be absolute.")
 	}
 	target := dest
 	if isDirectory(dest) {
@@ -225,7 +225,7 @@ func move(ctx context.Context, env fn.Env, a moveArgs) (data.Value, error) {
 		err = Move(source, target, true)
 	}
 	if err != nil {
-		return nil, saltError("Unable to move '%s' to '%s': %w", source, dest, err)
+		return nil, fn.SaltError("Unable to move '%s' to '%s': %w", source, dest, err)
 	}
 	return data.MapOf("result", true, "comment", fmt.Sprintf("'%s' moved to '%s'", source, dest)), nil
 }

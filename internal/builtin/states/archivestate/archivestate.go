@@ -3,7 +3,6 @@ package archivestate
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -47,24 +46,21 @@ type extractedArgs struct {
 	Keep         bool       `arg:"keep" default:"true" doc:"an old name for keep_source"`
 }
 
-// saltError words an error as Salt does, capitals and all, since people search for it.
-func saltError(format string, args ...any) error { return fmt.Errorf(format, args...) }
-
 func (a *extractedArgs) validate() error {
 	switch {
 	case a.TrustHash && a.SkipVerify:
-		return saltError(`Only one of "skip_files_list_verify" and "skip_verify" can be set to True`)
+		return fn.SaltError(`Only one of "skip_files_list_verify" and "skip_verify" can be set to True`)
 	case a.Clean && a.CleanParent:
-		return saltError("Only one of 'clean' and 'clean_parent' can be set to True")
+		return fn.SaltError("Only one of 'clean' and 'clean_parent' can be set to True")
 	case !filepath.IsAbs(a.Name):
-		return saltError("%s is not an absolute path", a.Name)
+		return fn.SaltError("%s is not an absolute path", a.Name)
 	case a.IfMissing != "" && !filepath.IsAbs(a.IfMissing):
-		return saltError("Value for 'if_missing' is not an absolute path")
+		return fn.SaltError("Value for 'if_missing' is not an absolute path")
 	case a.OwnershipOn != "" && !file.Within(filepath.Clean(a.Name), filepath.Clean(a.OwnershipOn)):
-		return saltError("Value for 'enforce_ownership_on' must be an absolute path within %s", a.Name)
+		return fn.SaltError("Value for 'enforce_ownership_on' must be an absolute path within %s", a.Name)
 	}
 	if info, err := os.Stat(a.Name); err == nil && !info.IsDir() {
-		return saltError("%s exists and is not a directory", a.Name)
+		return fn.SaltError("%s exists and is not a directory", a.Name)
 	}
 	return nil
 }
@@ -118,11 +114,11 @@ func (j *job) prepare(ctx context.Context) (err error) {
 	}
 	switch {
 	case j.Format == "tar" && j.Password != "":
-		return saltError("The 'password' argument is only supported for zip archives")
+		return fn.SaltError("The 'password' argument is only supported for zip archives")
 	case j.Format == "tar":
 		j.tar, err = parseTarOptions(j.Options)
 	case j.Options != "" && j.UseUnzip != nil && !*j.UseUnzip:
-		return saltError("'use_cmd_unzip' cannot be set to False if CLI options are being specified (via the 'options' argument)")
+		return fn.SaltError("'use_cmd_unzip' cannot be set to False if CLI options are being specified (via the 'options' argument)")
 	case j.Options != "" && j.Password != "":
 		return archive.ErrPasswordOnCommandLine
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/brine-fleet/brine/internal/builtin/modules/archive"
 	"github.com/brine-fleet/brine/internal/builtin/modules/file"
 	"github.com/brine-fleet/brine/internal/engine/files"
+	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
@@ -63,7 +64,7 @@ func (j *job) version(ctx context.Context) (string, error) {
 	}
 	st, _, err := file.Look(path, true)
 	if err == nil && !st.Exists() && local {
-		return "", saltError("Source file '%s' does not exist", path)
+		return "", fn.SaltError("Source file '%s' does not exist", path)
 	} else if !st.Exists() {
 		return "", err
 	}
@@ -82,7 +83,7 @@ func (j *job) list(ctx context.Context, m *memory) error {
 		return err
 	}
 	if m.Listing, err = a.List(ctx, j.tar.strip); err != nil {
-		return saltError("Failed to list contents of %s: %w", j.source, err)
+		return fn.SaltError("Failed to list contents of %s: %w", j.source, err)
 	}
 	m.Version = version
 	return j.remember(*m)

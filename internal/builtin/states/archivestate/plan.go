@@ -9,6 +9,7 @@ import (
 
 	"github.com/brine-fleet/brine/internal/builtin/modules/archive"
 	"github.com/brine-fleet/brine/internal/builtin/modules/file"
+	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/engine/state"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
@@ -54,11 +55,11 @@ func (j *job) fetchAndApply(ctx context.Context, m memory, result *state.Result)
 func (j *job) vet(l archive.Listing) error {
 	switch dirs, files, _ := l.TopLevel(); {
 	case l.Hazard != "":
-		return saltError("Archive %s was refused: its member %q would land outside %s", j.source, l.Hazard, j.dest)
+		return fn.SaltError("Archive %s was refused: its member %q would land outside %s", j.source, l.Hazard, j.dest)
 	case l.Encrypted && j.Password == "":
-		return saltError("Archive %s is password-protected, but no password was specified. Please set the 'password' argument.", j.source)
+		return fn.SaltError("Archive %s is password-protected, but no password was specified. Please set the 'password' argument.", j.source)
 	case j.Toplevel && (len(dirs) > 1 || len(files) > 0):
-		return saltError("Archive does not have a single top-level directory. To allow this archive to be extracted, set 'enforce_toplevel' to False, "+
+		return fn.SaltError("Archive does not have a single top-level directory. To allow this archive to be extracted, set 'enforce_toplevel' to False, "+
 			"and perhaps give it a directory of its own, such as %ssome_dir.", j.dest)
 	}
 	return nil
@@ -75,7 +76,7 @@ func (j *job) planListed(ctx context.Context, m memory) (state.Plan, error) {
 	cleans, reason := j.Clean || j.CleanParent, ""
 	switch {
 	case found.mistyped != nil && !j.Force && !cleans:
-		return state.Plan{}, saltError("The below paths (relative to %s) exist, but are the incorrect type (file instead of directory, symlink instead of file, etc.). "+
+		return state.Plan{}, fn.SaltError("The below paths (relative to %s) exist, but are the incorrect type (file instead of directory, symlink instead of file, etc.). "+
 			"To proceed with extraction, set 'force' to True. Note that this will remove these paths before extracting.\n\n- %s", j.dest, strings.Join(found.mistyped, "\n- "))
 	case found.missing:
 		reason = ", due to absence of one or more files/dirs"
@@ -86,7 +87,7 @@ func (j *job) planListed(ctx context.Context, m memory) (state.Plan, error) {
 		return j.planOwnership(ctx, m)
 	}
 	if found.astray != "" && !cleans {
-		return state.Plan{}, saltError("Archive %s was refused: a link would lead its member %q outside %s", j.source, found.astray, j.dest)
+		return state.Plan{}, fn.SaltError("Archive %s was refused: a link would lead its member %q outside %s", j.source, found.astray, j.dest)
 	}
 	comment := "Archive " + j.source.String() + " would be extracted to " + j.dest
 	if j.Clean {

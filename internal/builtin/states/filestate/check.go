@@ -36,7 +36,7 @@ func (k checker) check(ctx context.Context, env fn.Env, c *content, perms file.P
 		line := command + " " + process.QuoteWord(f.Name())
 		result, err := env.Functions().CallNested(ctx, env, "cmd.run_all", fn.Args{Positional: []data.Value{line}})
 		if err != nil {
-			return saltError("check_cmd execution failed\n%w", err)
+			return fn.SaltError("check_cmd execution failed\n%w", err)
 		}
 		if all, _ := result.Value.(*data.Map); all.Value("retcode") != 0 {
 			complaint := []string{"check_cmd execution failed"}

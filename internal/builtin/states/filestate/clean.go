@@ -90,7 +90,7 @@ func selectionIn(low *data.Map) (s selection, err error) {
 // strays returns all that is neither kept nor excluded, and of that the topmost paths.
 func (c *cleaner) strays(ctx context.Context, exclude []string) (all, topmost []string, err error) {
 	if c.resolved == "/" {
-		return nil, nil, saltError(`Refusing to clean "/"`)
+		return nil, nil, fn.SaltError(`Refusing to clean "/"`)
 	} else if c.kept["."] == withContents || !isDir(c.resolved) {
 		return nil, nil, nil
 	}

@@ -43,7 +43,7 @@ func (a *contentsArgs) content(ctx context.Context, env fn.Env, t filesource.Tem
 	case value == nil:
 		return nil, nil
 	case !a.AllowEmpty && !data.Truthy(value):
-		return nil, saltError("%s value would result in empty contents. Set allow_empty to True to allow the managed file to be empty.", origin)
+		return nil, fn.SaltError("%s value would result in empty contents. Set allow_empty to True to allow the managed file to be empty.", origin)
 	case isBytes && utf8.Valid(raw):
 		value = string(raw)
 	case isBytes && t.Engine != "":
@@ -102,7 +102,7 @@ func (a *contentsArgs) lookUp(in *data.Map, kind string, key data.Value) (data.V
 	if !isList {
 		value, found := data.Lookup(in, data.Str(key), a.Delimiter)
 		if !found {
-			return nil, saltError("%s %s does not exist", kind, data.Str(key))
+			return nil, fn.SaltError("%s %s does not exist", kind, data.Str(key))
 		}
 		return value, nil
 	}

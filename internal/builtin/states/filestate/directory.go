@@ -148,11 +148,11 @@ func (f *folder) recursion() (_ *file.Recursion, silent bool, err error) {
 	case !data.Truthy(f.Recurse):
 		return nil, false, nil
 	case !isList:
-		return nil, false, saltError(`"recurse" must be formed as a list of strings`)
+		return nil, false, fn.SaltError(`"recurse" must be formed as a list of strings`)
 	case slices.ContainsFunc(words, func(word data.Value) bool { return !data.Contains(known, word) }):
-		return nil, false, saltError(`Types for "recurse" limited to "user", "group", "mode", "ignore_files", "ignore_dirs", "silent".`)
+		return nil, false, fn.SaltError(`Types for "recurse" limited to "user", "group", "mode", "ignore_files", "ignore_dirs", "silent".`)
 	case has("ignore_files") && has("ignore_dirs"):
-		return nil, false, saltError(`Must not specify "recurse" options "ignore_files" and "ignore_dirs" at the same time.`)
+		return nil, false, fn.SaltError(`Must not specify "recurse" options "ignore_files" and "ignore_dirs" at the same time.`)
 	}
 	perms, fileMode := f.perms, file.Mode{}
 	if !has("user") {
@@ -218,11 +218,11 @@ func backupPlace(path, backupname string, old *files.Stat, force bool) (string, 
 	case !strings.Contains(backupname, "/"):
 		backupname = filepath.Join(filepath.Dir(filepath.Clean(path)), backupname)
 	case !filepath.IsAbs(backupname):
-		return "", saltError("Backupname must be an absolute path or a file name: %s", backupname)
+		return "", fn.SaltError("Backupname must be an absolute path or a file name: %s", backupname)
 	}
 	taken, _, err := file.Look(backupname, false)
 	if taken.Exists() && !force {
-		return "", saltError("File exists where the backup target %s should go", backupname)
+		return "", fn.SaltError("File exists where the backup target %s should go", backupname)
 	}
 	return backupname, err
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/brine-fleet/brine/internal/builtin/modules/file"
 	"github.com/brine-fleet/brine/internal/engine/files"
+	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/engine/state"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
@@ -35,11 +36,8 @@ func Register(r *state.Registry) {
 	state.Add(r, "file.not_cached", "Remove the copy of a URL from the minion's cache.", notCached).Strict = true
 }
 
-// saltError words an error as Salt does, capitals and all, since people search for it.
-func saltError(format string, args ...any) error { return fmt.Errorf(format, args...) }
-
 func fail(format string, args ...any) (state.Plan, error) {
-	return state.Plan{}, saltError(format, args...)
+	return state.Plan{}, fn.SaltError(format, args...)
 }
 
 func fine(format string, args ...any) (state.Plan, error) {
@@ -58,7 +56,7 @@ type nameArg struct {
 func (a nameArg) path() (string, error) {
 	path := file.ExpandHome(a.Name)
 	if !filepath.IsAbs(path) {
-		return "", saltError("Specified file %s is not an absolute path", path)
+		return "", fn.SaltError("Specified file %s is not an absolute path", path)
 	}
 	return path, nil
 }

@@ -28,10 +28,10 @@ func (a sourceArgs) template() (t filesource.Template, err error) {
 	}
 	var isMap bool
 	if t.Context, isMap = a.Context.(*data.Map); !isMap && a.Context != nil {
-		return t, saltError("Context must be formed as a dict")
+		return t, fn.SaltError("Context must be formed as a dict")
 	}
 	if t.Defaults, isMap = a.Defaults.(*data.Map); !isMap && data.Truthy(a.Defaults) {
-		return t, saltError("Defaults must be formed as a dict")
+		return t, fn.SaltError("Defaults must be formed as a dict")
 	}
 	return t, nil
 }
@@ -106,7 +106,7 @@ func managed(ctx context.Context, env fn.Env, a managedArgs) (plan state.Plan, e
 			source = a.Unchosen()
 			source.Target, source.Unverified = r.path, !a.VerifySSL
 			if source, err = source.Choose(ctx, env, a.Source); err != nil {
-				return nil, saltError("Unable to manage file: %w: %s", err, describe(a.Source))
+				return nil, fn.SaltError("Unable to manage file: %w: %s", err, describe(a.Source))
 			}
 			return a.contentOf(ctx, r, source, t)
 		}
@@ -125,11 +125,11 @@ func (a *managedArgs) validate(r *regular) (t filesource.Template, err error) {
 	const others = "'contents', 'contents_pillar', or 'contents_grains'"
 	switch given := a.given(); {
 	case given > 0 && data.Truthy(a.Source):
-		return t, saltError("'source' cannot be used in combination with %s", others)
+		return t, fn.SaltError("'source' cannot be used in combination with %s", others)
 	case given > 0 && r.keepMode:
-		return t, saltError("Mode preservation cannot be used in combination with %s", others)
+		return t, fn.SaltError("Mode preservation cannot be used in combination with %s", others)
 	case given > 1:
-		return t, saltError("Only one of 'contents', 'contents_pillar', and 'contents_grains' is permitted")
+		return t, fn.SaltError("Only one of 'contents', 'contents_pillar', and 'contents_grains' is permitted")
 	}
 	if r.path, err = a.path(); err != nil {
 		return t, err

@@ -40,7 +40,7 @@ func (s selection) list(ctx context.Context, env fn.Env, saltenv string) (t tree
 	for _, url := range s.Source {
 		var served bool
 		if t.saltenv, t.top, served = (filesource.Source{URL: url, Saltenv: saltenv}).Served(ctx); !served {
-			return t, saltError("Invalid source '%s' (must be a salt:// URI)", filesource.Source{URL: url})
+			return t, fn.SaltError("Invalid source '%s' (must be a salt:// URI)", filesource.Source{URL: url})
 		}
 		if t.top, err = files.Clean(t.top); err != nil {
 			return t, err
@@ -55,7 +55,7 @@ func (s selection) list(ctx context.Context, env fn.Env, saltenv string) (t tree
 			return t, nil // It is there, and is empty.
 		}
 	}
-	return t, saltError("Recurse failed: none of the specified sources were found: %s", strings.Join(s.Source, ", "))
+	return t, fn.SaltError("Recurse failed: none of the specified sources were found: %s", strings.Join(s.Source, ", "))
 }
 
 func (s selection) choose(t *tree, listing files.Listing) (failure error) {

@@ -70,7 +70,7 @@ func (a serializeArgs) content(ctx context.Context, env fn.Env, path string) (_ 
 	if a.Merge {
 		text, existing, err := a.read(path)
 		if err != nil {
-			return nil, nil, saltError("Failed to deserialize existing data: %w", err)
+			return nil, nil, fn.SaltError("Failed to deserialize existing data: %w", err)
 		}
 		old, oldIsMap := existing.(*data.Map)
 		if more, isMap := dataset.(*data.Map); isMap && oldIsMap {
@@ -102,16 +102,16 @@ func (a serializeArgs) content(ctx context.Context, env fn.Env, path string) (_ 
 func (a serializeArgs) dataset(ctx context.Context, env fn.Env) (data.Value, error) {
 	switch {
 	case a.DatasetPillar == "" && a.Dataset == nil:
-		return nil, saltError("Neither 'dataset' nor 'dataset_pillar' was defined")
+		return nil, fn.SaltError("Neither 'dataset' nor 'dataset_pillar' was defined")
 	case a.DatasetPillar == "":
 		return a.Dataset, nil
 	case data.Truthy(a.Dataset):
-		return nil, saltError("Only one of 'dataset' and 'dataset_pillar' is permitted")
+		return nil, fn.SaltError("Only one of 'dataset' and 'dataset_pillar' is permitted")
 	}
 	pillar, err := env.Pillar(ctx)
 	dataset, _ := data.Lookup(pillar, a.DatasetPillar, ":")
 	if dataset == nil {
-		return nil, cmp.Or(err, saltError("Pillar %s does not exist", a.DatasetPillar))
+		return nil, cmp.Or(err, fn.SaltError("Pillar %s does not exist", a.DatasetPillar))
 	}
 	return dataset, nil
 }
