@@ -51,6 +51,7 @@ var scenarios = []scenario{
 	{"console", (*bench).webConsole},
 	{"reactor", (*bench).reactions},
 	{"rest", (*bench).restCalls},
+	{"stock", (*bench).stockMinions},
 }
 
 func main() {

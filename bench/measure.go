@@ -104,13 +104,18 @@ func pings(count int, command ...string) check {
 
 // memory returns a field of a process's status, such as VmRSS, in MiB.
 func memory(pid int, field string) (float64, error) {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	return sizeIn(fmt.Sprintf("/proc/%d/status", pid), field)
+}
+
+// sizeIn returns a field of a file in /proc, in MiB.
+func sizeIn(path, field string) (float64, error) {
+	status, err := os.ReadFile(path)
 	if err != nil {
 		return 0, err
 	}
 	found := regexp.MustCompile(field + `:\s*(\d+) kB`).FindSubmatch(status)
 	if found == nil {
-		return 0, fmt.Errorf("process %d reports no %s", pid, field)
+		return 0, fmt.Errorf("%s reports no %s", path, field)
 	}
 	kib, err := strconv.ParseFloat(string(found[1]), 64)
 	return kib / 1024, err

@@ -24,7 +24,8 @@
 // # Stock minions
 //
 // SALT_BIN lists folders of real Salt's programs, separated as in PATH. Each script in testdata/stock runs
-// once with each of them, and is skipped without any. Its first master has stock_minions on. It also has:
+// once with each of them, and is skipped without any. Its first master has stock_minions on, and serves the
+// folders salt (base), dev and pillar. It also has:
 //
 //	$SALT          the folder
 //	$SALT_VERSION  its version

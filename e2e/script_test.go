@@ -64,6 +64,7 @@ func commands() map[string]func(*testscript.TestScript, bool, []string) {
 		"consul ACTION [COUNT]":          (*world).consul,
 
 		"stock NAME [SETTING=VALUE...]": (*world).configureStock,
+		"serves MASTER":                 (*world).serves,
 		"runs salt|brine DAEMON...":     (*world).runs,
 
 		"exits CODE PROGRAM [ARG...]":   (*world).exits,

@@ -72,12 +72,14 @@ func (r release) setUp(env *testscript.Env) error {
 		return err
 	}
 	w := env.Values[worldKey{}].(*world)
-	w.salt, w.patience = r.bin, stockPatience
+	w.salt, w.patience = r, stockPatience
 	env.Setenv("SALT", r.bin)
 	env.Setenv("SALT_VERSION", r.version)
 	env.Setenv("PUBLISH_PORT", strconv.Itoa(w.fleet.PublishPort))
+	roots := func(folder string) *data.List { return data.ListOf(filepath.Join(env.WorkDir, folder)) }
 	settings := masterSettings()
 	settings.Update(stockSettings(w.fleet, r))
+	settings.Update(data.MapOf("file_roots", data.MapOf("base", roots("salt"), "dev", roots("dev")), "pillar_roots", data.MapOf("base", roots("pillar"))))
 	return w.fleet.Configure(settings)
 }
 
@@ -96,10 +98,15 @@ func (w *world) configureStock(args []string) {
 	w.runs([]string{"salt", args[0]})
 }
 
+// serves has a further master serve stock minions, as the first does.
+func (w *world) serves(args []string) {
+	w.write([]string{filepath.Join(w.daemon(args[0]).Dir, "master.d", "stock.conf"), data.Str(stockSettings(w.masters[args[0]], w.salt))})
+}
+
 // runs chooses whose program some daemons are from their next start. They keep their folders and settings.
 // For the master in use, it also chooses whose salt, salt-key and salt-run the script gets.
 func (w *world) runs(args []string) {
-	folder := map[string]string{"salt": w.salt, "brine": bin}[args[0]]
+	folder := map[string]string{"salt": w.salt.bin, "brine": bin}[args[0]]
 	if folder == "" {
 		w.Fatalf("there is no %s to run", args[0])
 	}

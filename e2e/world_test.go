@@ -38,7 +38,7 @@ type world struct {
 	relays  map[string]*relay
 	agent   *consultest.Agent
 
-	salt     string // the folder of real Salt's programs, in TestStock
+	salt     release // in TestStock
 	patience time.Duration
 }
 

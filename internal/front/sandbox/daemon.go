@@ -40,6 +40,9 @@ func (d *Daemon) Start(args ...string) error {
 	}
 	defer log.Close()
 	words := slices.Concat(d.Prefix, []string{d.program, "-c", d.Dir}, args)
+	if d.salt && d.role() == "minion" { // Or it works in a child, whose zombie would pass for a running minion.
+		words = append(words, "--disable-keepalive")
+	}
 	command := exec.Command(words[0], words[1:]...)
 	command.Stdout, command.Stderr, command.SysProcAttr = log, log, apart()
 	if err := command.Start(); err != nil {
