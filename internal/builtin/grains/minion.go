@@ -27,7 +27,7 @@ func (h host) minionGrains(g *data.Map) {
 		}
 	}
 	g.Set("saltversion", version.Salt)
-	g.Set("saltversioninfo", data.ListOf(versionParts(version.Salt)...))
+	g.Set("saltversioninfo", VersionInfo())
 	g.Set("brineversion", version.Brine)
 }
 
@@ -81,3 +81,6 @@ func defaultLocale(getenv func(string) string) (language, encoding string) {
 	}
 	return language, cmp.Or(strings.Replace(encoding, "ISO-8859", "ISO8859", 1), "ISO8859-1")
 }
+
+// VersionInfo returns the saltversioninfo grain.
+func VersionInfo() *data.List { return data.ListOf(versionParts(version.Salt)...) }

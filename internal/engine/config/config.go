@@ -79,7 +79,8 @@ const systemDir = "/etc/salt"
 // An Error reports configuration that cannot be used.
 type Error struct {
 	File    string
-	Line    int // 0 if the whole file is at fault
+	Line    int    // 0 if the whole file is at fault
+	Key     string // the setting at fault, if it is one
 	Problem string
 	Stamp   Stamp // changes when a repair may have been made
 }
@@ -114,6 +115,7 @@ func (l *loader) load(common *Common, overrides *data.Map, declared ...any) erro
 		l.opts.Update(overrides.Clone())
 		l.sources = append(l.sources, source{path: "command line", values: overrides})
 	}
+	l.opts.Update(l.repairs)
 	l.normalize()
 	common.Color, common.Nodegroups = true, &data.Map{}
 	for _, settings := range append(declared, &sharedOpts{}, &stateOpts{}) {

@@ -25,6 +25,7 @@ type loader struct {
 	declared []string // the keys that decode has seen
 	foreign  []owned  // files whose owner only the user key can excuse
 	warnings []string
+	repairs  *data.Map // what a review puts in the place of bad values
 	stamp    Stamp
 }
 
@@ -38,7 +39,7 @@ func (l *loader) fail(file string, line int, problem string) error {
 
 func (l *loader) badKey(key, problem string) error {
 	file, line := l.sources.find(l.opts, []string{key})
-	return l.fail(file, line, key+": "+problem)
+	return &Error{File: file, Line: line, Key: key, Problem: key + ": " + problem, Stamp: l.stamp}
 }
 
 func (l *loader) warn(file string, line int, problem string) {

@@ -65,8 +65,9 @@ type masterInputs struct {
 }
 
 // LoadMaster reads dir/master and what it includes. An error is an *Error.
-func LoadMaster(dir string) (*Master, error) {
-	l := newLoader(dir, "master")
+func LoadMaster(dir string) (*Master, error) { return newLoader(dir, "master").master() }
+
+func (l *loader) master() (*Master, error) {
 	m, inputs := &Master{}, &masterInputs{}
 	if err := l.load(&m.Common, nil, m, inputs); err != nil {
 		return nil, err

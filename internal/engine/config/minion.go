@@ -70,7 +70,10 @@ func LoadMinion(dir string, overrides *data.Map) (*Minion, error) {
 }
 
 func loadMinion(dir string, overrides *data.Map, generateID func() string) (*Minion, error) {
-	l := newLoader(dir, "minion")
+	return newLoader(dir, "minion").minion(overrides, generateID)
+}
+
+func (l *loader) minion(overrides *data.Map, generateID func() string) (*Minion, error) {
 	m, inputs := &Minion{GrainsFile: filepath.Join(l.dir, "grains")}, &minionInputs{}
 	if err := l.load(&m.Common, overrides, m, inputs); err != nil {
 		return nil, err

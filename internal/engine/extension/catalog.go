@@ -184,6 +184,10 @@ func (e *extension) readClaims() claims {
 		return claims{}
 	}
 	text, _ := os.ReadFile(e.path) // Loading it reports the error.
+	return claimsOf(text)
+}
+
+func claimsOf(text []byte) claims {
 	if !strings.Contains(string(text), "__virtual") {
 		return claims{}
 	}

@@ -26,6 +26,7 @@ type Param struct {
 func (p Param) Is(name string) bool { return p.Name == name || (p.Alias != "" && p.Alias == name) }
 
 type signature struct {
+	of            reflect.Type // the argument struct; nil for a Definition
 	params        []Param
 	rest, keyword *Param // *args and **kwargs; nil if the function takes none
 }
@@ -52,7 +53,7 @@ func Define(d Definition) *Function {
 }
 
 func signatureOf(t reflect.Type) *signature {
-	s := &signature{}
+	s := &signature{of: t}
 	for _, field := range reflect.VisibleFields(t) {
 		tag, ok := field.Tag.Lookup("arg")
 		if !ok {
@@ -101,6 +102,12 @@ func (f *Function) Params() []Param { return f.signature().params }
 
 // Takes reports whether the function has an argument by that name or alias.
 func (f *Function) Takes(name string) bool { return f.signature().find(name) >= 0 }
+
+// Check reports why a built-in function would refuse args, without running it.
+func (f *Function) Check(args Args) error {
+	s := f.signature()
+	return s.bind(reflect.New(s.of).Elem(), args)
+}
 
 // Run binds args and calls the function. Unlike Registry.Call, it does not contain a panic.
 func (f *Function) Run(ctx context.Context, env Env, args Args) (data.Value, error) {

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/brine-fleet/brine/internal/engine/fn"
+
 	"github.com/brine-fleet/brine/internal/engine/process"
 	"github.com/brine-fleet/brine/internal/lang/data"
 	"github.com/brine-fleet/brine/internal/lang/yaml"
@@ -32,6 +34,9 @@ func (c *Compiler) yamlCommand(a commandArgs) (reader, error) {
 
 func (c *Compiler) command(words []string, format string, parse func([]byte) (data.Value, error)) reader {
 	return func(ctx context.Context, v *view) (*data.Map, error) {
+		if err := fn.Withheld(ctx, "the command of an ext_pillar"); err != nil {
+			return nil, failure(err)
+		}
 		args, err := withID(words, v.id)
 		if err != nil {
 			return nil, failure(err)

@@ -36,7 +36,7 @@ func (c *Compiler) addExternal(configured config.ExtPillar, custom Custom) (err 
 	case "git":
 		e.read, err = c.git(configured.Args)
 	default:
-		e.read = customReader(custom, e.name, args)
+		e.read, c.custom = customReader(custom, e.name, args), append(c.custom, e.name)
 	}
 	c.externals = append(c.externals, e)
 	return err

@@ -61,7 +61,7 @@ func (c *Compiler) newRemote(member data.Value) (_ *remote, err error) {
 			return nil, err
 		}
 	}
-	r.repo = c.repos[key]
+	r.repo, c.remotes = c.repos[key], append(c.remotes, r)
 	return r, nil
 }
 

@@ -46,6 +46,8 @@ type Compiler struct {
 	externals []external // in order, without those in last
 	last      []external // the nodegroups pillars, which match on all the rest
 	repos     map[repoKey]*files.Repo
+	remotes   []*remote
+	custom    []string // the names of the externals that are not built in
 
 	mu     sync.Mutex
 	warned map[target.Spec]bool

@@ -12,6 +12,8 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/brine-fleet/brine/internal/engine/fn"
+
 	"github.com/brine-fleet/brine/internal/engine/process"
 	"github.com/brine-fleet/brine/internal/engine/render/cache"
 	"github.com/brine-fleet/brine/internal/lang/data"
@@ -29,6 +31,9 @@ const (
 // Decrypt returns a copy of v in which each PGP message in a string is replaced by its plain text.
 // The keys are in the gpg_keydir of opts. An error is safe to log.
 func Decrypt(ctx context.Context, opts *data.Map, v data.Value) (data.Value, error) {
+	if fn.Withheld(ctx, "gpg") != nil {
+		return data.Clone(v), nil //nolint:nilerr // The messages stand in for their texts.
+	}
 	dir, _ := opts.Value("gpg_keydir").(string)
 	configDir, _ := opts.Value("config_dir").(string)
 	k := keyring{dir: cmp.Or(dir, filepath.Join(cmp.Or(configDir, "/etc/salt"), "gpgkeys"))}

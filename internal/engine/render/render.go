@@ -79,8 +79,8 @@ func Render(ctx context.Context, r Request) (data.Value, error) {
 // Text runs one template engine and heeds no shebang, as file.managed and cp.get_template do.
 // As in Salt, a file that is not UTF-8 is taken to be binary, and is returned as it is.
 func Text(ctx context.Context, engine string, r Request) (string, error) {
-	if engine != "jinja" && engine != "py" {
-		return "", &Error{Path: r.Path, Problem: fmt.Sprintf("template engine %q is not available; Brine has jinja and py", engine)}
+	if err := CheckEngine(engine); err != nil {
+		return "", &Error{Path: r.Path, Problem: err.Error()}
 	}
 	ctx, j, err := begin(ctx, r)
 	if err != nil {

@@ -19,6 +19,9 @@ import (
 
 // A Tree is the file server as one compilation reads it. Its settings are the Env's options.
 type Tree struct {
+	// Unrendered, if set, is told of each file that does not render, which then counts as empty.
+	Unrendered func(Origin, error)
+
 	env       fn.Env
 	ownGrains func() *data.Map
 	available map[string][]string // every SLS name of an environment, once it was needed
@@ -227,7 +230,12 @@ func (t *Tree) render(ctx context.Context, file *source) (data.Value, error) {
 	if err := context.Cause(ctx); err != nil {
 		return nil, err
 	}
-	return render.Render(ctx, render.Request{
+	value, err := render.Render(ctx, render.Request{
 		Env: t.env, Files: t.env.Files(), Saltenv: file.Saltenv, SLS: file.SLS, Path: file.path, Text: file.File.Text, OwnGrains: t.ownGrains,
 	})
+	if err != nil && t.Unrendered != nil {
+		t.Unrendered(file.Origin, err)
+		return &data.Map{}, nil
+	}
+	return value, err
 }

@@ -34,6 +34,7 @@ func subcommands() []subcommand {
 		{"salt-run", runCommand},
 		{"salt-cp", cpCommand},
 		{"", matchCommand},
+		{"", checkCommand},
 		{"", demoCommand},
 	}
 }

@@ -1,6 +1,7 @@
 package jinja
 
 import (
+	"errors"
 	"maps"
 	"slices"
 
@@ -174,6 +175,14 @@ func (e *Environment) find(name string, isTest bool) Func {
 		return f
 	}
 	return builtin[name]
+}
+
+// Check reports a filter or test that there is not.
+func (e *Environment) Check(name string, isTest bool) error {
+	if e.find(name, isTest) == nil {
+		return errors.New(e.unknown(name, isTest).Problem)
+	}
+	return nil
 }
 
 // unknown reports a filter or test that the source names.

@@ -2,6 +2,7 @@
 package sdb
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -50,19 +51,28 @@ func get(ctx context.Context, env fn.Env, a getArgs) (data.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	switch driver := profile.Value("driver"); driver {
-	case nil:
+	driver := profile.Value("driver")
+	if driver == nil {
 		return passThrough(`SDB profile "%s" wasnt found in the minion configuration`, name)
-	case "env":
-		if value, set := os.LookupEnv(key); set {
-			return value, nil
-		}
-		return nil, nil
-	case "yaml":
-		return fromYAML(ctx, env, profile, key)
-	default:
-		return nil, fmt.Errorf("sdb profile %q: the driver %s is not available; want env or yaml", name, data.Repr(driver))
 	}
+	if err := cmp.Or(CheckDriver(name, driver), fn.Withheld(ctx, "an sdb:// lookup")); err != nil {
+		return nil, err
+	}
+	if driver == "yaml" {
+		return fromYAML(ctx, env, profile, key)
+	}
+	if value, set := os.LookupEnv(key); set {
+		return value, nil
+	}
+	return nil, nil
+}
+
+// CheckDriver reports a profile whose driver Brine does not have.
+func CheckDriver(profile string, driver data.Value) error {
+	if driver != "env" && driver != "yaml" {
+		return fmt.Errorf("sdb profile %q: the driver %s is not available; want env or yaml", profile, data.Repr(driver))
+	}
+	return nil
 }
 
 // findProfile never looks in grains: on the master, a minion could then have any file read.

@@ -45,6 +45,9 @@ func renderer(ctx context.Context, env fn.Env, a rendererArgs) (_ data.Value, er
 }
 
 func fetch(ctx context.Context, env fn.Env, location string) ([]byte, error) {
+	if err := fn.Withheld(ctx, "slsutil.renderer on a path outside salt://"); err != nil {
+		return nil, err
+	}
 	location = strings.TrimPrefix(location, "file://")
 	if strings.Contains(location, "://") {
 		cached, err := fn.Call(ctx, env, "cp.get_url", location)

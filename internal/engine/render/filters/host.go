@@ -14,6 +14,8 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/brine-fleet/brine/internal/engine/fn"
+
 	"github.com/brine-fleet/brine/internal/engine/process"
 	"github.com/brine-fleet/brine/internal/lang/data"
 	"github.com/brine-fleet/brine/internal/lang/jinja"
@@ -21,7 +23,7 @@ import (
 
 // These filters look at the machine that renders, which for pillar is the master.
 func hostFilters() []definition {
-	return []definition{
+	all := []definition{
 		{"which", function("cmd.which")},
 		{"file_hashsum", function("file.get_hash")},
 		{"http_query", function("http.query")},
@@ -35,6 +37,16 @@ func hostFilters() []definition {
 		define("list_files(directory)", listFiles),
 		define("dns_check(addr, port, safe=False, ipv6=None)", checkDNS),
 	}
+	for i, d := range all {
+		what := "the filter " + d.name
+		all[i].run = func(c *jinja.Context, a jinja.Args) (jinja.Value, error) {
+			if err := fn.Withheld(c.Ctx, what); err != nil {
+				return nil, err
+			}
+			return d.run(c, a)
+		}
+	}
+	return all
 }
 
 func userID(name data.Value) (data.Value, error) {
