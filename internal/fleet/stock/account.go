@@ -22,7 +22,9 @@ type account struct {
 	key    []byte
 	public *rsa.PublicKey
 
-	address string // of its latest sign-in; under the lock of accounts
+	// Under the lock of accounts. Anyone can send a sign-in, so one must not displace the second.
+	address       string // of its latest sign-in
+	provenAddress string // of its latest request
 
 	mu           sync.Mutex
 	sessionKey   saltcrypt.Key
@@ -112,6 +114,9 @@ func (t *accounts) open(id string, key []byte, public *rsa.PublicKey, address st
 		t.signedIn.add(a.address, -1)
 	}
 	if a == nil || !bytes.Equal(a.key, key) {
+		if a != nil {
+			t.signedIn.add(a.provenAddress, -1)
+		}
 		a = &account{id: id, key: key, public: public, nonceSeed: maphash.MakeSeed()}
 	}
 	if t.byID == nil {
@@ -122,12 +127,24 @@ func (t *accounts) open(id string, key []byte, public *rsa.PublicKey, address st
 	return a
 }
 
+// heardFrom notes where a request that is the minion's own came from.
+func (t *accounts) heardFrom(a *account, address string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.byID[a.id] == a && a.provenAddress != address {
+		t.signedIn.add(a.provenAddress, -1)
+		t.signedIn.add(address, 1)
+		a.provenAddress = address
+	}
+}
+
 func (t *accounts) remove(id string) (was bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	a := t.byID[id]
 	if a != nil {
 		t.signedIn.add(a.address, -1)
+		t.signedIn.add(a.provenAddress, -1)
 		delete(t.byID, id)
 	}
 	return a != nil

@@ -16,8 +16,7 @@ import (
 const (
 	// A request is not known to be a minion's until all of it has come. So one past smallRequest is
 	// read only from an address where a minion has signed in, and only so many at once.
-	smallRequest   = 128 << 10
-	maxLargeAtOnce = 8
+	smallRequest = 128 << 10
 
 	// requestTimeout is when a minion gives a request up.
 	requestTimeout = 60 * time.Second
@@ -29,8 +28,8 @@ type requester struct {
 	server  *Server
 	address string
 
-	received int  // of the message that is being read
-	isLarge  bool // that message holds a turn
+	received int    // of the message that is being read
+	endTurn  func() // not nil if that message is large, and holds a turn
 
 	download download // only the request that is being answered uses it
 }
@@ -107,14 +106,14 @@ func (c *requester) answer(ctx context.Context, socket *zmtp.Conn, frames [][]by
 var errStrangerTooLarge = errors.New("a large request came from an address where no minion has signed in")
 
 func (c *requester) Read(p []byte) (int, error) {
-	if c.received > smallRequest && !c.isLarge {
+	if c.received > smallRequest && c.endTurn == nil {
 		if !c.server.accounts.anySignedInAt(c.address) {
 			return 0, errStrangerTooLarge
 		}
-		if err := c.server.largeTurns.take(c.server.life); err != nil {
+		var err error
+		if c.endTurn, err = c.server.largeTurns.take(c.server.life, c.address); err != nil {
 			return 0, err
 		}
-		c.isLarge = true
 		_ = c.SetReadDeadline(time.Now().Add(requestTimeout))
 	}
 	n, err := c.Conn.Read(p)
@@ -124,9 +123,9 @@ func (c *requester) Read(p []byte) (int, error) {
 
 // endMessage hands over the turn of the message that has been read.
 func (c *requester) endMessage() (endTurn func()) {
-	wasLarge := c.isLarge
-	if c.received, c.isLarge = 0, false; wasLarge {
-		return c.server.largeTurns.end
+	if endTurn = c.endTurn; endTurn == nil {
+		endTurn = func() {}
 	}
-	return func() {}
+	c.received, c.endTurn = 0, nil
+	return endTurn
 }

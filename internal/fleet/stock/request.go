@@ -196,6 +196,8 @@ func (r *request) admit(ctx context.Context, protocol int) error {
 		return errSignInAgain
 	case r.isResent && (r.text("cmd") != "_pillar" || before >= maxResends):
 		return fmt.Errorf("a request of %s was replayed", r.from.id)
+	case !r.isResent:
+		r.server.accounts.heardFrom(r.from, r.conn.address)
 	}
 	return nil
 }

@@ -70,7 +70,7 @@ type Server struct {
 
 	// A storm of sign-ins has turns of its own, so that it cannot starve pillar and probes.
 	signInTurns, signingTurns turns
-	largeTurns                turns
+	largeTurns                largeTurns
 
 	publishKey publishKey
 	accounts   accounts
@@ -87,7 +87,7 @@ func New(parts Parts) (*Server, error) {
 	processors := runtime.GOMAXPROCS(0)
 	s := &Server{
 		Parts: parts, key: key, complaints: complaints{log: parts.Log},
-		signInTurns: make(turns, processors), signingTurns: make(turns, processors), largeTurns: make(turns, maxLargeAtOnce),
+		signInTurns: make(turns, processors), signingTurns: make(turns, processors), largeTurns: largeTurns{all: make(turns, maxLargeAtOnce)},
 	}
 	s.life, s.stop = context.WithCancel(context.Background())
 	return s, nil
