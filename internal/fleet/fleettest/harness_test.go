@@ -41,7 +41,7 @@ type kinds = map[string]wire.Outcome_Kind
 // TestMain fails if a daemon that has stopped has left a goroutine behind.
 func TestMain(m *testing.M) {
 	code := m.Run()
-	ours := regexp.MustCompile(`internal/fleet/(master|minion|store|link)`)
+	ours := regexp.MustCompile(`internal/fleet/(master|minion|store|link|stock)`)
 	for deadline := time.Now().Add(patience); code == 0; time.Sleep(10 * time.Millisecond) {
 		stacks := make([]byte, 1<<20)
 		if stacks = stacks[:runtime.Stack(stacks, true)]; !ours.Match(stacks) {
@@ -145,6 +145,9 @@ type testMaster struct {
 	t    testing.TB
 	dir  string
 	stop func()
+
+	log     transcript // its warnings
+	runners fn.Registry
 }
 
 // startMaster starts a master with the given lines of configuration.
@@ -162,7 +165,8 @@ func (m *testMaster) configure(settings ...string) {
 func (m *testMaster) start() {
 	cfg, err := config.LoadMaster(m.dir)
 	check(m.t, err)
-	opened, err := master.Open(cfg, master.Parts{Modules: &fn.Registry{}, Runners: &fn.Registry{}}, slog.New(slog.DiscardHandler))
+	opened, err := master.Open(cfg, master.Parts{Modules: &fn.Registry{}, Runners: &m.runners},
+		slog.New(slog.NewTextHandler(&m.log, &slog.HandlerOptions{Level: slog.LevelWarn})))
 	check(m.t, err)
 	m.Master = opened
 	m.stop = background(m.t, func(ctx context.Context) error {
