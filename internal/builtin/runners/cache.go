@@ -3,19 +3,23 @@ package runners
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
+	"time"
 
 	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/fleet/master"
 	"github.com/brine-fleet/brine/internal/fleet/master/roster"
+	"github.com/brine-fleet/brine/internal/fleet/master/saltimport"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
 	"github.com/brine-fleet/brine/internal/lang/data"
 	"github.com/brine-fleet/brine/internal/lang/target"
 )
 
 func registerCache(r *fn.Registry) {
-	add(r, "cache.grains", "Show the grains that the master matches on.", shower(func(m *roster.Minion) *data.Map { return m.Grains }))
-	add(r, "cache.pillar", "Show the pillar that the master matches on.", shower(func(m *roster.Minion) *data.Map { return m.Pillar }))
-	add(r, "cache.mine", "Show minions' whole mines.", shower(wholeMine))
+	add(r, "cache.grains", "Show the grains that the master matches on.", shower(func(m *roster.Minion) *data.Map { return m.Grains }, grainsAge))
+	add(r, "cache.pillar", "Show the pillar that the master matches on.", shower(func(m *roster.Minion) *data.Map { return m.Pillar }, nil))
+	add(r, "cache.mine", "Show minions' whole mines.", shower(wholeMine, mineAge))
 	add(r, "cache.clear_grains", "Fetch connected minions' grains again, and make absent minions' unknown.", clearing{grains: true}.run)
 	add(r, "cache.clear_pillar", "Compile connected minions' pillar again, and make absent minions' unknown.", clearing{pillar: true}.run)
 	add(r, "cache.clear_mine", "Empty minions' mines. Those that are connected run their mine functions again.", clearing{mine: true}.run)
@@ -30,7 +34,28 @@ func wholeMine(m *roster.Minion) *data.Map {
 	return entries
 }
 
-func shower(facts func(*roster.Minion) *data.Map) func(context.Context, *Env, givenTarget) (data.Value, error) {
+func grainsAge(minions []*roster.Minion) string {
+	var cached saltimport.Cached
+	for _, m := range minions {
+		if !m.Imported.IsZero() {
+			cached.Add(m.Imported)
+		}
+	}
+	return master.ImportedNotice("grains", cached)
+}
+
+func mineAge(minions []*roster.Minion) string {
+	var cached saltimport.Cached
+	for _, m := range minions {
+		if i := slices.IndexFunc(m.Mine, func(entry *wire.MineEntry) bool { return entry.GetImportedMs() != 0 }); i >= 0 {
+			cached.Add(time.UnixMilli(m.Mine[i].GetImportedMs()))
+		}
+	}
+	return master.ImportedNotice("mine data", cached)
+}
+
+// shower shows some facts. age, which may be nil, tells of those that came from Salt's cache.
+func shower(facts func(*roster.Minion) *data.Map, age func([]*roster.Minion) string) func(context.Context, *Env, givenTarget) (data.Value, error) {
 	return func(ctx context.Context, e *Env, a givenTarget) (data.Value, error) {
 		r, err := e.resolveSettled(ctx, anyTarget(a))
 		if err != nil {
@@ -49,6 +74,11 @@ func shower(facts func(*roster.Minion) *data.Map) func(context.Context, *Env, gi
 		}
 		if len(without) > 0 {
 			e.Notify(target.NoFactsNotice(without))
+		}
+		if age != nil {
+			if notice := age(r.Minions); notice != "" && !slices.Contains(r.Notices, notice) {
+				e.Notify(notice)
+			}
 		}
 		return found, nil
 	}

@@ -49,6 +49,7 @@ type MineQuery struct {
 type MineAnswer struct {
 	Values  []*data.Map
 	Unknown []string // minions that were left out because it is unknown whether they match
+	Notice  string   // of the values' age; usually empty
 }
 
 // A MineEntry is one value in a minion's mine.

@@ -35,6 +35,11 @@ func (r *Resolution) Explain() ([]*wire.Explanation, error) {
 
 func (r *Resolution) explainAll() ([]*wire.Explanation, error) {
 	explanations, err := Explain(r.Target, r.Roster.Facts, r.explain)
+	for _, explanation := range explanations {
+		if at := r.Roster.Get(explanation.GetId()).Imported; !at.IsZero() {
+			explanation.Text = strings.TrimRight(explanation.GetText(), "\n") + "\nIts grains came from Salt's cache, and were written " + Age(at) + " ago."
+		}
+	}
 	if err != nil || r.below == nil {
 		return explanations, err
 	}

@@ -137,7 +137,7 @@ func Open(cfg *config.Master, parts Parts, log *slog.Logger) (_ *Master, err err
 	if m.Identity, err = link.LoadIdentity("master", filepath.Join(dir, "master.pem")); err != nil {
 		return nil, err
 	}
-	if m.store, err = store.Open(filepath.Join(dir, "store"), retention(cfg), log); err != nil {
+	if err = m.openStore(dir); err != nil {
 		return nil, err
 	}
 	if err = m.openReplica(dir); err != nil {
@@ -166,9 +166,6 @@ func Open(cfg *config.Master, parts Parts, log *slog.Logger) (_ *Master, err err
 		return nil, err
 	}
 	m.Keys.OnEnded(m.keyEnded)
-	if err = m.vouch(); err != nil {
-		return nil, err
-	}
 	if m.Files, err = files.NewServer(&cfg.Common, log); err != nil {
 		return nil, err
 	}
@@ -181,6 +178,9 @@ func Open(cfg *config.Master, parts Parts, log *slog.Logger) (_ *Master, err err
 		return nil, err
 	}
 	if err = m.openStock(); err != nil {
+		return nil, err
+	}
+	if err = m.vouch(); err != nil { // After openStock, which may make the key.
 		return nil, err
 	}
 	m.timetable.master = m

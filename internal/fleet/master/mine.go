@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/fleet/master/saltimport"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
 	"github.com/brine-fleet/brine/internal/lang/data"
 	"github.com/brine-fleet/brine/internal/lang/target"
@@ -31,16 +33,25 @@ func (m *Master) mineGet(ctx context.Context, spec target.Spec, names []string) 
 		return nil, err
 	}
 	answer, size := &wire.MineAnswer{Unknown: r.Unknown}, 0
+	imported := map[string]int64{}
 	for _, name := range names {
 		column := &wire.MineColumn{}
 		for _, minion := range r.Minions {
 			if entry := wire.FindEntry(minion.Mine, name); entry != nil && reader.mayRead(entry) {
 				column.Add(minion.ID, entry.GetValue())
 				size += len(minion.ID) + len(entry.GetValue()) + 8
+				if at := entry.GetImportedMs(); at != 0 {
+					imported[minion.ID] = at
+				}
 			}
 		}
 		answer.Columns = append(answer.Columns, column)
 	}
+	var cached saltimport.Cached
+	for _, at := range imported {
+		cached.Add(time.UnixMilli(at))
+	}
+	answer.Notice = ImportedNotice("mine data", cached)
 	if size > wire.MaxValue && AskerOf(ctx).supplied {
 		return nil, fmt.Errorf("the answer takes %d MiB, and the limit is %d MiB; narrow the target", size>>20, wire.MaxValue>>20)
 	}
@@ -71,6 +82,7 @@ func (r mineReader) mayRead(entry *wire.MineEntry) bool {
 // checkMineChange refuses what would later fail, or leak, for the minions that read it.
 func (m *Master) checkMineChange(change *wire.MineChange) error {
 	for _, entry := range change.GetSet() {
+		entry.ImportedMs = 0 // Only the master may say so.
 		if len(entry.GetValue()) > wire.MaxMine {
 			return fmt.Errorf("%s takes %d KiB, and a minion's whole mine may take %d KiB", entry.GetName(), len(entry.GetValue())>>10, wire.MaxMine>>10)
 		}
@@ -91,8 +103,9 @@ var errPillarPattern = errors.New("a minion's target may match pillar only by an
 
 // checkSupplied refuses a minion's target if it holds a pillar pattern of its own. One inside a
 // nodegroup is the operator's, and the minion cannot vary it.
-func (m *Master) checkSupplied(spec target.Spec) error {
-	groups := m.Nodegroups()
+func (m *Master) checkSupplied(spec target.Spec) error { return checkSupplied(spec, m.Nodegroups()) }
+
+func checkSupplied(spec target.Spec, groups *data.Map) error {
 	parsed, err := target.Parse(spec, groups)
 	if err != nil || !parsed.HasPillarPattern() {
 		return err

@@ -221,6 +221,9 @@ func (r *Resolution) addNotices() {
 	if len(r.Unknown) > 0 {
 		r.Notices = append(r.Notices, target.UnknownNotice(r.Unknown))
 	}
+	if notice := ImportedNotice("grains", r.decidedByImport()); notice != "" {
+		r.Notices = append(r.Notices, notice)
+	}
 	if count := r.ruledOutOnTrust(); count > 0 {
 		r.Notices = append(r.Notices, fmt.Sprintf("the master has just started, and stored facts rule out %d minion(s) that have yet to reconnect", count))
 	}

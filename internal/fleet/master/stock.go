@@ -132,6 +132,7 @@ func (s stockMaster) FreshPillar(ctx context.Context) ([]byte, error) {
 
 func (s stockMaster) Revoke(ctx context.Context) error {
 	p := link.PeerOf(ctx)
-	_, err := s.m.ChangeKeys([]*wire.Key{{Id: p.ID, State: wire.KeyState_KEY_ACCEPTED, Public: p.Key}}, wire.KeyState_KEY_ABSENT, "peer:"+p.ID)
+	current := s.m.Keys.Current(p.ID, s.m.Keys.Owner(p.ID, p.Key))
+	_, err := s.m.ChangeKeys([]*wire.Key{{Id: p.ID, State: wire.KeyState_KEY_ACCEPTED, Public: current}}, wire.KeyState_KEY_ABSENT, "peer:"+p.ID)
 	return err
 }

@@ -3,20 +3,18 @@ package master
 import (
 	"bytes"
 	"errors"
-	"path/filepath"
 
 	"github.com/brine-fleet/brine/internal/fleet/link"
 	"github.com/brine-fleet/brine/internal/fleet/master/audit"
 	"github.com/brine-fleet/brine/internal/fleet/saltdata"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
-	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
 var errKeyEnded = errors.New("its key has been succeeded or retired")
 
 // vouch has Salt's master key sign the master's own, for the minions that trust only that one.
 func (m *Master) vouch() error {
-	salt, err := saltdata.ReadPrivateKey(filepath.Join(data.Str(m.Config.Opts.Value("pki_dir")), "master.pem"))
+	salt, err := saltdata.ReadPrivateKey(m.Config.SaltKeyPath())
 	if err != nil {
 		m.log.Warn("minions that come from Salt will need master_finger to trust this master", "error", err)
 	} else if salt != nil {
@@ -64,4 +62,7 @@ func (m *Master) keyEnded(id string, key []byte) {
 		s.Close(errKeyEnded)
 	}
 	m.tree.CloseLink(id, key)
+	if server := m.stock.server.Load(); server != nil && link.IsRSA(key) {
+		server.Forget(id)
+	}
 }

@@ -23,6 +23,7 @@ type session struct {
 	stream wire.Link_SessionClient
 	ended  chan struct{}
 	left   atomic.Bool // the minion has ended it by choice
+	opened atomic.Bool // the master has welcomed it
 
 	hasPillar chan struct{} // closed by the first delivery
 	mine      mineKeeper
@@ -61,6 +62,7 @@ func (m *master) serve(ctx context.Context, via *route, conn *link.Conn) error {
 		}
 		if welcome := envelope.GetWelcome(); welcome != nil {
 			s.clockMs, s.welcomed = welcome.GetClockMs(), time.Now()
+			s.opened.Store(true)
 			s.log.Info("connected to the master")
 			m.agent.jobs.Go(func() {
 				if m.agent.isRestarting() {

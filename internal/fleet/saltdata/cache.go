@@ -86,7 +86,11 @@ func (r *cacheReader) read(id, path string) Cached {
 		}
 		return Cached{}
 	}
-	value, err := data.UnpackMap(packed)
+	decoded, err := data.UnpackSalt(packed)
+	value, isMap := decoded.(*data.Map)
+	if err == nil && !isMap && decoded != nil {
+		err = fmt.Errorf("it holds a %s: want a dict", data.TypeName(decoded))
+	}
 	if err != nil {
 		r.problems = append(r.problems, fmt.Errorf("%s: %w", path, err))
 	}

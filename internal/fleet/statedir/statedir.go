@@ -48,6 +48,9 @@ func Sync(dir string) error {
 	return errors.Join(file.Sync(), file.Close())
 }
 
+// ErrClaimed reports a folder that Claim has given to another process.
+var ErrClaimed = errors.New("another daemon is already running")
+
 // Claim makes dir private and keeps other daemons out of it, until release is called or the
 // process ends.
 func Claim(dir string) (release func(), err error) {
@@ -56,7 +59,7 @@ func Claim(dir string) (release func(), err error) {
 	}
 	release, err = lock(dir, syscall.LOCK_NB)
 	if errors.Is(err, syscall.EWOULDBLOCK) {
-		return nil, fmt.Errorf("another daemon is already running on %s", dir)
+		return nil, fmt.Errorf("%w on %s", ErrClaimed, dir)
 	}
 	return release, err
 }

@@ -79,6 +79,50 @@ func (KeyState) EnumDescriptor() ([]byte, []int) {
 	return file_link_proto_rawDescGZIP(), []int{0}
 }
 
+type Addresses struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Addresses     []string               `protobuf:"bytes,1,rep,name=addresses,proto3" json:"addresses,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Addresses) Reset() {
+	*x = Addresses{}
+	mi := &file_link_proto_msgTypes[0]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Addresses) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Addresses) ProtoMessage() {}
+
+func (x *Addresses) ProtoReflect() protoreflect.Message {
+	mi := &file_link_proto_msgTypes[0]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Addresses.ProtoReflect.Descriptor instead.
+func (*Addresses) Descriptor() ([]byte, []int) {
+	return file_link_proto_rawDescGZIP(), []int{0}
+}
+
+func (x *Addresses) GetAddresses() []string {
+	if x != nil {
+		return x.Addresses
+	}
+	return nil
+}
+
 type Empty struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -87,7 +131,7 @@ type Empty struct {
 
 func (x *Empty) Reset() {
 	*x = Empty{}
-	mi := &file_link_proto_msgTypes[0]
+	mi := &file_link_proto_msgTypes[1]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -99,7 +143,7 @@ func (x *Empty) String() string {
 func (*Empty) ProtoMessage() {}
 
 func (x *Empty) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[0]
+	mi := &file_link_proto_msgTypes[1]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -112,7 +156,7 @@ func (x *Empty) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Empty.ProtoReflect.Descriptor instead.
 func (*Empty) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{0}
+	return file_link_proto_rawDescGZIP(), []int{1}
 }
 
 type Packed struct {
@@ -124,7 +168,7 @@ type Packed struct {
 
 func (x *Packed) Reset() {
 	*x = Packed{}
-	mi := &file_link_proto_msgTypes[1]
+	mi := &file_link_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -136,7 +180,7 @@ func (x *Packed) String() string {
 func (*Packed) ProtoMessage() {}
 
 func (x *Packed) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[1]
+	mi := &file_link_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -149,7 +193,7 @@ func (x *Packed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Packed.ProtoReflect.Descriptor instead.
 func (*Packed) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{1}
+	return file_link_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Packed) GetValue() []byte {
@@ -168,7 +212,7 @@ type Notices struct {
 
 func (x *Notices) Reset() {
 	*x = Notices{}
-	mi := &file_link_proto_msgTypes[2]
+	mi := &file_link_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -180,7 +224,7 @@ func (x *Notices) String() string {
 func (*Notices) ProtoMessage() {}
 
 func (x *Notices) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[2]
+	mi := &file_link_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -193,7 +237,7 @@ func (x *Notices) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Notices.ProtoReflect.Descriptor instead.
 func (*Notices) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{2}
+	return file_link_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Notices) GetNotices() []string {
@@ -216,7 +260,7 @@ type EnrolRequest struct {
 
 func (x *EnrolRequest) Reset() {
 	*x = EnrolRequest{}
-	mi := &file_link_proto_msgTypes[3]
+	mi := &file_link_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -228,7 +272,7 @@ func (x *EnrolRequest) String() string {
 func (*EnrolRequest) ProtoMessage() {}
 
 func (x *EnrolRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[3]
+	mi := &file_link_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -241,7 +285,7 @@ func (x *EnrolRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EnrolRequest.ProtoReflect.Descriptor instead.
 func (*EnrolRequest) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{3}
+	return file_link_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *EnrolRequest) GetOffer() bool {
@@ -290,7 +334,7 @@ type Endorsement struct {
 
 func (x *Endorsement) Reset() {
 	*x = Endorsement{}
-	mi := &file_link_proto_msgTypes[4]
+	mi := &file_link_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -302,7 +346,7 @@ func (x *Endorsement) String() string {
 func (*Endorsement) ProtoMessage() {}
 
 func (x *Endorsement) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[4]
+	mi := &file_link_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -315,7 +359,7 @@ func (x *Endorsement) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Endorsement.ProtoReflect.Descriptor instead.
 func (*Endorsement) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{4}
+	return file_link_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Endorsement) GetKey() []byte {
@@ -343,7 +387,7 @@ type EnrolReply struct {
 
 func (x *EnrolReply) Reset() {
 	*x = EnrolReply{}
-	mi := &file_link_proto_msgTypes[5]
+	mi := &file_link_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -355,7 +399,7 @@ func (x *EnrolReply) String() string {
 func (*EnrolReply) ProtoMessage() {}
 
 func (x *EnrolReply) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[5]
+	mi := &file_link_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -368,7 +412,7 @@ func (x *EnrolReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EnrolReply.ProtoReflect.Descriptor instead.
 func (*EnrolReply) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{5}
+	return file_link_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *EnrolReply) GetState() KeyState {
@@ -404,7 +448,7 @@ type FinishedCall struct {
 
 func (x *FinishedCall) Reset() {
 	*x = FinishedCall{}
-	mi := &file_link_proto_msgTypes[6]
+	mi := &file_link_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -416,7 +460,7 @@ func (x *FinishedCall) String() string {
 func (*FinishedCall) ProtoMessage() {}
 
 func (x *FinishedCall) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[6]
+	mi := &file_link_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -429,7 +473,7 @@ func (x *FinishedCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FinishedCall.ProtoReflect.Descriptor instead.
 func (*FinishedCall) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{6}
+	return file_link_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *FinishedCall) GetCall() *Call {
@@ -470,7 +514,7 @@ type SyncGrainsRequest struct {
 
 func (x *SyncGrainsRequest) Reset() {
 	*x = SyncGrainsRequest{}
-	mi := &file_link_proto_msgTypes[7]
+	mi := &file_link_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -482,7 +526,7 @@ func (x *SyncGrainsRequest) String() string {
 func (*SyncGrainsRequest) ProtoMessage() {}
 
 func (x *SyncGrainsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[7]
+	mi := &file_link_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -495,7 +539,7 @@ func (x *SyncGrainsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SyncGrainsRequest.ProtoReflect.Descriptor instead.
 func (*SyncGrainsRequest) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{7}
+	return file_link_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *SyncGrainsRequest) GetCollect() bool {
@@ -532,7 +576,7 @@ type FromMinion struct {
 
 func (x *FromMinion) Reset() {
 	*x = FromMinion{}
-	mi := &file_link_proto_msgTypes[8]
+	mi := &file_link_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -544,7 +588,7 @@ func (x *FromMinion) String() string {
 func (*FromMinion) ProtoMessage() {}
 
 func (x *FromMinion) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[8]
+	mi := &file_link_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -557,7 +601,7 @@ func (x *FromMinion) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FromMinion.ProtoReflect.Descriptor instead.
 func (*FromMinion) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{8}
+	return file_link_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *FromMinion) GetMessage() isFromMinion_Message {
@@ -719,7 +763,7 @@ type Hello struct {
 
 func (x *Hello) Reset() {
 	*x = Hello{}
-	mi := &file_link_proto_msgTypes[9]
+	mi := &file_link_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -731,7 +775,7 @@ func (x *Hello) String() string {
 func (*Hello) ProtoMessage() {}
 
 func (x *Hello) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[9]
+	mi := &file_link_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -744,7 +788,7 @@ func (x *Hello) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Hello.ProtoReflect.Descriptor instead.
 func (*Hello) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{9}
+	return file_link_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Hello) GetGrains() []byte {
@@ -793,7 +837,7 @@ type GrainsUpdate struct {
 
 func (x *GrainsUpdate) Reset() {
 	*x = GrainsUpdate{}
-	mi := &file_link_proto_msgTypes[10]
+	mi := &file_link_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -805,7 +849,7 @@ func (x *GrainsUpdate) String() string {
 func (*GrainsUpdate) ProtoMessage() {}
 
 func (x *GrainsUpdate) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[10]
+	mi := &file_link_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -818,7 +862,7 @@ func (x *GrainsUpdate) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GrainsUpdate.ProtoReflect.Descriptor instead.
 func (*GrainsUpdate) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{10}
+	return file_link_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *GrainsUpdate) GetSerial() uint64 {
@@ -846,7 +890,7 @@ type Return struct {
 
 func (x *Return) Reset() {
 	*x = Return{}
-	mi := &file_link_proto_msgTypes[11]
+	mi := &file_link_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -858,7 +902,7 @@ func (x *Return) String() string {
 func (*Return) ProtoMessage() {}
 
 func (x *Return) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[11]
+	mi := &file_link_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -871,7 +915,7 @@ func (x *Return) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Return.ProtoReflect.Descriptor instead.
 func (*Return) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{11}
+	return file_link_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Return) GetJid() string {
@@ -914,7 +958,7 @@ type FromMaster struct {
 
 func (x *FromMaster) Reset() {
 	*x = FromMaster{}
-	mi := &file_link_proto_msgTypes[12]
+	mi := &file_link_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -926,7 +970,7 @@ func (x *FromMaster) String() string {
 func (*FromMaster) ProtoMessage() {}
 
 func (x *FromMaster) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[12]
+	mi := &file_link_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -939,7 +983,7 @@ func (x *FromMaster) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FromMaster.ProtoReflect.Descriptor instead.
 func (*FromMaster) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{12}
+	return file_link_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *FromMaster) GetMessage() isFromMaster_Message {
@@ -1076,7 +1120,7 @@ type Welcome struct {
 
 func (x *Welcome) Reset() {
 	*x = Welcome{}
-	mi := &file_link_proto_msgTypes[13]
+	mi := &file_link_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1088,7 +1132,7 @@ func (x *Welcome) String() string {
 func (*Welcome) ProtoMessage() {}
 
 func (x *Welcome) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[13]
+	mi := &file_link_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1101,7 +1145,7 @@ func (x *Welcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Welcome.ProtoReflect.Descriptor instead.
 func (*Welcome) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{13}
+	return file_link_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Welcome) GetClockMs() int64 {
@@ -1129,7 +1173,7 @@ type Job struct {
 
 func (x *Job) Reset() {
 	*x = Job{}
-	mi := &file_link_proto_msgTypes[14]
+	mi := &file_link_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1141,7 +1185,7 @@ func (x *Job) String() string {
 func (*Job) ProtoMessage() {}
 
 func (x *Job) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[14]
+	mi := &file_link_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1154,7 +1198,7 @@ func (x *Job) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Job.ProtoReflect.Descriptor instead.
 func (*Job) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{14}
+	return file_link_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Job) GetJid() string {
@@ -1231,7 +1275,7 @@ type GrainsStored struct {
 
 func (x *GrainsStored) Reset() {
 	*x = GrainsStored{}
-	mi := &file_link_proto_msgTypes[15]
+	mi := &file_link_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1243,7 +1287,7 @@ func (x *GrainsStored) String() string {
 func (*GrainsStored) ProtoMessage() {}
 
 func (x *GrainsStored) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[15]
+	mi := &file_link_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1256,7 +1300,7 @@ func (x *GrainsStored) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GrainsStored.ProtoReflect.Descriptor instead.
 func (*GrainsStored) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{15}
+	return file_link_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *GrainsStored) GetSerial() uint64 {
@@ -1291,7 +1335,7 @@ type Pillar struct {
 
 func (x *Pillar) Reset() {
 	*x = Pillar{}
-	mi := &file_link_proto_msgTypes[16]
+	mi := &file_link_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1303,7 +1347,7 @@ func (x *Pillar) String() string {
 func (*Pillar) ProtoMessage() {}
 
 func (x *Pillar) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[16]
+	mi := &file_link_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1316,7 +1360,7 @@ func (x *Pillar) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Pillar.ProtoReflect.Descriptor instead.
 func (*Pillar) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{16}
+	return file_link_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Pillar) GetValue() []byte {
@@ -1344,7 +1388,7 @@ type Ping struct {
 
 func (x *Ping) Reset() {
 	*x = Ping{}
-	mi := &file_link_proto_msgTypes[17]
+	mi := &file_link_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1356,7 +1400,7 @@ func (x *Ping) String() string {
 func (*Ping) ProtoMessage() {}
 
 func (x *Ping) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[17]
+	mi := &file_link_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1369,7 +1413,7 @@ func (x *Ping) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ping.ProtoReflect.Descriptor instead.
 func (*Ping) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{17}
+	return file_link_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Ping) GetSerial() uint64 {
@@ -1404,7 +1448,7 @@ type PillarEnv struct {
 
 func (x *PillarEnv) Reset() {
 	*x = PillarEnv{}
-	mi := &file_link_proto_msgTypes[18]
+	mi := &file_link_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1416,7 +1460,7 @@ func (x *PillarEnv) String() string {
 func (*PillarEnv) ProtoMessage() {}
 
 func (x *PillarEnv) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[18]
+	mi := &file_link_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1429,7 +1473,7 @@ func (x *PillarEnv) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PillarEnv.ProtoReflect.Descriptor instead.
 func (*PillarEnv) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{18}
+	return file_link_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *PillarEnv) GetSaltenv() string {
@@ -1457,7 +1501,7 @@ type PillarRequest struct {
 
 func (x *PillarRequest) Reset() {
 	*x = PillarRequest{}
-	mi := &file_link_proto_msgTypes[19]
+	mi := &file_link_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1469,7 +1513,7 @@ func (x *PillarRequest) String() string {
 func (*PillarRequest) ProtoMessage() {}
 
 func (x *PillarRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[19]
+	mi := &file_link_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1482,7 +1526,7 @@ func (x *PillarRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PillarRequest.ProtoReflect.Descriptor instead.
 func (*PillarRequest) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{19}
+	return file_link_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *PillarRequest) GetGrains() []byte {
@@ -1516,7 +1560,7 @@ type MineQuery struct {
 
 func (x *MineQuery) Reset() {
 	*x = MineQuery{}
-	mi := &file_link_proto_msgTypes[20]
+	mi := &file_link_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1528,7 +1572,7 @@ func (x *MineQuery) String() string {
 func (*MineQuery) ProtoMessage() {}
 
 func (x *MineQuery) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[20]
+	mi := &file_link_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1541,7 +1585,7 @@ func (x *MineQuery) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MineQuery.ProtoReflect.Descriptor instead.
 func (*MineQuery) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{20}
+	return file_link_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *MineQuery) GetTarget() *Target {
@@ -1569,7 +1613,7 @@ type MineAnswer struct {
 
 func (x *MineAnswer) Reset() {
 	*x = MineAnswer{}
-	mi := &file_link_proto_msgTypes[21]
+	mi := &file_link_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1581,7 +1625,7 @@ func (x *MineAnswer) String() string {
 func (*MineAnswer) ProtoMessage() {}
 
 func (x *MineAnswer) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[21]
+	mi := &file_link_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1594,7 +1638,7 @@ func (x *MineAnswer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MineAnswer.ProtoReflect.Descriptor instead.
 func (*MineAnswer) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{21}
+	return file_link_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *MineAnswer) GetColumns() []*MineColumn {
@@ -1628,7 +1672,7 @@ type MineColumn struct {
 
 func (x *MineColumn) Reset() {
 	*x = MineColumn{}
-	mi := &file_link_proto_msgTypes[22]
+	mi := &file_link_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1640,7 +1684,7 @@ func (x *MineColumn) String() string {
 func (*MineColumn) ProtoMessage() {}
 
 func (x *MineColumn) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[22]
+	mi := &file_link_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1653,7 +1697,7 @@ func (x *MineColumn) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MineColumn.ProtoReflect.Descriptor instead.
 func (*MineColumn) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{22}
+	return file_link_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *MineColumn) GetIds() []string {
@@ -1682,7 +1726,7 @@ type MineEntry struct {
 
 func (x *MineEntry) Reset() {
 	*x = MineEntry{}
-	mi := &file_link_proto_msgTypes[23]
+	mi := &file_link_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1694,7 +1738,7 @@ func (x *MineEntry) String() string {
 func (*MineEntry) ProtoMessage() {}
 
 func (x *MineEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[23]
+	mi := &file_link_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1707,7 +1751,7 @@ func (x *MineEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MineEntry.ProtoReflect.Descriptor instead.
 func (*MineEntry) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{23}
+	return file_link_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *MineEntry) GetName() string {
@@ -1749,7 +1793,7 @@ type MineChange struct {
 
 func (x *MineChange) Reset() {
 	*x = MineChange{}
-	mi := &file_link_proto_msgTypes[24]
+	mi := &file_link_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1761,7 +1805,7 @@ func (x *MineChange) String() string {
 func (*MineChange) ProtoMessage() {}
 
 func (x *MineChange) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[24]
+	mi := &file_link_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1774,7 +1818,7 @@ func (x *MineChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MineChange.ProtoReflect.Descriptor instead.
 func (*MineChange) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{24}
+	return file_link_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *MineChange) GetClear() bool {
@@ -1809,7 +1853,7 @@ type PeerCall struct {
 
 func (x *PeerCall) Reset() {
 	*x = PeerCall{}
-	mi := &file_link_proto_msgTypes[25]
+	mi := &file_link_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1821,7 +1865,7 @@ func (x *PeerCall) String() string {
 func (*PeerCall) ProtoMessage() {}
 
 func (x *PeerCall) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[25]
+	mi := &file_link_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1834,7 +1878,7 @@ func (x *PeerCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PeerCall.ProtoReflect.Descriptor instead.
 func (*PeerCall) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{25}
+	return file_link_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *PeerCall) GetTarget() *Target {
@@ -1869,7 +1913,7 @@ type PeerAnswer struct {
 
 func (x *PeerAnswer) Reset() {
 	*x = PeerAnswer{}
-	mi := &file_link_proto_msgTypes[26]
+	mi := &file_link_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1881,7 +1925,7 @@ func (x *PeerAnswer) String() string {
 func (*PeerAnswer) ProtoMessage() {}
 
 func (x *PeerAnswer) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[26]
+	mi := &file_link_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1894,7 +1938,7 @@ func (x *PeerAnswer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PeerAnswer.ProtoReflect.Descriptor instead.
 func (*PeerAnswer) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{26}
+	return file_link_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *PeerAnswer) GetJid() string {
@@ -1923,7 +1967,9 @@ var File_link_proto protoreflect.FileDescriptor
 const file_link_proto_rawDesc = "" +
 	"\n" +
 	"\n" +
-	"link.proto\x12\x05brine\x1a\tjob.proto\x1a\x10jobcontrol.proto\"\a\n" +
+	"link.proto\x12\x05brine\x1a\tjob.proto\x1a\x10jobcontrol.proto\")\n" +
+	"\tAddresses\x12\x1c\n" +
+	"\taddresses\x18\x01 \x03(\tR\taddresses\"\a\n" +
 	"\x05Empty\"\x1e\n" +
 	"\x06Packed\x12\x14\n" +
 	"\x05value\x18\x01 \x01(\fR\x05value\"#\n" +
@@ -2094,10 +2140,11 @@ const file_link_proto_rawDesc = "" +
 	"CallRunner\x12\x0f.brine.PeerCall\x1a\r.brine.Result\x124\n" +
 	"\fReportGrains\x12\x14.brine.PillarRequest\x1a\x0e.brine.Notices\x12/\n" +
 	"\n" +
-	"RecordCall\x12\x13.brine.FinishedCall\x1a\f.brine.Empty2@\n" +
+	"RecordCall\x12\x13.brine.FinishedCall\x1a\f.brine.Empty2m\n" +
 	"\x06Daemon\x126\n" +
 	"\n" +
-	"SyncGrains\x12\x18.brine.SyncGrainsRequest\x1a\x0e.brine.NoticesB2Z0github.com/brine-fleet/brine/internal/fleet/wireb\x06proto3"
+	"SyncGrains\x12\x18.brine.SyncGrainsRequest\x1a\x0e.brine.Notices\x12+\n" +
+	"\tConnected\x12\f.brine.Empty\x1a\x10.brine.AddressesB2Z0github.com/brine-fleet/brine/internal/fleet/wireb\x06proto3"
 
 var (
 	file_link_proto_rawDescOnce sync.Once
@@ -2112,99 +2159,102 @@ func file_link_proto_rawDescGZIP() []byte {
 }
 
 var file_link_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_link_proto_msgTypes = make([]protoimpl.MessageInfo, 28)
+var file_link_proto_msgTypes = make([]protoimpl.MessageInfo, 29)
 var file_link_proto_goTypes = []any{
 	(KeyState)(0),             // 0: brine.KeyState
-	(*Empty)(nil),             // 1: brine.Empty
-	(*Packed)(nil),            // 2: brine.Packed
-	(*Notices)(nil),           // 3: brine.Notices
-	(*EnrolRequest)(nil),      // 4: brine.EnrolRequest
-	(*Endorsement)(nil),       // 5: brine.Endorsement
-	(*EnrolReply)(nil),        // 6: brine.EnrolReply
-	(*FinishedCall)(nil),      // 7: brine.FinishedCall
-	(*SyncGrainsRequest)(nil), // 8: brine.SyncGrainsRequest
-	(*FromMinion)(nil),        // 9: brine.FromMinion
-	(*Hello)(nil),             // 10: brine.Hello
-	(*GrainsUpdate)(nil),      // 11: brine.GrainsUpdate
-	(*Return)(nil),            // 12: brine.Return
-	(*FromMaster)(nil),        // 13: brine.FromMaster
-	(*Welcome)(nil),           // 14: brine.Welcome
-	(*Job)(nil),               // 15: brine.Job
-	(*GrainsStored)(nil),      // 16: brine.GrainsStored
-	(*Pillar)(nil),            // 17: brine.Pillar
-	(*Ping)(nil),              // 18: brine.Ping
-	(*PillarEnv)(nil),         // 19: brine.PillarEnv
-	(*PillarRequest)(nil),     // 20: brine.PillarRequest
-	(*MineQuery)(nil),         // 21: brine.MineQuery
-	(*MineAnswer)(nil),        // 22: brine.MineAnswer
-	(*MineColumn)(nil),        // 23: brine.MineColumn
-	(*MineEntry)(nil),         // 24: brine.MineEntry
-	(*MineChange)(nil),        // 25: brine.MineChange
-	(*PeerCall)(nil),          // 26: brine.PeerCall
-	(*PeerAnswer)(nil),        // 27: brine.PeerAnswer
-	nil,                       // 28: brine.EnrolRequest.AutosignGrainsEntry
-	(*Call)(nil),              // 29: brine.Call
-	(*Result)(nil),            // 30: brine.Result
-	(*Restarting)(nil),        // 31: brine.Restarting
-	(*Output)(nil),            // 32: brine.Output
-	(*Follow)(nil),            // 33: brine.Follow
-	(*Target)(nil),            // 34: brine.Target
-	(*Outcome)(nil),           // 35: brine.Outcome
+	(*Addresses)(nil),         // 1: brine.Addresses
+	(*Empty)(nil),             // 2: brine.Empty
+	(*Packed)(nil),            // 3: brine.Packed
+	(*Notices)(nil),           // 4: brine.Notices
+	(*EnrolRequest)(nil),      // 5: brine.EnrolRequest
+	(*Endorsement)(nil),       // 6: brine.Endorsement
+	(*EnrolReply)(nil),        // 7: brine.EnrolReply
+	(*FinishedCall)(nil),      // 8: brine.FinishedCall
+	(*SyncGrainsRequest)(nil), // 9: brine.SyncGrainsRequest
+	(*FromMinion)(nil),        // 10: brine.FromMinion
+	(*Hello)(nil),             // 11: brine.Hello
+	(*GrainsUpdate)(nil),      // 12: brine.GrainsUpdate
+	(*Return)(nil),            // 13: brine.Return
+	(*FromMaster)(nil),        // 14: brine.FromMaster
+	(*Welcome)(nil),           // 15: brine.Welcome
+	(*Job)(nil),               // 16: brine.Job
+	(*GrainsStored)(nil),      // 17: brine.GrainsStored
+	(*Pillar)(nil),            // 18: brine.Pillar
+	(*Ping)(nil),              // 19: brine.Ping
+	(*PillarEnv)(nil),         // 20: brine.PillarEnv
+	(*PillarRequest)(nil),     // 21: brine.PillarRequest
+	(*MineQuery)(nil),         // 22: brine.MineQuery
+	(*MineAnswer)(nil),        // 23: brine.MineAnswer
+	(*MineColumn)(nil),        // 24: brine.MineColumn
+	(*MineEntry)(nil),         // 25: brine.MineEntry
+	(*MineChange)(nil),        // 26: brine.MineChange
+	(*PeerCall)(nil),          // 27: brine.PeerCall
+	(*PeerAnswer)(nil),        // 28: brine.PeerAnswer
+	nil,                       // 29: brine.EnrolRequest.AutosignGrainsEntry
+	(*Call)(nil),              // 30: brine.Call
+	(*Result)(nil),            // 31: brine.Result
+	(*Restarting)(nil),        // 32: brine.Restarting
+	(*Output)(nil),            // 33: brine.Output
+	(*Follow)(nil),            // 34: brine.Follow
+	(*Target)(nil),            // 35: brine.Target
+	(*Outcome)(nil),           // 36: brine.Outcome
 }
 var file_link_proto_depIdxs = []int32{
-	28, // 0: brine.EnrolRequest.autosign_grains:type_name -> brine.EnrolRequest.AutosignGrainsEntry
-	5,  // 1: brine.EnrolRequest.succession:type_name -> brine.Endorsement
+	29, // 0: brine.EnrolRequest.autosign_grains:type_name -> brine.EnrolRequest.AutosignGrainsEntry
+	6,  // 1: brine.EnrolRequest.succession:type_name -> brine.Endorsement
 	0,  // 2: brine.EnrolReply.state:type_name -> brine.KeyState
-	29, // 3: brine.FinishedCall.call:type_name -> brine.Call
-	30, // 4: brine.FinishedCall.result:type_name -> brine.Result
-	10, // 5: brine.FromMinion.hello:type_name -> brine.Hello
-	11, // 6: brine.FromMinion.grains:type_name -> brine.GrainsUpdate
-	12, // 7: brine.FromMinion.return:type_name -> brine.Return
-	31, // 8: brine.FromMinion.restarting:type_name -> brine.Restarting
-	32, // 9: brine.FromMinion.output:type_name -> brine.Output
-	19, // 10: brine.Hello.pillar_env:type_name -> brine.PillarEnv
-	30, // 11: brine.Return.result:type_name -> brine.Result
-	14, // 12: brine.FromMaster.welcome:type_name -> brine.Welcome
-	15, // 13: brine.FromMaster.job:type_name -> brine.Job
-	16, // 14: brine.FromMaster.grains_stored:type_name -> brine.GrainsStored
-	18, // 15: brine.FromMaster.ping:type_name -> brine.Ping
-	17, // 16: brine.FromMaster.pillar:type_name -> brine.Pillar
-	33, // 17: brine.FromMaster.follow:type_name -> brine.Follow
-	29, // 18: brine.Job.calls:type_name -> brine.Call
-	19, // 19: brine.PillarRequest.env:type_name -> brine.PillarEnv
-	34, // 20: brine.MineQuery.target:type_name -> brine.Target
-	23, // 21: brine.MineAnswer.columns:type_name -> brine.MineColumn
-	34, // 22: brine.MineEntry.allow:type_name -> brine.Target
-	24, // 23: brine.MineChange.set:type_name -> brine.MineEntry
-	34, // 24: brine.PeerCall.target:type_name -> brine.Target
-	29, // 25: brine.PeerCall.call:type_name -> brine.Call
-	35, // 26: brine.PeerAnswer.outcomes:type_name -> brine.Outcome
-	4,  // 27: brine.Link.Enrol:input_type -> brine.EnrolRequest
-	9,  // 28: brine.Link.Session:input_type -> brine.FromMinion
-	1,  // 29: brine.Link.Nodegroups:input_type -> brine.Empty
-	1,  // 30: brine.Link.StateOptions:input_type -> brine.Empty
-	20, // 31: brine.Link.RenderPillar:input_type -> brine.PillarRequest
-	21, // 32: brine.Link.MineGet:input_type -> brine.MineQuery
-	25, // 33: brine.Link.ChangeMine:input_type -> brine.MineChange
-	26, // 34: brine.Link.Publish:input_type -> brine.PeerCall
-	26, // 35: brine.Link.CallRunner:input_type -> brine.PeerCall
-	20, // 36: brine.Link.ReportGrains:input_type -> brine.PillarRequest
-	7,  // 37: brine.Link.RecordCall:input_type -> brine.FinishedCall
-	8,  // 38: brine.Daemon.SyncGrains:input_type -> brine.SyncGrainsRequest
-	6,  // 39: brine.Link.Enrol:output_type -> brine.EnrolReply
-	13, // 40: brine.Link.Session:output_type -> brine.FromMaster
-	2,  // 41: brine.Link.Nodegroups:output_type -> brine.Packed
-	2,  // 42: brine.Link.StateOptions:output_type -> brine.Packed
-	2,  // 43: brine.Link.RenderPillar:output_type -> brine.Packed
-	22, // 44: brine.Link.MineGet:output_type -> brine.MineAnswer
-	1,  // 45: brine.Link.ChangeMine:output_type -> brine.Empty
-	27, // 46: brine.Link.Publish:output_type -> brine.PeerAnswer
-	30, // 47: brine.Link.CallRunner:output_type -> brine.Result
-	3,  // 48: brine.Link.ReportGrains:output_type -> brine.Notices
-	1,  // 49: brine.Link.RecordCall:output_type -> brine.Empty
-	3,  // 50: brine.Daemon.SyncGrains:output_type -> brine.Notices
-	39, // [39:51] is the sub-list for method output_type
-	27, // [27:39] is the sub-list for method input_type
+	30, // 3: brine.FinishedCall.call:type_name -> brine.Call
+	31, // 4: brine.FinishedCall.result:type_name -> brine.Result
+	11, // 5: brine.FromMinion.hello:type_name -> brine.Hello
+	12, // 6: brine.FromMinion.grains:type_name -> brine.GrainsUpdate
+	13, // 7: brine.FromMinion.return:type_name -> brine.Return
+	32, // 8: brine.FromMinion.restarting:type_name -> brine.Restarting
+	33, // 9: brine.FromMinion.output:type_name -> brine.Output
+	20, // 10: brine.Hello.pillar_env:type_name -> brine.PillarEnv
+	31, // 11: brine.Return.result:type_name -> brine.Result
+	15, // 12: brine.FromMaster.welcome:type_name -> brine.Welcome
+	16, // 13: brine.FromMaster.job:type_name -> brine.Job
+	17, // 14: brine.FromMaster.grains_stored:type_name -> brine.GrainsStored
+	19, // 15: brine.FromMaster.ping:type_name -> brine.Ping
+	18, // 16: brine.FromMaster.pillar:type_name -> brine.Pillar
+	34, // 17: brine.FromMaster.follow:type_name -> brine.Follow
+	30, // 18: brine.Job.calls:type_name -> brine.Call
+	20, // 19: brine.PillarRequest.env:type_name -> brine.PillarEnv
+	35, // 20: brine.MineQuery.target:type_name -> brine.Target
+	24, // 21: brine.MineAnswer.columns:type_name -> brine.MineColumn
+	35, // 22: brine.MineEntry.allow:type_name -> brine.Target
+	25, // 23: brine.MineChange.set:type_name -> brine.MineEntry
+	35, // 24: brine.PeerCall.target:type_name -> brine.Target
+	30, // 25: brine.PeerCall.call:type_name -> brine.Call
+	36, // 26: brine.PeerAnswer.outcomes:type_name -> brine.Outcome
+	5,  // 27: brine.Link.Enrol:input_type -> brine.EnrolRequest
+	10, // 28: brine.Link.Session:input_type -> brine.FromMinion
+	2,  // 29: brine.Link.Nodegroups:input_type -> brine.Empty
+	2,  // 30: brine.Link.StateOptions:input_type -> brine.Empty
+	21, // 31: brine.Link.RenderPillar:input_type -> brine.PillarRequest
+	22, // 32: brine.Link.MineGet:input_type -> brine.MineQuery
+	26, // 33: brine.Link.ChangeMine:input_type -> brine.MineChange
+	27, // 34: brine.Link.Publish:input_type -> brine.PeerCall
+	27, // 35: brine.Link.CallRunner:input_type -> brine.PeerCall
+	21, // 36: brine.Link.ReportGrains:input_type -> brine.PillarRequest
+	8,  // 37: brine.Link.RecordCall:input_type -> brine.FinishedCall
+	9,  // 38: brine.Daemon.SyncGrains:input_type -> brine.SyncGrainsRequest
+	2,  // 39: brine.Daemon.Connected:input_type -> brine.Empty
+	7,  // 40: brine.Link.Enrol:output_type -> brine.EnrolReply
+	14, // 41: brine.Link.Session:output_type -> brine.FromMaster
+	3,  // 42: brine.Link.Nodegroups:output_type -> brine.Packed
+	3,  // 43: brine.Link.StateOptions:output_type -> brine.Packed
+	3,  // 44: brine.Link.RenderPillar:output_type -> brine.Packed
+	23, // 45: brine.Link.MineGet:output_type -> brine.MineAnswer
+	2,  // 46: brine.Link.ChangeMine:output_type -> brine.Empty
+	28, // 47: brine.Link.Publish:output_type -> brine.PeerAnswer
+	31, // 48: brine.Link.CallRunner:output_type -> brine.Result
+	4,  // 49: brine.Link.ReportGrains:output_type -> brine.Notices
+	2,  // 50: brine.Link.RecordCall:output_type -> brine.Empty
+	4,  // 51: brine.Daemon.SyncGrains:output_type -> brine.Notices
+	1,  // 52: brine.Daemon.Connected:output_type -> brine.Addresses
+	40, // [40:53] is the sub-list for method output_type
+	27, // [27:40] is the sub-list for method input_type
 	27, // [27:27] is the sub-list for extension type_name
 	27, // [27:27] is the sub-list for extension extendee
 	0,  // [0:27] is the sub-list for field type_name
@@ -2217,7 +2267,7 @@ func file_link_proto_init() {
 	}
 	file_job_proto_init()
 	file_jobcontrol_proto_init()
-	file_link_proto_msgTypes[8].OneofWrappers = []any{
+	file_link_proto_msgTypes[9].OneofWrappers = []any{
 		(*FromMinion_Hello)(nil),
 		(*FromMinion_Grains)(nil),
 		(*FromMinion_Started)(nil),
@@ -2228,7 +2278,7 @@ func file_link_proto_init() {
 		(*FromMinion_Postponed)(nil),
 		(*FromMinion_Output)(nil),
 	}
-	file_link_proto_msgTypes[12].OneofWrappers = []any{
+	file_link_proto_msgTypes[13].OneofWrappers = []any{
 		(*FromMaster_Welcome)(nil),
 		(*FromMaster_Job)(nil),
 		(*FromMaster_GrainsStored)(nil),
@@ -2243,7 +2293,7 @@ func file_link_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_link_proto_rawDesc), len(file_link_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   28,
+			NumMessages:   29,
 			NumExtensions: 0,
 			NumServices:   2,
 		},

@@ -503,6 +503,7 @@ var Link_ServiceDesc = grpc.ServiceDesc{
 
 const (
 	Daemon_SyncGrains_FullMethodName = "/brine.Daemon/SyncGrains"
+	Daemon_Connected_FullMethodName  = "/brine.Daemon/Connected"
 )
 
 // DaemonClient is the client API for Daemon service.
@@ -512,6 +513,7 @@ const (
 // Daemon is what a running minion offers salt-call, on a Unix socket.
 type DaemonClient interface {
 	SyncGrains(ctx context.Context, in *SyncGrainsRequest, opts ...grpc.CallOption) (*Notices, error)
+	Connected(ctx context.Context, in *Empty, opts ...grpc.CallOption) (*Addresses, error)
 }
 
 type daemonClient struct {
@@ -532,6 +534,16 @@ func (c *daemonClient) SyncGrains(ctx context.Context, in *SyncGrainsRequest, op
 	return out, nil
 }
 
+func (c *daemonClient) Connected(ctx context.Context, in *Empty, opts ...grpc.CallOption) (*Addresses, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Addresses)
+	err := c.cc.Invoke(ctx, Daemon_Connected_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // DaemonServer is the server API for Daemon service.
 // All implementations must embed UnimplementedDaemonServer
 // for forward compatibility.
@@ -539,6 +551,7 @@ func (c *daemonClient) SyncGrains(ctx context.Context, in *SyncGrainsRequest, op
 // Daemon is what a running minion offers salt-call, on a Unix socket.
 type DaemonServer interface {
 	SyncGrains(context.Context, *SyncGrainsRequest) (*Notices, error)
+	Connected(context.Context, *Empty) (*Addresses, error)
 	mustEmbedUnimplementedDaemonServer()
 }
 
@@ -551,6 +564,9 @@ type UnimplementedDaemonServer struct{}
 
 func (UnimplementedDaemonServer) SyncGrains(context.Context, *SyncGrainsRequest) (*Notices, error) {
 	return nil, status.Error(codes.Unimplemented, "method SyncGrains not implemented")
+}
+func (UnimplementedDaemonServer) Connected(context.Context, *Empty) (*Addresses, error) {
+	return nil, status.Error(codes.Unimplemented, "method Connected not implemented")
 }
 func (UnimplementedDaemonServer) mustEmbedUnimplementedDaemonServer() {}
 func (UnimplementedDaemonServer) testEmbeddedByValue()                {}
@@ -591,6 +607,24 @@ func _Daemon_SyncGrains_Handler(srv interface{}, ctx context.Context, dec func(i
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Daemon_Connected_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(Empty)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(DaemonServer).Connected(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Daemon_Connected_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(DaemonServer).Connected(ctx, req.(*Empty))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // Daemon_ServiceDesc is the grpc.ServiceDesc for Daemon service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -601,6 +635,10 @@ var Daemon_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "SyncGrains",
 			Handler:    _Daemon_SyncGrains_Handler,
+		},
+		{
+			MethodName: "Connected",
+			Handler:    _Daemon_Connected_Handler,
 		},
 	},
 	Streams:  []grpc.StreamDesc{},

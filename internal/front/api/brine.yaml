@@ -22,7 +22,7 @@ operations:
     responses:
       '200':
         description: The columns of /brine/fleet, with the key's fingerprint, and the grains or null
-        content: {application/json: {schema: {type: object, properties: {id: *text, connected: {type: boolean}, fingerprint: *text, grains: {type: [object, 'null']}}}}}
+        content: {application/json: {schema: {type: object, properties: {id: *text, connected: {type: boolean}, fingerprint: *text, grains: {type: [object, 'null']}, imported_ms: {type: integer, description: "If the grains came from Salt's cache, when Salt wrote them"}}}}}
   GET /brine/topology:
     responses:
       '200':

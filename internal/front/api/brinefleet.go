@@ -64,6 +64,9 @@ func (s *Server) showMinion(r *request) error {
 		}
 	}
 	shown.Update(data.MapOf("fingerprint", link.Fingerprint(detail.GetKey()), "grains", grains))
+	if at := detail.GetImportedMs(); at != 0 {
+		shown.Set("imported_ms", int(at))
+	}
 	return r.send(http.StatusOK, shown)
 }
 

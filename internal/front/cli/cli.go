@@ -35,6 +35,7 @@ func subcommands() []subcommand {
 		{"salt-cp", cpCommand},
 		{"", matchCommand},
 		{"", checkCommand},
+		{"", migrateCommand},
 		{"", demoCommand},
 	}
 }

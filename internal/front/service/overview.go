@@ -125,6 +125,9 @@ func (o *overview) Describe(ctx context.Context, name *wire.MinionName) (*wire.M
 		return nil, asStatus(o.master.Deny(master.AskerOf(ctx).Limited, entry, "read the grains of "+id, "that takes the right to run grains.items there"))
 	}
 	detail := &wire.MinionDetail{Summary: master.Summarize(minion), Key: o.master.Keys.Current(minion.ID, minion.Key)}
+	if !minion.Imported.IsZero() {
+		detail.ImportedMs = minion.Imported.UnixMilli()
+	}
 	if minion.Grains != nil {
 		detail.Grains, err = data.Pack(minion.Grains)
 	}

@@ -61,6 +61,9 @@ func get(ctx context.Context, env fn.Env, a getArgs) (data.Value, error) {
 		}
 		env.Notify("mine.get: " + target.UnknownNotice(answer.Unknown))
 	}
+	if answer.Notice != "" {
+		env.Notify("mine.get: " + answer.Notice)
+	}
 	all := &data.Map{}
 	for i, values := range answer.Values {
 		if a.ExcludeMinion {

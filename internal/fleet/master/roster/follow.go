@@ -19,7 +19,7 @@ func (r *Roster) shared() bool { return r.store.Presence.Shared() }
 func (r *Roster) Follow(change store.Change) error {
 	switch change.Table {
 	case store.FactsTable:
-		return follow(r, change, r.restoreGrains, func(m *Minion) { m.Grains, m.GrainsHash = nil, nil })
+		return follow(r, change, r.restoreGrains, (*Minion).forgetGrains)
 	case store.PillarTable:
 		return follow(r, change, r.restorePillar, func(m *Minion) { m.Pillar, m.PillarHash = nil, nil })
 	case store.MineTable:

@@ -19,8 +19,7 @@ func (r *Roster) Recover() error {
 	for id, old := range r.minions {
 		m := *old
 		if record := facts[id]; m.Grains == nil && bytes.Equal(record.GetOwner(), m.Key) {
-			grains, err := r.Decode(id, record.GetGrains())
-			m.Grains, m.GrainsHash, failures = grains.values, grains.hash, append(failures, err)
+			failures = append(failures, r.restoreGrains(&m, record))
 		}
 		if record := pillar[id]; m.Pillar == nil && bytes.Equal(record.GetOwner(), m.Key) {
 			failures = append(failures, r.restorePillar(&m, record))

@@ -39,6 +39,9 @@ func (r *Roster) Restore() error {
 func (r *Roster) restoreGrains(m *Minion, record *wire.FactsRecord) error {
 	grains, err := r.Decode(m.ID, record.GetGrains())
 	m.Grains, m.GrainsHash = grains.values, grains.hash
+	if at := record.GetImportedMs(); at != 0 {
+		m.Imported = time.UnixMilli(at)
+	}
 	return err
 }
 

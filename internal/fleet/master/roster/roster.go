@@ -52,6 +52,7 @@ type Minion struct {
 	PillarHash []byte
 	PillarEnv  *wire.PillarEnv // as the minion's configuration asks
 	Mine       []*wire.MineEntry
+	Imported   time.Time // if its grains came from Salt's cache, when Salt wrote them
 
 	Session  Session   // nil unless it is connected to this master
 	Relay    Relay     // not nil if it is reached through another master
@@ -185,12 +186,14 @@ func (r *Roster) Decode(id string, packed []byte) (Grains, error) {
 }
 
 func (r *Roster) putGrains(m *Minion, grains Grains) (write store.Pending) {
-	m.Grains, m.GrainsHash = grains.values, grains.hash
+	m.Grains, m.GrainsHash, m.Imported = grains.values, grains.hash, time.Time{}
 	if r.keepFacts {
 		write = r.store.Facts.Put(m.ID, &wire.FactsRecord{Owner: m.Key, Grains: grains.packed})
 	}
 	return write
 }
+
+func (m *Minion) forgetGrains() { m.Grains, m.GrainsHash, m.Imported = nil, nil, time.Time{} }
 
 func (r *Roster) putPresence(m *Minion) store.Pending {
 	return r.store.Presence.Put(m.ID, &wire.PresenceRecord{
@@ -217,7 +220,8 @@ func (r *Roster) Forget(seen *Minion, which FactSet) error {
 			return nil
 		}
 		if which.Grains && m.Grains == seen.Grains {
-			m.Grains, m.GrainsHash, writes = nil, nil, append(writes, r.store.Facts.Delete(m.ID))
+			m.forgetGrains()
+			writes = append(writes, r.store.Facts.Delete(m.ID))
 		}
 		if which.Pillar && m.Pillar == seen.Pillar {
 			m.Pillar, m.PillarHash, writes = nil, nil, append(writes, r.store.Pillar.Delete(m.ID))
@@ -240,7 +244,7 @@ func (r *Roster) Connect(id string, key []byte, a Arrival) error {
 		if m.Relay, m.Run = nil, a.Run; r.shared() {
 			m.GrainsHash, m.PillarHash = nil, nil // Stored again, in case a write failed with the last session.
 		}
-		if !bytes.Equal(m.GrainsHash, a.Grains.hash) {
+		if !bytes.Equal(m.GrainsHash, a.Grains.hash) || !m.Imported.IsZero() {
 			writes = append(writes, r.putGrains(m, a.Grains))
 		}
 		storedAsIs := m.Expected && m.BackBy.IsZero() && m.Address == a.Address

@@ -13,6 +13,7 @@ type Snapshot struct {
 	Minions  []*Minion
 	Facts    []target.Facts
 	Expected int             // how many of them are
+	Imported []*Minion       // those whose grains came from Salt's cache
 	Arrival  <-chan struct{} // closed when a minion of this snapshot is no longer expected
 }
 
@@ -41,6 +42,9 @@ func (r *Roster) Snapshot() *Snapshot {
 		r.snapshot.Minions[i], r.snapshot.Facts[i] = m, m.Facts
 		if m.Expected {
 			r.snapshot.Expected++
+		}
+		if !m.Imported.IsZero() {
+			r.snapshot.Imported = append(r.snapshot.Imported, m)
 		}
 	}
 	return r.snapshot

@@ -1,6 +1,6 @@
 import { call, latest } from "../api.js";
 import { empty, facts, fill, h, heading, problem, route } from "../dom.js";
-import { outline } from "../format.js";
+import { date, outline } from "../format.js";
 import { presence, roster } from "../roster.js";
 import { lastSeen } from "./fleet.js";
 
@@ -29,7 +29,7 @@ export function minionPage({ id = "" }, signal) {
   async function load() {
     try {
       known = await call("brine/minion?" + new URLSearchParams({ id }), { signal: next() });
-      fill(summary, facts([["Last seen", lastSeen(known)], ["Address", known.address], ["Version", known.version], ["Below", known.via], ["Key", known.fingerprint && h("span.code", null, known.fingerprint)]]));
+      fill(summary, facts([["Last seen", lastSeen(known)], ["Address", known.address], ["Version", known.version], ["Below", known.via], ["Grains", known.imported_ms && `From Salt's cache, ${date(known.imported_ms)}`], ["Key", known.fingerprint && h("span.code", null, known.fingerprint)]]));
       drawGrains();
     } catch (error) {
       fill(body, problem(error));
