@@ -52,6 +52,7 @@ var scenarios = []scenario{
 	{"reactor", (*bench).reactions},
 	{"rest", (*bench).restCalls},
 	{"stock", (*bench).stockMinions},
+	{"stock-swarm", (*bench).stockSwarm},
 }
 
 func main() {
@@ -125,6 +126,8 @@ func runChild(ctx context.Context, args []string) error {
 	switch args[0] {
 	case "child-swarm":
 		return swarm.Run(ctx, args[1], first, count)
+	case "child-stock-swarm":
+		return swarm.RunStock(ctx, args[1], first, count, os.Stdin, os.Stdout)
 	case "child-floor-server":
 		return floor.Serve(args[1], count, os.Stdin, os.Stdout)
 	case "child-floor-clients":

@@ -107,8 +107,13 @@ func (b *bench) startSwarm(ctx context.Context, name string, settings *data.Map,
 }
 
 func (b *bench) awaitSwarm(ctx context.Context, fleet *sandbox.Fleet) error {
+	return awaitCrowd(ctx, fleet, b.swarm)
+}
+
+// awaitCrowd is awaitAlive for a master that is busy.
+func awaitCrowd(ctx context.Context, fleet *sandbox.Fleet, count int) error {
 	return fleet.Await(ctx, func(out string) bool {
-		if strings.Count(out, "\n") == b.swarm {
+		if strings.Count(out, "\n") == count {
 			return true
 		}
 		time.Sleep(200 * time.Millisecond) // Asking is work for the master too.

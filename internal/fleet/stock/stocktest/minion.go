@@ -38,6 +38,7 @@ type Minion struct {
 	Filtering      bool           // zmq_filtering
 	CheckPublishes bool           // sign_pub_messages
 	AcceptanceWait time.Duration  // acceptance_wait_time
+	ReconnectWait  time.Duration  // between tries of the publish port
 
 	// Thrifty saves two of the four private RSA operations of a start, for a swarm that shares a machine
 	// with its master: the returned token goes unchecked, and an Identity unwraps each publish key once.
@@ -133,7 +134,7 @@ func (m *Minion) subscribePatiently(ctx context.Context) (*Subscriber, error) {
 		if subscriber, err := m.Subscribe(ctx); err == nil {
 			return subscriber, nil
 		}
-		if err := sleep(ctx, reconnectWait); err != nil {
+		if err := sleep(ctx, cmp.Or(m.ReconnectWait, reconnectWait)); err != nil {
 			return nil, err
 		}
 	}
