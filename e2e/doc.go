@@ -32,6 +32,8 @@
 //	$PUBLISH_PORT  the first master's
 //	[protocol2]    this Salt is too old for protocol 3, and the first master allows for that
 //
+// The command guide runs the commands of docs/migration.md.
+//
 //	SALT_BIN=/opt/salt-3008/bin:/opt/salt-3006/bin go test ./e2e -run TestStock/3008
 //
 // # States

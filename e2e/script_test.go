@@ -66,6 +66,9 @@ func commands() map[string]func(*testscript.TestScript, bool, []string) {
 		"stock NAME [SETTING=VALUE...]": (*world).configureStock,
 		"serves MASTER":                 (*world).serves,
 		"runs salt|brine DAEMON...":     (*world).runs,
+		"saltkey PRIVATE [PUBLIC...]":   (*world).saltKey,
+		"saltcache FILE DAYS JSON":      (*world).saltCache,
+		"guide DAEMON HEADING":          (*world).guide,
 
 		"exits CODE PROGRAM [ARG...]":   (*world).exits,
 		"await REGEXP PROGRAM [ARG...]": (*world).await,

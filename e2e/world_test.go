@@ -97,6 +97,7 @@ func killDetached(work string) {
 		pid, err := strconv.Atoi(string(bytes.TrimSpace(content)))
 		environment, _ := os.ReadFile(filepath.Join("/proc", strconv.Itoa(pid), "environ"))
 		if err == nil && bytes.Contains(environment, []byte("WORK="+work+"\x00")) {
+			_ = syscall.Kill(-pid, syscall.SIGKILL) // Salt's workers, if it leads a group.
 			_ = syscall.Kill(pid, syscall.SIGKILL)
 		}
 	})

@@ -1,0 +1,58 @@
+package e2e
+
+import (
+	"crypto/rand"
+	"crypto/rsa"
+	"crypto/x509"
+	"encoding/pem"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/brine-fleet/brine/internal/fleet/link"
+	"github.com/brine-fleet/brine/internal/lang/data"
+)
+
+// saltKey writes a new RSA key as Salt does: the private key to the first file, and the public key to the others.
+func (w *world) saltKey(paths []string) {
+	key, err := rsa.GenerateKey(rand.Reader, 2048)
+	w.Check(err)
+	public, err := link.RSAKey(&key.PublicKey)
+	w.Check(err)
+	w.write([]string{paths[0], string(pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)}))})
+	for _, path := range paths[1:] {
+		w.write([]string{path, strings.TrimSpace(link.PublicPEM(public))})
+	}
+}
+
+// saltCache writes a file of Salt's cache that is some days old.
+func (w *world) saltCache(args []string) {
+	path := w.MkAbs(args[0])
+	days, err := strconv.Atoi(args[1])
+	w.Check(err)
+	value, err := data.ParseJSON([]byte(args[2]))
+	w.Check(err)
+	packed, err := data.Pack(value)
+	w.Check(err)
+	w.Check(os.MkdirAll(filepath.Dir(path), 0o755))
+	w.Check(os.WriteFile(path, packed, 0o600))
+	written := time.Now().Add(-time.Duration(days) * 24 * time.Hour)
+	w.Check(os.Chtimes(path, written, written))
+}
+
+// guide runs the commands under a heading of the migration guide, with a daemon's folder as the host's root.
+func (w *world) guide(args []string) {
+	page, err := os.ReadFile("../docs/migration.md")
+	w.Check(err)
+	found := regexp.MustCompile("(?s)# " + regexp.QuoteMeta(args[1]) + "\n[^#]*?```sh\n(.*?)```").FindSubmatch(page)
+	if found == nil {
+		w.Fatalf("the guide has no commands under %q", args[1])
+	}
+	root := w.daemon(args[0]).Dir
+	commands := regexp.MustCompile(`([ >=])(/etc/|/srv/|/usr/local/)`).ReplaceAllString(string(found[1]), "${1}"+root+"${2}")
+	path := filepath.Join(root, "usr/local/bin") + string(os.PathListSeparator) + w.Getenv("PATH")
+	w.Check(w.Exec("env", "SALT_CONFIG_DIR="+root, "PATH="+path, "sh", "-ec", commands))
+}
