@@ -22,7 +22,11 @@ func TestKeysThatAreReadAreNotIgnored(t *testing.T) {
 		}
 		text, err := os.ReadFile(name)
 		for _, match := range declares.FindAllSubmatch(text, -1) {
-			used = append(used, string(match[1]))
+			if filepath.Base(filepath.Dir(name)) == "config" {
+				used = append(used, string(match[1]))
+			} else {
+				read = append(read, string(match[1]))
+			}
 		}
 		for _, match := range reads.FindAllSubmatch(text, -1) {
 			read = append(read, string(match[1]))

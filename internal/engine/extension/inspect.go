@@ -25,8 +25,8 @@ func SaltLacks(name string) string {
 	dir := "python"
 	for i, part := range parts {
 		stem := dir + "/" + part
-		if stem == "python/salt/modules" || stem == "python/salt/ext/six" {
-			return "" // These make up their members.
+		if strings.HasPrefix(part, "__") || stem == "python/salt/modules" || stem == "python/salt/ext/six" {
+			return "" // These need no source.
 		}
 		if text, err := bridge.ReadFile(stem + ".py"); err == nil {
 			if i+1 < len(parts) && !defines(text, parts[i+1]) {
@@ -65,7 +65,10 @@ func movedNames(text []byte) (names []string) {
 }
 
 // ConfiguredDirs returns the folders that settings such as module_dirs name for a kind.
-func ConfiguredDirs(cfg config.Extensions, kind string) []string {
-	cfg.ExtensionModules = ""
-	return searchPath(&cfg, kind)
+func ConfiguredDirs(cfg *config.Common, kind string) []string {
+	named := cfg.Extensions
+	if cfg.Where("extension_modules") == "" {
+		named.ExtensionModules = ""
+	}
+	return searchPath(&named, kind)
 }

@@ -79,7 +79,7 @@ func TestEachLackIsFoundOnItsLine(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	want := []string{"salt/web/mako.sls:1 minion error renderer", "salt/_returners/chat.py:0 minion error extension"}
+	want := []string{"etc/master:14 master note ext_pillar", "salt/web/mako.sls:1 minion error renderer", "salt/_returners/chat.py:0 minion error extension"}
 	mark := regexp.MustCompile(`# want (\w+ \w+ \w+)`)
 	for _, file := range txtar.Parse(archive).Files {
 		for i, line := range strings.Split(string(file.Data), "\n") {

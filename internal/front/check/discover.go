@@ -66,7 +66,7 @@ func foreignKind(kind string) Scope {
 // addFolders adds the extensions in module_dirs and its like.
 func (c *checker) addFolders(s *site) {
 	for _, kind := range extension.Kinds() {
-		for _, dir := range extension.ConfiguredDirs(s.cfg.Extensions, kind) {
+		for _, dir := range extension.ConfiguredDirs(s.cfg, kind) {
 			t := s.folder(dir)
 			listing, _ := t.files.List(context.Background(), "base", "") // Most of these folders do not exist.
 			for _, name := range listing.Files {

@@ -56,9 +56,8 @@ func (c *checker) readPython(u *unit, source string, imports map[string][]foreig
 	placeOf := func(offset int) place { return place{line: 1 + strings.Count(code[:offset], "\n")} }
 	reported := map[string]bool{}
 	needs := func(name string, at place) {
-		if lacking := extension.SaltLacks(name); lacking != "" && !reported[lacking] {
-			reported[lacking] = true
-			f := lacks("import", lacking, "Brine's salt package has no %s", lacking)
+		if f := c.saltImport(name); f != nil && !reported[f.Name] {
+			reported[f.Name] = true
 			if at.conditional {
 				f.Severity = Warning
 			}
@@ -90,6 +89,15 @@ func (c *checker) readPython(u *unit, source string, imports map[string][]foreig
 	for _, m := range dunderItem().FindAllStringSubmatchIndex(code, -1) {
 		c.readDunder(u, code[m[2]:m[3]], code[m[4]:m[5]], placeOf(m[0]))
 	}
+}
+
+func (c *catalog) saltImport(name string) *Finding {
+	return c.remembered(verdictKey{"import", name, ""}, func() *Finding {
+		if lacking := extension.SaltLacks(name); lacking != "" {
+			return lacks("import", lacking, "Brine's salt package has no %s", lacking)
+		}
+		return nil
+	})
 }
 
 // isTried reports whether a line of some indent that follows code is directly inside a try, or its except.
@@ -128,7 +136,7 @@ func (c *checker) readDunder(u *unit, table, name string, at place) {
 		u.add(lacks("import", "__"+table+"__", "Brine gives extensions no __%s__", table), at)
 	case len(c.custom[customKey{"utils", module}]) > 0:
 		c.useSibling(u, module)
-	case extension.SaltLacks("salt.utils."+name) != "":
+	case c.saltImport("salt.utils."+name) != nil:
 		u.add(lacks("import", name, "Brine's __utils__ has no %s", name), at)
 	}
 }

@@ -45,6 +45,10 @@ func ignored(s config.Setting, scope Scope) *Finding {
 	case key == "transport" && s.Value != "zeromq" && scope == Master:
 		return lacks("setting", key, "with transport: %s this master cannot keep its stock minions, since Brine speaks only ZeroMQ to them; "+
 			"move the fleet to transport: zeromq first, or convert every minion at once", data.Str(s.Value))
+	case key == "key_pass" && scope == Master:
+		return gone(Error, "stock minions need master.pem, which Brine reads only without a passphrase")
+	case key == "require_minion_sign_messages":
+		return gone(Warning, "it does not ask stock minions to sign their messages")
 	case key == "master_tops" || key == "external_nodes":
 		return gone(Error, "only top files give states to minions")
 	case key == "engines":
@@ -136,6 +140,9 @@ func (c *checker) masterSettings(ctx context.Context, cfg *config.Master, s *sit
 		} else if api != nil {
 			c.warned(api.Warnings, Master)
 		}
+	}
+	if cfg.OrderMasters {
+		c.addAt(lacks("setting", "order_masters", "a stock salt-syndic cannot join Brine: swap the masters below at the same time").as(Warning), Master, cfg.Where("order_masters"))
 	}
 	for name := range cfg.Nodegroups.All() {
 		if _, err := target.Parse(target.Spec{Type: "nodegroup", Expr: data.Str(name)}, cfg.Nodegroups); err != nil {

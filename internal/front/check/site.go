@@ -159,7 +159,11 @@ func (c *checker) addGitPillar(ctx context.Context, s *site, compiler *pillar.Co
 // externalPillars reports those that are neither Brine's nor the tree's.
 func (c *checker) externalPillars(s *site) {
 	for _, name := range s.customPillars {
-		if len(c.custom[customKey{"pillar", name}]) == 0 {
+		found := c.custom[customKey{"pillar", name}]
+		if len(found) > 0 && !slices.ContainsFunc(found, func(u *unit) bool { return u.tree != s.states }) && s.scope == Master {
+			c.addAt(lacks("ext_pillar", name, "the ext_pillar %s is in _pillar: run salt-run saltutil.sync_all once Brine's master is up", name).as(Note),
+				s.scope, s.cfg.Where("ext_pillar"))
+		} else if len(found) == 0 {
 			c.addAt(lacks("ext_pillar", name, "Brine has no ext_pillar %s, so no minion would get a pillar", name), s.scope, s.cfg.Where("ext_pillar"))
 		}
 	}
