@@ -32,7 +32,7 @@ const (
 // The keys are in the gpg_keydir of opts. An error is safe to log.
 func Decrypt(ctx context.Context, opts *data.Map, v data.Value) (data.Value, error) {
 	if fn.Withheld(ctx, "gpg") != nil {
-		return data.Clone(v), nil //nolint:nilerr // The messages stand in for their texts.
+		return data.Clone(v), nil // The messages stand in for their texts.
 	}
 	dir, _ := opts.Value("gpg_keydir").(string)
 	configDir, _ := opts.Value("config_dir").(string)

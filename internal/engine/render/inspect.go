@@ -2,6 +2,7 @@ package render
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/brine-fleet/brine/internal/lang/data"
 	"github.com/brine-fleet/brine/internal/lang/jinja"
@@ -18,7 +19,10 @@ type Recipe struct {
 // On an error it still has the Source.
 func RecipeOf(text []byte, isSLS bool, opts *data.Map) (r Recipe, err error) {
 	j, stages := &job{opts: opts}, []stage{jinjaStage}
-	if r.Source = clean(text); isSLS {
+	if r.Source = clean(text); !strings.Contains(r.Source, "\n") {
+		r.Source = strings.ReplaceAll(r.Source, "\r", "\n")
+	}
+	if isSLS {
 		j.SLS = "sls"
 		if stages, err = pipeline(r.Source, "", opts); err != nil {
 			return r, err

@@ -56,6 +56,8 @@ func Run(ctx context.Context, o Options) (_ *Report, err error) {
 		master, review = config.ReviewMaster(o.ConfigDir)
 		if c.review(review, Master); master != nil {
 			served = c.open(ctx, &master.Common, Master)
+		} else {
+			c.found.add(lacks("setting", "", "the trees were not read, since the configuration does not load").as(Unchecked), Master, "", 0)
 		}
 	}
 	minion, review := config.ReviewMinion(o.ConfigDir) // Without a file, it gives the defaults of a render.
