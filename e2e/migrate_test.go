@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"testing"
 	"time"
 
 	"github.com/brine-fleet/brine/internal/fleet/link"
@@ -18,14 +19,44 @@ import (
 
 // saltKey writes a new RSA key as Salt does: the private key to the first file, and the public key to the others.
 func (w *world) saltKey(paths []string) {
-	key, err := rsa.GenerateKey(rand.Reader, 2048)
-	w.Check(err)
-	public, err := link.RSAKey(&key.PublicKey)
-	w.Check(err)
-	w.write([]string{paths[0], string(pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)}))})
+	private, public := newSaltKey()
+	w.write([]string{paths[0], private})
 	for _, path := range paths[1:] {
-		w.write([]string{path, strings.TrimSpace(link.PublicPEM(public))})
+		w.write([]string{path, strings.TrimSpace(public)})
 	}
+}
+
+func newSaltKey() (privatePEM, publicPEM string) {
+	key, _ := rsa.GenerateKey(rand.Reader, 2048) // The system's random source does not fail.
+	public, _ := link.RSAKey(&key.PublicKey)
+	return string(pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)})), link.PublicPEM(public)
+}
+
+func TestAClusterTakesSaltsKeysFromAJoiningMember(t *testing.T) {
+	t.Parallel()
+	c := newTestCluster(t, data.MapOf("auto_accept", false))
+	private, public := newSaltKey()
+	c.write("minions/a/etc/salt/pki/minion/minion.pem", private)
+	c.write("m0/etc/salt/pki/master/minions/a", public)
+	c.write("m0/etc/salt/pki/master/minions/gone", public)
+	c.want(0, 0, "  accepted keys: 2", "brine", "migrate", "master")
+	c.start()
+	c.startMinion("a", 1)
+	c.await(2, "a: True", "salt", "--out=txt", "a", "test.ping")
+	c.want(2, 0, "retired", "salt-key", "-y", "--retire", "a")
+	c.want(2, 0, "deleted", "salt-key", "-y", "-d", "gone")
+
+	c.write("m0/etc/salt/pki/master/minions/later", public)
+	must(t, c.Members[0].Master.Stop())
+	c.want(0, 1, "in a cluster", "brine", "migrate", "master")
+	for _, folder := range []string{"cluster", "store"} {
+		must(t, os.RemoveAll(filepath.Join(filepath.Dir(c.KeyPath(0)), folder)))
+	}
+	c.want(0, 0, "  accepted keys: 3", "brine", "migrate", "master")
+	c.start()
+	c.await(1, "Accepted Keys:\na\nlater\nDenied", "salt-key")
+	c.await(0, "a: True", "salt", "--out=txt", "a", "test.ping")
+	c.want(0, 1, "does not match", "salt-key", "-y", "--retire", "a")
 }
 
 // saltCache writes a file of Salt's cache that is some days old.
