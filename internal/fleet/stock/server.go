@@ -69,6 +69,7 @@ type Server struct {
 	workers workers
 
 	// A storm of sign-ins has turns of its own, so that it cannot starve pillar and probes.
+	lobby                     lobby
 	signInTurns, signingTurns turns
 	largeTurns                largeTurns
 
@@ -87,6 +88,7 @@ func New(parts Parts) (*Server, error) {
 	processors := runtime.GOMAXPROCS(0)
 	s := &Server{
 		Parts: parts, key: key, complaints: complaints{log: parts.Log},
+		lobby:       lobby{room: signInsPerProcessor * processors},
 		signInTurns: make(turns, processors), signingTurns: make(turns, processors), largeTurns: largeTurns{all: make(turns, maxLargeAtOnce)},
 	}
 	s.life, s.stop = context.WithCancel(context.Background())

@@ -23,6 +23,9 @@ const (
 
 	// bindPatience is how long jobs wait for a minion that has signed in, and is about to be bound.
 	bindPatience = 15 * time.Second
+
+	// Enough sign-ins are under way for new keys to share a sync, and few enough for each to end well within a second.
+	signInsPerProcessor = 32
 )
 
 // badLoad is the reply that makes a minion sign in again.
@@ -53,6 +56,10 @@ func (s *Server) signIn(ctx context.Context, c *requester, e *envelope) (data.Va
 	case err != nil:
 		return s.refuse(c, a.id, err, clearReply("bad sig algo")), nil
 	}
+	if err := s.lobby.enter(ctx); err != nil {
+		return nil, err
+	}
+	defer s.lobby.leave()
 	if err = errors.Join(s.checkProtocol(a.protocol), a.readKey()); err != nil {
 		return s.refuse(c, a.id, err, badLoad), nil
 	}
