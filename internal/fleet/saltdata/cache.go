@@ -26,6 +26,18 @@ type Minion struct {
 type Cached struct {
 	Value   *data.Map // nil if Salt has none
 	Written time.Time
+
+	packed []byte // in place of Value
+}
+
+// Open returns the value, also of a pillar from ReadCompactCache.
+func (c Cached) Open() *data.Map {
+	if c.packed == nil {
+		return c.Value
+	}
+	value, _ := data.Unpack(c.packed) // It is what Pack made.
+	m, _ := value.(*data.Map)
+	return m
 }
 
 // ReadCache returns the minions in a master's cachedir, sorted by id. It passes over a file that it
@@ -33,15 +45,20 @@ type Cached struct {
 //
 // Up to 3007 the files are minions/ID/data.p and mine.p. From 3008 they are grains/ID.p, pillar/ID.p
 // and mine/ID.p. An upgraded master has both, and the later file counts.
-func ReadCache(cachedir string) ([]*Minion, error) {
-	r := cacheReader{minions: map[string]*Minion{}}
+func ReadCache(cachedir string) ([]*Minion, error) { return readCache(cachedir, false) }
+
+// ReadCompactCache is ReadCache that holds each pillar packed until it is opened, in a fraction of the memory.
+func ReadCompactCache(cachedir string) ([]*Minion, error) { return readCache(cachedir, true) }
+
+func readCache(cachedir string, compact bool) ([]*Minion, error) {
+	r := cacheReader{minions: map[string]*Minion{}, compact: compact}
 	for _, id := range r.list(filepath.Join(cachedir, "minions")) {
 		dir := filepath.Join(cachedir, "minions", id)
 		if both := r.read(id, filepath.Join(dir, "data.p")); both.Value != nil {
 			for _, kind := range []string{"grains", "pillar"} {
 				part, _ := both.Value.Get(kind)
 				value, _ := part.(*data.Map)
-				r.keep(id, kind, Cached{value, both.Written})
+				r.keep(id, kind, Cached{Value: value, Written: both.Written})
 			}
 		}
 		r.keep(id, "mine", r.read(id, filepath.Join(dir, "mine.p")))
@@ -66,6 +83,7 @@ func ReadCache(cachedir string) ([]*Minion, error) {
 type cacheReader struct {
 	minions  map[string]*Minion
 	problems []error
+	compact  bool
 }
 
 func (r *cacheReader) list(dir string) []string {
@@ -94,7 +112,7 @@ func (r *cacheReader) read(id, path string) Cached {
 	if err != nil {
 		r.problems = append(r.problems, fmt.Errorf("%s: %w", path, err))
 	}
-	return Cached{value, written}
+	return Cached{Value: value, Written: written}
 }
 
 func (r *cacheReader) keep(id, kind string, cached Cached) {
@@ -103,6 +121,11 @@ func (r *cacheReader) keep(id, kind string, cached Cached) {
 	}
 	if r.minions[id] == nil {
 		r.minions[id] = &Minion{ID: id}
+	}
+	if r.compact && kind == "pillar" {
+		if packed, err := data.Pack(cached.Value); err == nil {
+			cached.Value, cached.packed = nil, packed
+		}
 	}
 	m := r.minions[id]
 	slot := map[string]*Cached{"grains": &m.Grains, "pillar": &m.Pillar, "mine": &m.Mine}[kind]

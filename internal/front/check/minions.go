@@ -28,7 +28,7 @@ import (
 // renderMinions compiles the pillar and the highstate of each minion in Salt's cache.
 func (c *checker) renderMinions(ctx context.Context, s *site, master *config.Master, defaults *config.Minion) error {
 	dir := cmp.Or(c.CacheDir, master.CacheDir)
-	minions, err := saltdata.ReadCache(dir)
+	minions, err := saltdata.ReadCompactCache(dir)
 	if len(minions) == 0 && c.CacheDir != "" {
 		return errors.Join(fmt.Errorf("%s holds no minions; want the cachedir of a Salt master", dir), err)
 	} else if err != nil {
@@ -88,8 +88,8 @@ func (r *rendering) render(ctx context.Context, opts *data.Map) {
 	if err != nil {
 		r.pillarFailed(err)
 	}
-	if err != nil || (r.fleet.partial && r.Pillar.Value != nil) {
-		own = r.Pillar.Value // What Salt compiled is the best stand-in.
+	if err != nil || r.fleet.partial {
+		own = cmp.Or(r.Pillar.Open(), own) // What Salt compiled is the best stand-in.
 	}
 	switch kernel := facts.Value("kernel"); {
 	case kernel != nil && kernel != "Linux":

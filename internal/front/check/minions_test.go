@@ -87,7 +87,7 @@ root_dir: $ROOT
 indirect: sdb://outside/PATH
 outside: {driver: env}
 -- salt/top.sls --
-base: {'*': ['call*']}
+base: {'I@from:salt': ['call*']} # The ext_pillar is withheld, so Salt's cached pillar stands in.
 -- salt/script.sls --
 #!py
 open('$ROOT/ran', 'w')

@@ -159,7 +159,11 @@ func (f *cachedFleet) mine(spec target.Spec, name string) (*data.Map, error) {
 	values := &data.Map{}
 	for _, m := range f.minions {
 		value, stored := m.Mine.Value.Get(name)
-		if !stored || parsed.Match(target.Facts{ID: m.ID, Grains: m.Grains.Value, Pillar: m.Pillar.Value}) != target.Yes {
+		facts := target.Facts{ID: m.ID, Grains: m.Grains.Value}
+		if stored && parsed.ReadsPillar() {
+			facts.Pillar = m.Pillar.Open()
+		}
+		if !stored || parsed.Match(facts) != target.Yes {
 			continue
 		}
 		if guarded, _ := value.(*data.Map); guarded.Has("__saltmine_acl__") {
