@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"sync"
 	"time"
 
 	"github.com/brine-fleet/brine/internal/front/sandbox"
@@ -35,9 +36,13 @@ func (b *bench) stockSwarm(ctx context.Context) error {
 	if err := errors.Join(inErr, outErr, process.Start()); err != nil {
 		return err
 	}
-	ended := make(chan error)
-	go func() { err := process.Wait(); cancel(); ended <- err }()
-	defer func() { cancel(); <-ended }()
+	var watcher sync.WaitGroup
+	watcher.Go(func() {
+		_ = process.Wait() // It reports the kill, or has said what is wrong.
+		cancel()
+	})
+	defer watcher.Wait()
+	defer cancel()
 	storm := signInStorm{b, fleet, size, questions, bufio.NewReader(out)}
 	if _, err := storm.answers.ReadString('\n'); err != nil {
 		return err

@@ -83,11 +83,10 @@ func (m *Minion) grains() *data.Map {
 // Run starts as a minion does, and runs jobs until ctx ends; then it hangs up like one that was killed.
 // It returns early if the master rejects it, or says something that would break a real one.
 func (m *Minion) Run(ctx context.Context) error {
-	err := m.run(ctx)
-	if ctx.Err() != nil {
-		return nil
+	if err := m.run(ctx); ctx.Err() == nil {
+		return err
 	}
-	return err
+	return nil
 }
 
 func (m *Minion) run(ctx context.Context) error {
