@@ -29,6 +29,7 @@ type bench struct {
 
 	processes, swarm, syndics, runs int
 	rows                            []row
+	curves                          curves
 }
 
 type scenario struct {
@@ -39,6 +40,10 @@ type scenario struct {
 var scenarios = []scenario{
 	{"processes", (*bench).processFleet},
 	{"swarm", (*bench).swarmFleet},
+	{"sizes", (*bench).smallerSwarms},
+	{"keys", (*bench).acceptKeys},
+	{"returns", (*bench).largeReturns},
+	{"roster", (*bench).largeRoster},
 	{"pillar", (*bench).pillarFleet},
 	{"cluster", (*bench).clusterFleet},
 	{"files", (*bench).fileTransfer},
@@ -69,13 +74,14 @@ func run(ctx context.Context, args []string) error {
 	if len(args) == 4 && strings.HasPrefix(args[0], "child-") {
 		return runChild(ctx, args)
 	}
-	b := &bench{saltBin: sandbox.SaltBin()}
+	b := &bench{saltBin: sandbox.SaltBin(), curves: curves{}}
 	flags := flag.NewFlagSet("bench", flag.ExitOnError)
 	flags.IntVar(&b.processes, "processes", 30, "minions that are processes of their own")
 	flags.IntVar(&b.swarm, "swarm", 10_000, "minions in the swarm")
 	flags.IntVar(&b.syndics, "syndics", 5, "swarms below the top master, in the scenario tree")
 	flags.IntVar(&b.runs, "runs", 21, "timed runs of each command; Salt gets at most 5")
 	only := flags.String("only", "", "the scenarios to run, separated by commas")
+	plot := flags.String("plot", "", "an SVG file for the time of a ping against the size of the fleet")
 	limit := flags.Duration("limit", 30*time.Minute, "give up after this long")
 	if err := flags.Parse(args); err != nil {
 		return err
@@ -98,6 +104,9 @@ func run(ctx context.Context, args []string) error {
 				return fmt.Errorf("%s: %w", s.name, err)
 			}
 		}
+	}
+	if *plot != "" {
+		return b.curves.write(*plot)
 	}
 	return nil
 }

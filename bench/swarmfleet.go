@@ -16,6 +16,9 @@ import (
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
+// The plot's series for the swarm.
+const swarmSeries, floorSeries = "Brine, swarm", "bare TLS"
+
 // perProcess keeps each swarm process well inside the usual limit on open files.
 const perProcess = 5000
 
@@ -81,6 +84,12 @@ func (b *bench) measureFloor(ctx context.Context) (figures floorFigures, err err
 
 // startSwarm starts a master and the swarm, and returns when all have connected.
 func (b *bench) startSwarm(ctx context.Context, name string, settings *data.Map, firstID int) (fleet *sandbox.Fleet, stop func(), err error) {
+	return b.startSwarmUntil(ctx, name, settings, firstID, b.awaitSwarm)
+}
+
+func (b *bench) startSwarmUntil(ctx context.Context, name string, settings *data.Map, firstID int,
+	await func(context.Context, *sandbox.Fleet) error,
+) (fleet *sandbox.Fleet, stop func(), err error) {
 	var limit syscall.Rlimit
 	if err := syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit); err != nil || int(limit.Max) < b.swarm+100 {
 		return nil, nil, fmt.Errorf("the master needs %d open files, and the hard limit is %d; raise it, or lower -swarm", b.swarm+100, limit.Max)
@@ -98,7 +107,7 @@ func (b *bench) startSwarm(ctx context.Context, name string, settings *data.Map,
 		stopSwarm, err = b.spread(ctx, "swarm", shared.Dir, firstID)
 	}
 	if err == nil {
-		err = b.awaitSwarm(ctx, fleet)
+		err = await(ctx, fleet)
 	}
 	if err != nil {
 		stop()
@@ -112,13 +121,18 @@ func (b *bench) awaitSwarm(ctx context.Context, fleet *sandbox.Fleet) error {
 
 // awaitCrowd is awaitAlive for a master that is busy.
 func awaitCrowd(ctx context.Context, fleet *sandbox.Fleet, count int) error {
+	return awaitListed(ctx, fleet, count, "salt-run", "manage.alived")
+}
+
+// awaitListed returns when a command lists so many of the swarm's ids.
+func awaitListed(ctx context.Context, fleet *sandbox.Fleet, count int, name string, args ...string) error {
 	return fleet.Await(ctx, func(out string) bool {
-		if strings.Count(out, "\n") == count {
+		if strings.Count(out, ".example.com\n") == count {
 			return true
 		}
-		time.Sleep(200 * time.Millisecond) // Asking is work for the master too.
+		time.Sleep(min(time.Duration(count)*20*time.Microsecond, 200*time.Millisecond)) // Asking is work for the master too.
 		return false
-	}, "salt-run", "manage.alived")
+	}, name, args...)
 }
 
 // count returns how many of the swarm's minions fit.
@@ -151,6 +165,8 @@ func (b *bench) swarmFleet(ctx context.Context) error {
 		return err
 	}
 	b.add(fmt.Sprintf("`test.ping` on %d connections, every return stored", b.swarm), showTime(took), aboveFloor(floor.job, took))
+	b.point(swarmSeries, b.swarm, took)
+	b.point(floorSeries, b.swarm, floor.job)
 	peak, err := memory(fleet.Master.PID(), "VmHWM")
 	if err != nil {
 		return err
@@ -175,12 +191,48 @@ func (b *bench) swarmFleet(ctx context.Context) error {
 	return everyone.run(ctx, fleet)
 }
 
-func (b *bench) swarmCommands(ctx context.Context, fleet *sandbox.Fleet) error {
-	const compound = "G@os_family:Debian and G@role:db and not G@site:rack:7"
-	matching := b.count(func(n int) bool { return swarm.Family(n) == "Debian" && swarm.Role(n) == "db" && n%40 != 7 })
-	lines := func(count int, command ...string) check {
-		return check{command: command, counts: map[string]int{".example.com\n": count}}
+const compound = "G@os_family:Debian and G@role:db and not G@site:rack:7"
+
+func fitsCompound(n int) bool {
+	return swarm.Family(n) == "Debian" && swarm.Role(n) == "db" && n%40 != 7
+}
+
+// lines checks that a command lists so many of the swarm's ids.
+func lines(count int, command ...string) check {
+	return check{command: command, counts: map[string]int{".example.com\n": count}}
+}
+
+// withSwarm returns a bench whose swarm has another size. It adds no rows to this one.
+func (b *bench) withSwarm(size int) *bench {
+	other := *b
+	other.swarm = size
+	return &other
+}
+
+// smallerSwarms gives the plot its other points.
+func (b *bench) smallerSwarms(ctx context.Context) error {
+	for _, size := range []int{10, 30, 100, 300, 1000, 3000} {
+		small := b.withSwarm(size)
+		floor, err := small.measureFloor(ctx)
+		if err != nil {
+			return err
+		}
+		fleet, stop, err := small.startSwarm(ctx, fmt.Sprint("swarm-", size), nil, 0)
+		if err != nil {
+			return err
+		}
+		took, err := pings(size, "salt", "*").time(ctx, fleet, b.runs)
+		if stop(); err != nil {
+			return err
+		}
+		b.point(swarmSeries, size, took)
+		b.point(floorSeries, size, floor.job)
 	}
+	return nil
+}
+
+func (b *bench) swarmCommands(ctx context.Context, fleet *sandbox.Fleet) error {
+	matching := b.count(fitsCompound)
 	for _, work := range []struct {
 		name string
 		check

@@ -8,6 +8,7 @@ import (
 	"context"
 	"crypto/ed25519"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"log/slog"
 
@@ -18,6 +19,8 @@ import (
 	"github.com/brine-fleet/brine/internal/fleet/link"
 	"github.com/brine-fleet/brine/internal/fleet/minion"
 	"github.com/brine-fleet/brine/internal/fleet/minion/journal"
+	"github.com/brine-fleet/brine/internal/fleet/store"
+	"github.com/brine-fleet/brine/internal/fleet/wire"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
@@ -42,8 +45,7 @@ func Run(ctx context.Context, dir string, first, count int) error {
 	for n := first; n < first+count; n++ {
 		cfg := *shared
 		cfg.ID = ID(n)
-		seed := sha256.Sum256([]byte(cfg.ID))
-		identity, err := link.NewIdentity(cfg.ID, ed25519.NewKeyFromSeed(seed[:]))
+		identity, err := link.NewIdentity(cfg.ID, ed25519.NewKeyFromSeed(seed(n)))
 		if err != nil {
 			return err
 		}
@@ -55,6 +57,30 @@ func Run(ctx context.Context, dir string, first, count int) error {
 		all.Go(func() error { return agent.Run(ctx) })
 	}
 	return all.Wait()
+}
+
+func seed(n int) []byte {
+	sum := sha256.Sum256([]byte(ID(n)))
+	return sum[:]
+}
+
+// Fill stores keys and grains for count minions, as a master would have. They are never to connect.
+func Fill(ctx context.Context, dir string, s *store.Store, count int) error {
+	shared, err := config.LoadMinion(dir, nil)
+	if err != nil {
+		return err
+	}
+	hostGrains := builtin.Minion(shared).Core.Collect(ctx)
+	var writes errgroup.Group
+	writes.SetLimit(400) // They share syncs.
+	for n := range count {
+		writes.Go(func() error {
+			grains, err := data.Pack(madeUp{hostGrains, n}.Collect(ctx))
+			key := s.Keys.Put(ID(n), &wire.KeyRecord{State: wire.KeyState_KEY_ACCEPTED, Public: seed(n)})
+			return errors.Join(err, s.Facts.Put(ID(n), &wire.FactsRecord{Owner: seed(n), Grains: grains}).Wait(), key.Wait())
+		})
+	}
+	return writes.Wait()
 }
 
 // madeUp gives this machine's grains, so that they have a real size, with those that differ
