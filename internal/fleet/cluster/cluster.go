@@ -107,8 +107,8 @@ func (n *Node) Start(conn *nats.Conn, host Host) (leave func(), err error) {
 		return nil, err
 	}
 	ctx, cancel := context.WithCancel(context.Background())
-	errands, err := conn.SubscribeSync(errandSubject(n.cfg.ClusterAddress, "*"))
-	if err != nil {
+	errands := make(chan *nats.Msg, nats.DefaultMaxChanLen) // Past that, the asker gets no answer.
+	if _, err := conn.ChanSubscribe(errandSubject(n.cfg.ClusterAddress, "*"), errands); err != nil {
 		cancel()
 		return nil, err
 	}

@@ -80,13 +80,18 @@ func errandSubject(address, run string) string {
 	return fmt.Sprintf("%s%x.%s", errandPrefix, address, run)
 }
 
-func (n *Node) serve(ctx context.Context, errands *nats.Subscription, host Host) {
+func (n *Node) serve(ctx context.Context, errands <-chan *nats.Msg, host Host) {
 	var working sync.WaitGroup
 	defer working.Wait()
-	for ctx.Err() == nil {
-		message, err := errands.NextMsgWithContext(ctx)
+	for {
+		var message *nats.Msg
+		select {
+		case message = <-errands:
+		case <-ctx.Done():
+			return
+		}
 		errand := &wire.Errand{}
-		if err != nil || message.Subject != errandSubject(n.cfg.ClusterAddress, n.Run()) || proto.Unmarshal(message.Data, errand) != nil {
+		if message.Subject != errandSubject(n.cfg.ClusterAddress, n.Run()) || proto.Unmarshal(message.Data, errand) != nil {
 			continue
 		}
 		working.Go(func() {

@@ -16,6 +16,9 @@ import (
 const (
 	scanMessages = 4096
 	scanBytes    = 8 << 20
+
+	// replyQueue holds a page and its end. Each scan allocates one, which by default takes 512 KiB.
+	replyQueue = scanMessages + 16
 )
 
 type message = jetstream.RawStreamMsg

@@ -75,11 +75,11 @@ func (r *Roster) SetMembers(members map[string]Relay) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.members = members
-	for id, old := range r.minions {
+	for _, old := range r.minions {
 		if relay := members[old.Run]; relay != old.Relay {
 			m := *old
 			m.Relay, m.LastSeen = relay, time.Now()
-			r.minions[id], r.snapshot = &m, nil
+			r.replace(&m)
 		}
 	}
 }

@@ -28,7 +28,7 @@ func (r *Roster) Recover() error {
 			m.Mine = record.GetEntries()
 		}
 		if m.Grains != old.Grains || m.Pillar != old.Pillar || len(m.Mine) != len(old.Mine) {
-			r.minions[id], r.snapshot = &m, nil
+			r.replace(&m)
 		}
 	}
 	return errors.Join(failures...)

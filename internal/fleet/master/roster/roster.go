@@ -81,8 +81,8 @@ type Roster struct {
 
 	mu       sync.RWMutex
 	minions  map[string]*Minion
-	order    []string         // the ids, sorted; nil after one came or went
-	snapshot *Snapshot        // nil after any change
+	snapshot *Snapshot        // nil if the ids have changed
+	replaced map[string]bool  // since the snapshot
 	members  map[string]Relay // the cluster's other members that are alive, by run
 	arrival  chan struct{}    // closed and replaced when a minion stops being expected
 }
@@ -108,7 +108,7 @@ func (r *Roster) SetKey(id string, key []byte) {
 	if key != nil {
 		r.minions[id] = &Minion{Facts: target.Facts{ID: id}, Key: key}
 	}
-	r.order, r.snapshot = nil, nil
+	r.snapshot, r.replaced = nil, nil
 	if old != nil {
 		if !r.shared() { // In a cluster, the member that changed the key does it for all.
 			r.Purge(id)
@@ -140,7 +140,7 @@ func (r *Roster) update(id string, key []byte, edit func(*Minion) []store.Pendin
 	}
 	next := *old
 	writes := edit(&next) // Queued under the lock, so that the store sees changes in order.
-	r.minions[id], r.snapshot = &next, nil
+	r.replace(&next)
 	if old.Expected && !next.Expected {
 		r.announceArrival()
 	}

@@ -19,35 +19,65 @@ type Snapshot struct {
 
 // Get returns the minion with that id, or nil.
 func (s *Snapshot) Get(id string) *Minion {
-	i, found := slices.BinarySearchFunc(s.Facts, id, func(f target.Facts, id string) int { return strings.Compare(f.ID, id) })
-	if !found {
-		return nil
+	if i, found := s.find(id); found {
+		return s.Minions[i]
 	}
-	return s.Minions[i]
+	return nil
 }
 
-// Snapshot returns the roster as it is now.
+func (s *Snapshot) find(id string) (int, bool) {
+	return slices.BinarySearchFunc(s.Facts, id, func(f target.Facts, id string) int { return strings.Compare(f.ID, id) })
+}
+
+// replace puts in a new version of a minion. The caller holds mu.
+func (r *Roster) replace(m *Minion) {
+	if r.minions[m.ID] = m; r.snapshot == nil {
+		return
+	}
+	if r.replaced == nil {
+		r.replaced = map[string]bool{}
+	}
+	r.replaced[m.ID] = true
+}
+
+// Snapshot returns the roster as it is now. In a large fleet something is always changing, so it
+// is made from the last one, without a look at the minions that are as they were.
 func (r *Roster) Snapshot() *Snapshot {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.snapshot != nil {
-		return r.snapshot
+	last := r.snapshot
+	if last != nil && len(r.replaced) == 0 {
+		return last
 	}
-	if r.order == nil {
-		r.order = slices.Sorted(maps.Keys(r.minions))
-	}
-	r.snapshot = &Snapshot{Minions: make([]*Minion, len(r.order)), Facts: make([]target.Facts, len(r.order)), Arrival: r.arrival}
-	for i, id := range r.order {
-		m := r.minions[id]
-		r.snapshot.Minions[i], r.snapshot.Facts[i] = m, m.Facts
-		if m.Expected {
-			r.snapshot.Expected++
+	next := &Snapshot{Arrival: r.arrival}
+	if last == nil {
+		next.Minions, next.Facts = make([]*Minion, len(r.minions)), make([]target.Facts, len(r.minions))
+		for i, id := range slices.Sorted(maps.Keys(r.minions)) {
+			next.put(i, r.minions[id])
 		}
-		if !m.Imported.IsZero() {
-			r.snapshot.Imported = append(r.snapshot.Imported, m)
+	} else {
+		next.Minions, next.Facts, next.Expected = slices.Clone(last.Minions), slices.Clone(last.Facts), last.Expected
+		next.Imported = slices.DeleteFunc(slices.Clone(last.Imported), func(m *Minion) bool { return r.replaced[m.ID] })
+		for id := range r.replaced {
+			i, _ := last.find(id)
+			next.put(i, r.minions[id])
 		}
+		slices.SortFunc(next.Imported, func(a, b *Minion) int { return strings.Compare(a.ID, b.ID) })
 	}
-	return r.snapshot
+	r.snapshot, r.replaced = next, nil
+	return next
+}
+
+func (s *Snapshot) put(i int, m *Minion) {
+	if old := s.Minions[i]; old != nil && old.Expected {
+		s.Expected--
+	}
+	if s.Minions[i], s.Facts[i] = m, m.Facts; m.Expected {
+		s.Expected++
+	}
+	if !m.Imported.IsZero() {
+		s.Imported = append(s.Imported, m)
+	}
 }
 
 // Pick returns the minions with the given ids, which must be sorted and all in the snapshot.
