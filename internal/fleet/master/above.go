@@ -243,7 +243,7 @@ func (b *branch) startWave(job *wire.Forward, order jobs.Order) (*jobs.Watch, er
 	if err != nil {
 		return nil, err
 	}
-	watch := jobs.NewWatch(order.JID, len(job.GetIds()))
+	watch := m.Jobs.NewWatch(order.JID, len(job.GetIds()))
 	return watch, m.Jobs.Release(jobs.Wave{
 		JID: order.JID, IDs: job.GetIds(), Target: order.Target, Nodegroups: order.Nodegroups, Timeout: cmp.Or(order.Timeout, m.Config.Timeout),
 		Locate: m.locator(), Watch: watch,

@@ -13,6 +13,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/brine-fleet/brine/internal/engine/config"
 	"github.com/brine-fleet/brine/internal/engine/extension"
 	"github.com/brine-fleet/brine/internal/engine/files"
@@ -83,7 +85,8 @@ type Master struct {
 	nodegroups *nodegroups
 	follows    followTable
 	sessions   sessionTable
-	tending    sync.Mutex // held by TendHistory
+	room       *semaphore.Weighted // for large returns
+	tending    sync.Mutex          // held by TendHistory
 	timetable  timetable
 	listener   *link.Listener
 	stock      stockSide
@@ -110,7 +113,7 @@ func (m *Master) reloadExtensions()     { m.extensions.Reload() }
 // Open claims the master's state folder, loads it, and starts listening. Close undoes it.
 func Open(cfg *config.Master, parts Parts, log *slog.Logger) (_ *Master, err error) {
 	dir := filepath.Join(cfg.StateDir, "master")
-	m := &Master{Config: cfg, parts: parts, log: log, extensions: extension.NewHost(&cfg.Common, log)}
+	m := &Master{Config: cfg, parts: parts, log: log, room: semaphore.NewWeighted(roomForReturns), extensions: extension.NewHost(&cfg.Common, log)}
 	m.nodegroups, m.pillars = newNodegroups(cfg, log, m.nodegroupsChanged), newPillars(m)
 	if err := m.readPermissions(); err != nil {
 		return nil, err

@@ -47,6 +47,7 @@ type session struct {
 	mu         sync.Mutex
 	running    map[string]bool          // jobs from before the session
 	pings      map[uint64]chan struct{} // by serial; closed by the pong
+	invited    map[string]*invitation   // by jid
 	serial     uint64
 	pillarHash []byte // of the last that was sent
 }
@@ -137,6 +138,8 @@ func (s *session) receive(stream wire.Link_SessionServer) error {
 				return status.Error(codes.InvalidArgument, "a return needs a jid")
 			}
 			s.takeReturn(message.Return)
+		case *wire.FromMinion_Offer:
+			s.takeOffer(stream.Context(), message.Offer)
 		case *wire.FromMinion_Started:
 			m.Jobs.Started(message.Started, id, key)
 		case *wire.FromMinion_Stale:
@@ -198,9 +201,10 @@ func (s *session) takeStale(jid string) {
 func (s *session) takeReturn(ret *wire.Return) {
 	jid := ret.GetJid()
 	ret = &wire.Return{Jid: jid, Result: ret.GetResult().Clipped(), Unfinished: wire.Clip(ret.GetUnfinished(), wire.MaxNotice)}
+	leave := s.arrived(jid)
 	s.master.Jobs.Return(s.peer.ID, s.owner, ret, func(err error) {
-		if err != nil {
-			time.AfterFunc(resendAfter, func() { s.out.send(&wire.FromMaster{Message: &wire.FromMaster_Resend{Resend: jid}}) })
+		if leave(); err != nil {
+			time.AfterFunc(resendAfter, func() { s.askFor(jid) })
 			return
 		}
 		s.returned(jid)

@@ -93,6 +93,12 @@ func (s *session) leaveIfDone() {
 
 // leave has the master end the session, once it has read all that was sent.
 func (s *session) leave() {
+	_, held := s.agent.journal.Held(s.name)
+	for _, ret := range held {
+		if ret.IsLarge() { // It may have been offered, and cannot wait to be asked for.
+			s.sendWhole(ret)
+		}
+	}
 	s.sending.Lock()
 	defer s.sending.Unlock()
 	s.left.Store(true)
@@ -135,7 +141,7 @@ func (s *session) handle(ctx context.Context, envelope *wire.FromMaster) {
 	case *wire.FromMaster_Ping:
 		a.jobs.Go(func() { s.answerPing(ctx, message.Ping) })
 	case *wire.FromMaster_Resend:
-		a.jobs.Go(func() { s.sendReturn(a.journal.Return(s.name, message.Resend)) })
+		a.jobs.Go(func() { s.sendWhole(a.journal.Return(s.name, message.Resend)) })
 	}
 	for _, jid := range envelope.GetStored() {
 		if err := a.journal.Stored(s.name, jid); err != nil {
@@ -156,7 +162,16 @@ func (s *session) sendLocked(message *wire.FromMinion) {
 	}
 }
 
+// sendReturn only offers a large return, so that a whole fleet's are never in the master's memory at once.
 func (s *session) sendReturn(ret *wire.Return) {
+	if ret.IsLarge() {
+		s.send(&wire.FromMinion{Message: &wire.FromMinion_Offer{Offer: &wire.Offer{Jid: ret.GetJid(), Size: int64(len(ret.GetResult().GetValue()))}}})
+	} else {
+		s.sendWhole(ret)
+	}
+}
+
+func (s *session) sendWhole(ret *wire.Return) {
 	if ret != nil {
 		s.send(&wire.FromMinion{Message: &wire.FromMinion_Return{Return: ret}})
 	}

@@ -60,18 +60,20 @@ func (w *writer) commit(writes []write) (_ map[string]result, err error) {
 
 // merge leaves one write for each subject. A mark goes last, so that it follows all that came before it.
 func (w *writer) merge(writes []write) (merged []write, bytes int) {
-	places := map[string]int{}
+	places, parts := map[string]int{}, map[int][][]byte{}
 	for _, each := range writes {
 		bytes += len(each.payload)
-		each.payload = slices.Clip(each.payload)
 		switch i, seen := places[each.subject]; {
 		case !seen:
 			places[each.subject], merged = len(merged), append(merged, each)
 		case w.appends():
-			merged[i].payload = append(merged[i].payload, each.payload...)
+			parts[i] = append(parts[i], each.payload)
 		default:
 			merged[i] = each
 		}
+	}
+	for i, later := range parts {
+		merged[i].payload = slices.Concat(append([][]byte{merged[i].payload}, later...)...)
 	}
 	if i, marked := places[w.mark]; marked {
 		merged = append(slices.Delete(merged, i, i+1), write{subject: w.mark})

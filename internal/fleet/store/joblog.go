@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"math"
+	"os"
 	"sync/atomic"
 	"time"
 
@@ -63,6 +64,15 @@ func (l *JobLog) appendAll(jid string, outcomes []*wire.Outcome, done func(error
 		return
 	}
 	l.add(outcomesPrefix+jid, payload, done)
+}
+
+// Scratch returns a file with no name, on the store's disk.
+func (l *JobLog) Scratch() (*os.File, error) {
+	f, err := os.CreateTemp(l.writer.store.dir, "scratch")
+	if err == nil {
+		_ = os.Remove(f.Name()) // It was just made, in a folder of our own.
+	}
+	return f, err
 }
 
 // WaitForRoom blocks while the disk is far behind.
@@ -128,6 +138,14 @@ func (t *Tail) Next() (outcomes []*wire.Outcome, err error) {
 	return outcomes, err
 }
 
+// wholeOutcomes returns how many bytes of a log hold whole outcomes. The rest of a large one may be yet to come.
+func wholeOutcomes(log []byte) (whole int) {
+	for size := 0; size >= 0; _, _, size = protowire.ConsumeField(log[whole:]) {
+		whole += size
+	}
+	return whole
+}
+
 // Each is Next for a caller that need not have them all in memory.
 func (t *Tail) Each(visit func(*wire.Outcome)) error {
 	if t.Job == nil {
@@ -141,10 +159,7 @@ func (t *Tail) Each(visit func(*wire.Outcome)) error {
 	var damage error
 	err := t.log.writer.scanSubject(t.Position+1, outcomesPrefix+t.jid, func(m *message) error {
 		t.Position, t.Time, t.unread = m.Sequence, m.Time, append(t.unread, m.Data...)
-		whole := 0
-		for size := 0; size >= 0; _, _, size = protowire.ConsumeField(t.unread[whole:]) {
-			whole += size // The rest of a large outcome may be yet to come.
-		}
+		whole := wholeOutcomes(t.unread)
 		var log wire.OutcomeLog
 		damage = cmp.Or(damage, proto.Unmarshal(t.unread[:whole], &log))
 		t.unread = t.unread[whole:]

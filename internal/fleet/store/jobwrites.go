@@ -28,17 +28,22 @@ func (l *JobLog) Writes(jid string, from uint64, visit func(JobWrite) bool) erro
 	}
 	var first *message
 	var packed []byte
+	var outcomes []*wire.Outcome
 	return unlessEnough(l.writer.scanFrom(from, filter, func(m *message) error {
 		if first == nil || first.Subject != m.Subject {
-			first, packed = m, packed[:0]
+			first, packed, outcomes = m, packed[:0], nil
 		}
 		write := JobWrite{First: first.Sequence, Last: m.Sequence, Time: m.Time}
 		if jid, isRecord := strings.CutPrefix(m.Subject, recordPrefix); isRecord && len(m.Data) < chunkSize {
 			write.JID = jid
 		} else if jid, isOutcomes := strings.CutPrefix(m.Subject, outcomesPrefix); isOutcomes {
 			var log wire.OutcomeLog
-			if packed = append(packed, m.Data...); proto.Unmarshal(packed, &log) == nil && len(log.GetOutcomes()) > 0 {
-				write.JID, write.Outcomes = jid, log.GetOutcomes()
+			packed = append(packed, m.Data...)
+			whole := wholeOutcomes(packed)
+			_ = proto.Unmarshal(packed[:whole], &log) // What is damaged makes no events; a lookup reports it.
+			outcomes, packed = append(outcomes, log.GetOutcomes()...), packed[:copy(packed, packed[whole:])]
+			if len(packed) == 0 && len(outcomes) > 0 {
+				write.JID, write.Outcomes = jid, outcomes
 			}
 		}
 		if write.JID == "" && len(m.Data) > 0 { // The rest is yet to come.

@@ -569,6 +569,7 @@ type FromMinion struct {
 	//	*FromMinion_Restarting
 	//	*FromMinion_Postponed
 	//	*FromMinion_Output
+	//	*FromMinion_Offer
 	Message       isFromMinion_Message `protobuf_oneof:"message"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -692,6 +693,15 @@ func (x *FromMinion) GetOutput() *Output {
 	return nil
 }
 
+func (x *FromMinion) GetOffer() *Offer {
+	if x != nil {
+		if x, ok := x.Message.(*FromMinion_Offer); ok {
+			return x.Offer
+		}
+	}
+	return nil
+}
+
 type isFromMinion_Message interface {
 	isFromMinion_Message()
 }
@@ -732,6 +742,10 @@ type FromMinion_Output struct {
 	Output *Output `protobuf:"bytes,12,opt,name=output,proto3,oneof"`
 }
 
+type FromMinion_Offer struct {
+	Offer *Offer `protobuf:"bytes,13,opt,name=offer,proto3,oneof"`
+}
+
 func (*FromMinion_Hello) isFromMinion_Message() {}
 
 func (*FromMinion_Grains) isFromMinion_Message() {}
@@ -749,6 +763,8 @@ func (*FromMinion_Restarting) isFromMinion_Message() {}
 func (*FromMinion_Postponed) isFromMinion_Message() {}
 
 func (*FromMinion_Output) isFromMinion_Message() {}
+
+func (*FromMinion_Offer) isFromMinion_Message() {}
 
 type Hello struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -879,6 +895,59 @@ func (x *GrainsUpdate) GetGrains() []byte {
 	return nil
 }
 
+// An Offer stands for a large return, which the master asks for when it has room. It acknowledges the job.
+type Offer struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Jid           string                 `protobuf:"bytes,1,opt,name=jid,proto3" json:"jid,omitempty"`
+	Size          int64                  `protobuf:"varint,2,opt,name=size,proto3" json:"size,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Offer) Reset() {
+	*x = Offer{}
+	mi := &file_link_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Offer) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Offer) ProtoMessage() {}
+
+func (x *Offer) ProtoReflect() protoreflect.Message {
+	mi := &file_link_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Offer.ProtoReflect.Descriptor instead.
+func (*Offer) Descriptor() ([]byte, []int) {
+	return file_link_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *Offer) GetJid() string {
+	if x != nil {
+		return x.Jid
+	}
+	return ""
+}
+
+func (x *Offer) GetSize() int64 {
+	if x != nil {
+		return x.Size
+	}
+	return 0
+}
+
 type Return struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Jid           string                 `protobuf:"bytes,1,opt,name=jid,proto3" json:"jid,omitempty"`
@@ -890,7 +959,7 @@ type Return struct {
 
 func (x *Return) Reset() {
 	*x = Return{}
-	mi := &file_link_proto_msgTypes[12]
+	mi := &file_link_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -902,7 +971,7 @@ func (x *Return) String() string {
 func (*Return) ProtoMessage() {}
 
 func (x *Return) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[12]
+	mi := &file_link_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -915,7 +984,7 @@ func (x *Return) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Return.ProtoReflect.Descriptor instead.
 func (*Return) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{12}
+	return file_link_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Return) GetJid() string {
@@ -958,7 +1027,7 @@ type FromMaster struct {
 
 func (x *FromMaster) Reset() {
 	*x = FromMaster{}
-	mi := &file_link_proto_msgTypes[13]
+	mi := &file_link_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -970,7 +1039,7 @@ func (x *FromMaster) String() string {
 func (*FromMaster) ProtoMessage() {}
 
 func (x *FromMaster) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[13]
+	mi := &file_link_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -983,7 +1052,7 @@ func (x *FromMaster) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FromMaster.ProtoReflect.Descriptor instead.
 func (*FromMaster) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{13}
+	return file_link_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *FromMaster) GetMessage() isFromMaster_Message {
@@ -1084,7 +1153,7 @@ type FromMaster_Ping struct {
 }
 
 type FromMaster_Resend struct {
-	Resend string `protobuf:"bytes,5,opt,name=resend,proto3,oneof"` // a jid whose return could not be stored
+	Resend string `protobuf:"bytes,5,opt,name=resend,proto3,oneof"` // a jid whose return was offered, or could not be stored
 }
 
 type FromMaster_Pillar struct {
@@ -1120,7 +1189,7 @@ type Welcome struct {
 
 func (x *Welcome) Reset() {
 	*x = Welcome{}
-	mi := &file_link_proto_msgTypes[14]
+	mi := &file_link_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1132,7 +1201,7 @@ func (x *Welcome) String() string {
 func (*Welcome) ProtoMessage() {}
 
 func (x *Welcome) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[14]
+	mi := &file_link_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1145,7 +1214,7 @@ func (x *Welcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Welcome.ProtoReflect.Descriptor instead.
 func (*Welcome) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{14}
+	return file_link_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Welcome) GetClockMs() int64 {
@@ -1173,7 +1242,7 @@ type Job struct {
 
 func (x *Job) Reset() {
 	*x = Job{}
-	mi := &file_link_proto_msgTypes[15]
+	mi := &file_link_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1185,7 +1254,7 @@ func (x *Job) String() string {
 func (*Job) ProtoMessage() {}
 
 func (x *Job) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[15]
+	mi := &file_link_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1198,7 +1267,7 @@ func (x *Job) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Job.ProtoReflect.Descriptor instead.
 func (*Job) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{15}
+	return file_link_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Job) GetJid() string {
@@ -1275,7 +1344,7 @@ type GrainsStored struct {
 
 func (x *GrainsStored) Reset() {
 	*x = GrainsStored{}
-	mi := &file_link_proto_msgTypes[16]
+	mi := &file_link_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1287,7 +1356,7 @@ func (x *GrainsStored) String() string {
 func (*GrainsStored) ProtoMessage() {}
 
 func (x *GrainsStored) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[16]
+	mi := &file_link_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1300,7 +1369,7 @@ func (x *GrainsStored) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GrainsStored.ProtoReflect.Descriptor instead.
 func (*GrainsStored) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{16}
+	return file_link_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *GrainsStored) GetSerial() uint64 {
@@ -1335,7 +1404,7 @@ type Pillar struct {
 
 func (x *Pillar) Reset() {
 	*x = Pillar{}
-	mi := &file_link_proto_msgTypes[17]
+	mi := &file_link_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1347,7 +1416,7 @@ func (x *Pillar) String() string {
 func (*Pillar) ProtoMessage() {}
 
 func (x *Pillar) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[17]
+	mi := &file_link_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1360,7 +1429,7 @@ func (x *Pillar) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Pillar.ProtoReflect.Descriptor instead.
 func (*Pillar) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{17}
+	return file_link_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Pillar) GetValue() []byte {
@@ -1388,7 +1457,7 @@ type Ping struct {
 
 func (x *Ping) Reset() {
 	*x = Ping{}
-	mi := &file_link_proto_msgTypes[18]
+	mi := &file_link_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1400,7 +1469,7 @@ func (x *Ping) String() string {
 func (*Ping) ProtoMessage() {}
 
 func (x *Ping) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[18]
+	mi := &file_link_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1413,7 +1482,7 @@ func (x *Ping) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ping.ProtoReflect.Descriptor instead.
 func (*Ping) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{18}
+	return file_link_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Ping) GetSerial() uint64 {
@@ -1448,7 +1517,7 @@ type PillarEnv struct {
 
 func (x *PillarEnv) Reset() {
 	*x = PillarEnv{}
-	mi := &file_link_proto_msgTypes[19]
+	mi := &file_link_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1460,7 +1529,7 @@ func (x *PillarEnv) String() string {
 func (*PillarEnv) ProtoMessage() {}
 
 func (x *PillarEnv) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[19]
+	mi := &file_link_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1473,7 +1542,7 @@ func (x *PillarEnv) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PillarEnv.ProtoReflect.Descriptor instead.
 func (*PillarEnv) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{19}
+	return file_link_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *PillarEnv) GetSaltenv() string {
@@ -1501,7 +1570,7 @@ type PillarRequest struct {
 
 func (x *PillarRequest) Reset() {
 	*x = PillarRequest{}
-	mi := &file_link_proto_msgTypes[20]
+	mi := &file_link_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1513,7 +1582,7 @@ func (x *PillarRequest) String() string {
 func (*PillarRequest) ProtoMessage() {}
 
 func (x *PillarRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[20]
+	mi := &file_link_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1526,7 +1595,7 @@ func (x *PillarRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PillarRequest.ProtoReflect.Descriptor instead.
 func (*PillarRequest) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{20}
+	return file_link_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *PillarRequest) GetGrains() []byte {
@@ -1560,7 +1629,7 @@ type MineQuery struct {
 
 func (x *MineQuery) Reset() {
 	*x = MineQuery{}
-	mi := &file_link_proto_msgTypes[21]
+	mi := &file_link_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1572,7 +1641,7 @@ func (x *MineQuery) String() string {
 func (*MineQuery) ProtoMessage() {}
 
 func (x *MineQuery) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[21]
+	mi := &file_link_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1585,7 +1654,7 @@ func (x *MineQuery) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MineQuery.ProtoReflect.Descriptor instead.
 func (*MineQuery) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{21}
+	return file_link_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *MineQuery) GetTarget() *Target {
@@ -1613,7 +1682,7 @@ type MineAnswer struct {
 
 func (x *MineAnswer) Reset() {
 	*x = MineAnswer{}
-	mi := &file_link_proto_msgTypes[22]
+	mi := &file_link_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1625,7 +1694,7 @@ func (x *MineAnswer) String() string {
 func (*MineAnswer) ProtoMessage() {}
 
 func (x *MineAnswer) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[22]
+	mi := &file_link_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1638,7 +1707,7 @@ func (x *MineAnswer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MineAnswer.ProtoReflect.Descriptor instead.
 func (*MineAnswer) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{22}
+	return file_link_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *MineAnswer) GetColumns() []*MineColumn {
@@ -1672,7 +1741,7 @@ type MineColumn struct {
 
 func (x *MineColumn) Reset() {
 	*x = MineColumn{}
-	mi := &file_link_proto_msgTypes[23]
+	mi := &file_link_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1684,7 +1753,7 @@ func (x *MineColumn) String() string {
 func (*MineColumn) ProtoMessage() {}
 
 func (x *MineColumn) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[23]
+	mi := &file_link_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1697,7 +1766,7 @@ func (x *MineColumn) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MineColumn.ProtoReflect.Descriptor instead.
 func (*MineColumn) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{23}
+	return file_link_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *MineColumn) GetIds() []string {
@@ -1726,7 +1795,7 @@ type MineEntry struct {
 
 func (x *MineEntry) Reset() {
 	*x = MineEntry{}
-	mi := &file_link_proto_msgTypes[24]
+	mi := &file_link_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1738,7 +1807,7 @@ func (x *MineEntry) String() string {
 func (*MineEntry) ProtoMessage() {}
 
 func (x *MineEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[24]
+	mi := &file_link_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1751,7 +1820,7 @@ func (x *MineEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MineEntry.ProtoReflect.Descriptor instead.
 func (*MineEntry) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{24}
+	return file_link_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *MineEntry) GetName() string {
@@ -1793,7 +1862,7 @@ type MineChange struct {
 
 func (x *MineChange) Reset() {
 	*x = MineChange{}
-	mi := &file_link_proto_msgTypes[25]
+	mi := &file_link_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1805,7 +1874,7 @@ func (x *MineChange) String() string {
 func (*MineChange) ProtoMessage() {}
 
 func (x *MineChange) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[25]
+	mi := &file_link_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1818,7 +1887,7 @@ func (x *MineChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MineChange.ProtoReflect.Descriptor instead.
 func (*MineChange) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{25}
+	return file_link_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *MineChange) GetClear() bool {
@@ -1853,7 +1922,7 @@ type PeerCall struct {
 
 func (x *PeerCall) Reset() {
 	*x = PeerCall{}
-	mi := &file_link_proto_msgTypes[26]
+	mi := &file_link_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1865,7 +1934,7 @@ func (x *PeerCall) String() string {
 func (*PeerCall) ProtoMessage() {}
 
 func (x *PeerCall) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[26]
+	mi := &file_link_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1878,7 +1947,7 @@ func (x *PeerCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PeerCall.ProtoReflect.Descriptor instead.
 func (*PeerCall) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{26}
+	return file_link_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *PeerCall) GetTarget() *Target {
@@ -1913,7 +1982,7 @@ type PeerAnswer struct {
 
 func (x *PeerAnswer) Reset() {
 	*x = PeerAnswer{}
-	mi := &file_link_proto_msgTypes[27]
+	mi := &file_link_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1925,7 +1994,7 @@ func (x *PeerAnswer) String() string {
 func (*PeerAnswer) ProtoMessage() {}
 
 func (x *PeerAnswer) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[27]
+	mi := &file_link_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1938,7 +2007,7 @@ func (x *PeerAnswer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PeerAnswer.ProtoReflect.Descriptor instead.
 func (*PeerAnswer) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{27}
+	return file_link_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *PeerAnswer) GetJid() string {
@@ -2002,7 +2071,7 @@ const file_link_proto_rawDesc = "" +
 	"\x11SyncGrainsRequest\x12\x18\n" +
 	"\acollect\x18\x01 \x01(\bR\acollect\x12\x1f\n" +
 	"\vneed_pillar\x18\x02 \x01(\bR\n" +
-	"needPillar\"\xdd\x02\n" +
+	"needPillar\"\x83\x03\n" +
 	"\n" +
 	"FromMinion\x12$\n" +
 	"\x05hello\x18\x01 \x01(\v2\f.brine.HelloH\x00R\x05hello\x12-\n" +
@@ -2016,7 +2085,8 @@ const file_link_proto_rawDesc = "" +
 	" \x01(\v2\x11.brine.RestartingH\x00R\n" +
 	"restarting\x12\x1e\n" +
 	"\tpostponed\x18\v \x01(\tH\x00R\tpostponed\x12'\n" +
-	"\x06output\x18\f \x01(\v2\r.brine.OutputH\x00R\x06outputB\t\n" +
+	"\x06output\x18\f \x01(\v2\r.brine.OutputH\x00R\x06output\x12$\n" +
+	"\x05offer\x18\r \x01(\v2\f.brine.OfferH\x00R\x05offerB\t\n" +
 	"\amessage\"\x98\x01\n" +
 	"\x05Hello\x12\x16\n" +
 	"\x06grains\x18\x01 \x01(\fR\x06grains\x12\x18\n" +
@@ -2028,7 +2098,10 @@ const file_link_proto_rawDesc = "" +
 	" \x03(\tR\x04held\">\n" +
 	"\fGrainsUpdate\x12\x16\n" +
 	"\x06serial\x18\x01 \x01(\x04R\x06serial\x12\x16\n" +
-	"\x06grains\x18\x02 \x01(\fR\x06grains\"a\n" +
+	"\x06grains\x18\x02 \x01(\fR\x06grains\"-\n" +
+	"\x05Offer\x12\x10\n" +
+	"\x03jid\x18\x01 \x01(\tR\x03jid\x12\x12\n" +
+	"\x04size\x18\x02 \x01(\x03R\x04size\"a\n" +
 	"\x06Return\x12\x10\n" +
 	"\x03jid\x18\x01 \x01(\tR\x03jid\x12%\n" +
 	"\x06result\x18\x02 \x01(\v2\r.brine.ResultR\x06result\x12\x1e\n" +
@@ -2159,7 +2232,7 @@ func file_link_proto_rawDescGZIP() []byte {
 }
 
 var file_link_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_link_proto_msgTypes = make([]protoimpl.MessageInfo, 29)
+var file_link_proto_msgTypes = make([]protoimpl.MessageInfo, 30)
 var file_link_proto_goTypes = []any{
 	(KeyState)(0),             // 0: brine.KeyState
 	(*Addresses)(nil),         // 1: brine.Addresses
@@ -2174,90 +2247,92 @@ var file_link_proto_goTypes = []any{
 	(*FromMinion)(nil),        // 10: brine.FromMinion
 	(*Hello)(nil),             // 11: brine.Hello
 	(*GrainsUpdate)(nil),      // 12: brine.GrainsUpdate
-	(*Return)(nil),            // 13: brine.Return
-	(*FromMaster)(nil),        // 14: brine.FromMaster
-	(*Welcome)(nil),           // 15: brine.Welcome
-	(*Job)(nil),               // 16: brine.Job
-	(*GrainsStored)(nil),      // 17: brine.GrainsStored
-	(*Pillar)(nil),            // 18: brine.Pillar
-	(*Ping)(nil),              // 19: brine.Ping
-	(*PillarEnv)(nil),         // 20: brine.PillarEnv
-	(*PillarRequest)(nil),     // 21: brine.PillarRequest
-	(*MineQuery)(nil),         // 22: brine.MineQuery
-	(*MineAnswer)(nil),        // 23: brine.MineAnswer
-	(*MineColumn)(nil),        // 24: brine.MineColumn
-	(*MineEntry)(nil),         // 25: brine.MineEntry
-	(*MineChange)(nil),        // 26: brine.MineChange
-	(*PeerCall)(nil),          // 27: brine.PeerCall
-	(*PeerAnswer)(nil),        // 28: brine.PeerAnswer
-	nil,                       // 29: brine.EnrolRequest.AutosignGrainsEntry
-	(*Call)(nil),              // 30: brine.Call
-	(*Result)(nil),            // 31: brine.Result
-	(*Restarting)(nil),        // 32: brine.Restarting
-	(*Output)(nil),            // 33: brine.Output
-	(*Follow)(nil),            // 34: brine.Follow
-	(*Target)(nil),            // 35: brine.Target
-	(*Outcome)(nil),           // 36: brine.Outcome
+	(*Offer)(nil),             // 13: brine.Offer
+	(*Return)(nil),            // 14: brine.Return
+	(*FromMaster)(nil),        // 15: brine.FromMaster
+	(*Welcome)(nil),           // 16: brine.Welcome
+	(*Job)(nil),               // 17: brine.Job
+	(*GrainsStored)(nil),      // 18: brine.GrainsStored
+	(*Pillar)(nil),            // 19: brine.Pillar
+	(*Ping)(nil),              // 20: brine.Ping
+	(*PillarEnv)(nil),         // 21: brine.PillarEnv
+	(*PillarRequest)(nil),     // 22: brine.PillarRequest
+	(*MineQuery)(nil),         // 23: brine.MineQuery
+	(*MineAnswer)(nil),        // 24: brine.MineAnswer
+	(*MineColumn)(nil),        // 25: brine.MineColumn
+	(*MineEntry)(nil),         // 26: brine.MineEntry
+	(*MineChange)(nil),        // 27: brine.MineChange
+	(*PeerCall)(nil),          // 28: brine.PeerCall
+	(*PeerAnswer)(nil),        // 29: brine.PeerAnswer
+	nil,                       // 30: brine.EnrolRequest.AutosignGrainsEntry
+	(*Call)(nil),              // 31: brine.Call
+	(*Result)(nil),            // 32: brine.Result
+	(*Restarting)(nil),        // 33: brine.Restarting
+	(*Output)(nil),            // 34: brine.Output
+	(*Follow)(nil),            // 35: brine.Follow
+	(*Target)(nil),            // 36: brine.Target
+	(*Outcome)(nil),           // 37: brine.Outcome
 }
 var file_link_proto_depIdxs = []int32{
-	29, // 0: brine.EnrolRequest.autosign_grains:type_name -> brine.EnrolRequest.AutosignGrainsEntry
+	30, // 0: brine.EnrolRequest.autosign_grains:type_name -> brine.EnrolRequest.AutosignGrainsEntry
 	6,  // 1: brine.EnrolRequest.succession:type_name -> brine.Endorsement
 	0,  // 2: brine.EnrolReply.state:type_name -> brine.KeyState
-	30, // 3: brine.FinishedCall.call:type_name -> brine.Call
-	31, // 4: brine.FinishedCall.result:type_name -> brine.Result
+	31, // 3: brine.FinishedCall.call:type_name -> brine.Call
+	32, // 4: brine.FinishedCall.result:type_name -> brine.Result
 	11, // 5: brine.FromMinion.hello:type_name -> brine.Hello
 	12, // 6: brine.FromMinion.grains:type_name -> brine.GrainsUpdate
-	13, // 7: brine.FromMinion.return:type_name -> brine.Return
-	32, // 8: brine.FromMinion.restarting:type_name -> brine.Restarting
-	33, // 9: brine.FromMinion.output:type_name -> brine.Output
-	20, // 10: brine.Hello.pillar_env:type_name -> brine.PillarEnv
-	31, // 11: brine.Return.result:type_name -> brine.Result
-	15, // 12: brine.FromMaster.welcome:type_name -> brine.Welcome
-	16, // 13: brine.FromMaster.job:type_name -> brine.Job
-	17, // 14: brine.FromMaster.grains_stored:type_name -> brine.GrainsStored
-	19, // 15: brine.FromMaster.ping:type_name -> brine.Ping
-	18, // 16: brine.FromMaster.pillar:type_name -> brine.Pillar
-	34, // 17: brine.FromMaster.follow:type_name -> brine.Follow
-	30, // 18: brine.Job.calls:type_name -> brine.Call
-	20, // 19: brine.PillarRequest.env:type_name -> brine.PillarEnv
-	35, // 20: brine.MineQuery.target:type_name -> brine.Target
-	24, // 21: brine.MineAnswer.columns:type_name -> brine.MineColumn
-	35, // 22: brine.MineEntry.allow:type_name -> brine.Target
-	25, // 23: brine.MineChange.set:type_name -> brine.MineEntry
-	35, // 24: brine.PeerCall.target:type_name -> brine.Target
-	30, // 25: brine.PeerCall.call:type_name -> brine.Call
-	36, // 26: brine.PeerAnswer.outcomes:type_name -> brine.Outcome
-	5,  // 27: brine.Link.Enrol:input_type -> brine.EnrolRequest
-	10, // 28: brine.Link.Session:input_type -> brine.FromMinion
-	2,  // 29: brine.Link.Nodegroups:input_type -> brine.Empty
-	2,  // 30: brine.Link.StateOptions:input_type -> brine.Empty
-	21, // 31: brine.Link.RenderPillar:input_type -> brine.PillarRequest
-	22, // 32: brine.Link.MineGet:input_type -> brine.MineQuery
-	26, // 33: brine.Link.ChangeMine:input_type -> brine.MineChange
-	27, // 34: brine.Link.Publish:input_type -> brine.PeerCall
-	27, // 35: brine.Link.CallRunner:input_type -> brine.PeerCall
-	21, // 36: brine.Link.ReportGrains:input_type -> brine.PillarRequest
-	8,  // 37: brine.Link.RecordCall:input_type -> brine.FinishedCall
-	9,  // 38: brine.Daemon.SyncGrains:input_type -> brine.SyncGrainsRequest
-	2,  // 39: brine.Daemon.Connected:input_type -> brine.Empty
-	7,  // 40: brine.Link.Enrol:output_type -> brine.EnrolReply
-	14, // 41: brine.Link.Session:output_type -> brine.FromMaster
-	3,  // 42: brine.Link.Nodegroups:output_type -> brine.Packed
-	3,  // 43: brine.Link.StateOptions:output_type -> brine.Packed
-	3,  // 44: brine.Link.RenderPillar:output_type -> brine.Packed
-	23, // 45: brine.Link.MineGet:output_type -> brine.MineAnswer
-	2,  // 46: brine.Link.ChangeMine:output_type -> brine.Empty
-	28, // 47: brine.Link.Publish:output_type -> brine.PeerAnswer
-	31, // 48: brine.Link.CallRunner:output_type -> brine.Result
-	4,  // 49: brine.Link.ReportGrains:output_type -> brine.Notices
-	2,  // 50: brine.Link.RecordCall:output_type -> brine.Empty
-	4,  // 51: brine.Daemon.SyncGrains:output_type -> brine.Notices
-	1,  // 52: brine.Daemon.Connected:output_type -> brine.Addresses
-	40, // [40:53] is the sub-list for method output_type
-	27, // [27:40] is the sub-list for method input_type
-	27, // [27:27] is the sub-list for extension type_name
-	27, // [27:27] is the sub-list for extension extendee
-	0,  // [0:27] is the sub-list for field type_name
+	14, // 7: brine.FromMinion.return:type_name -> brine.Return
+	33, // 8: brine.FromMinion.restarting:type_name -> brine.Restarting
+	34, // 9: brine.FromMinion.output:type_name -> brine.Output
+	13, // 10: brine.FromMinion.offer:type_name -> brine.Offer
+	21, // 11: brine.Hello.pillar_env:type_name -> brine.PillarEnv
+	32, // 12: brine.Return.result:type_name -> brine.Result
+	16, // 13: brine.FromMaster.welcome:type_name -> brine.Welcome
+	17, // 14: brine.FromMaster.job:type_name -> brine.Job
+	18, // 15: brine.FromMaster.grains_stored:type_name -> brine.GrainsStored
+	20, // 16: brine.FromMaster.ping:type_name -> brine.Ping
+	19, // 17: brine.FromMaster.pillar:type_name -> brine.Pillar
+	35, // 18: brine.FromMaster.follow:type_name -> brine.Follow
+	31, // 19: brine.Job.calls:type_name -> brine.Call
+	21, // 20: brine.PillarRequest.env:type_name -> brine.PillarEnv
+	36, // 21: brine.MineQuery.target:type_name -> brine.Target
+	25, // 22: brine.MineAnswer.columns:type_name -> brine.MineColumn
+	36, // 23: brine.MineEntry.allow:type_name -> brine.Target
+	26, // 24: brine.MineChange.set:type_name -> brine.MineEntry
+	36, // 25: brine.PeerCall.target:type_name -> brine.Target
+	31, // 26: brine.PeerCall.call:type_name -> brine.Call
+	37, // 27: brine.PeerAnswer.outcomes:type_name -> brine.Outcome
+	5,  // 28: brine.Link.Enrol:input_type -> brine.EnrolRequest
+	10, // 29: brine.Link.Session:input_type -> brine.FromMinion
+	2,  // 30: brine.Link.Nodegroups:input_type -> brine.Empty
+	2,  // 31: brine.Link.StateOptions:input_type -> brine.Empty
+	22, // 32: brine.Link.RenderPillar:input_type -> brine.PillarRequest
+	23, // 33: brine.Link.MineGet:input_type -> brine.MineQuery
+	27, // 34: brine.Link.ChangeMine:input_type -> brine.MineChange
+	28, // 35: brine.Link.Publish:input_type -> brine.PeerCall
+	28, // 36: brine.Link.CallRunner:input_type -> brine.PeerCall
+	22, // 37: brine.Link.ReportGrains:input_type -> brine.PillarRequest
+	8,  // 38: brine.Link.RecordCall:input_type -> brine.FinishedCall
+	9,  // 39: brine.Daemon.SyncGrains:input_type -> brine.SyncGrainsRequest
+	2,  // 40: brine.Daemon.Connected:input_type -> brine.Empty
+	7,  // 41: brine.Link.Enrol:output_type -> brine.EnrolReply
+	15, // 42: brine.Link.Session:output_type -> brine.FromMaster
+	3,  // 43: brine.Link.Nodegroups:output_type -> brine.Packed
+	3,  // 44: brine.Link.StateOptions:output_type -> brine.Packed
+	3,  // 45: brine.Link.RenderPillar:output_type -> brine.Packed
+	24, // 46: brine.Link.MineGet:output_type -> brine.MineAnswer
+	2,  // 47: brine.Link.ChangeMine:output_type -> brine.Empty
+	29, // 48: brine.Link.Publish:output_type -> brine.PeerAnswer
+	32, // 49: brine.Link.CallRunner:output_type -> brine.Result
+	4,  // 50: brine.Link.ReportGrains:output_type -> brine.Notices
+	2,  // 51: brine.Link.RecordCall:output_type -> brine.Empty
+	4,  // 52: brine.Daemon.SyncGrains:output_type -> brine.Notices
+	1,  // 53: brine.Daemon.Connected:output_type -> brine.Addresses
+	41, // [41:54] is the sub-list for method output_type
+	28, // [28:41] is the sub-list for method input_type
+	28, // [28:28] is the sub-list for extension type_name
+	28, // [28:28] is the sub-list for extension extendee
+	0,  // [0:28] is the sub-list for field type_name
 }
 
 func init() { file_link_proto_init() }
@@ -2277,8 +2352,9 @@ func file_link_proto_init() {
 		(*FromMinion_Restarting)(nil),
 		(*FromMinion_Postponed)(nil),
 		(*FromMinion_Output)(nil),
+		(*FromMinion_Offer)(nil),
 	}
-	file_link_proto_msgTypes[13].OneofWrappers = []any{
+	file_link_proto_msgTypes[14].OneofWrappers = []any{
 		(*FromMaster_Welcome)(nil),
 		(*FromMaster_Job)(nil),
 		(*FromMaster_GrainsStored)(nil),
@@ -2293,7 +2369,7 @@ func file_link_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_link_proto_rawDesc), len(file_link_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   29,
+			NumMessages:   30,
 			NumExtensions: 0,
 			NumServices:   2,
 		},

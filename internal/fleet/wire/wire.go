@@ -26,6 +26,7 @@ const (
 	MaxMine    = 1000 << 10 // all of one minion's entries
 	MaxValue   = 64 << 20   // a job's arguments, or one return
 	MaxMessage = MaxValue + 1<<20
+	MaxUnasked = 16 << 10 // a larger return is offered first
 	MaxNotice  = 8 << 10
 	MaxName    = 64 // of an outputter or a version
 )
@@ -104,6 +105,9 @@ func (r *Result) Clipped() *Result {
 	}
 	return clipped
 }
+
+// IsLarge reports whether a minion offers the return, and sends it only when asked.
+func (r *Return) IsLarge() bool { return len(r.GetResult().GetValue()) > MaxUnasked }
 
 // Decode returns the result. One that cannot be read becomes a failure that says why.
 func (r *Result) Decode() fn.Result {

@@ -138,7 +138,7 @@ func (t *Tracker) Start(o Order) (*Watch, error) {
 	if err := t.store.Record(j.record); err != nil {
 		return nil, err
 	}
-	watch := NewWatch(j.record.GetJid(), len(o.Minions)+len(o.NoSuch)+len(o.Settled))
+	watch := t.NewWatch(j.record.GetJid(), len(o.Minions)+len(o.NoSuch)+len(o.Settled))
 	for _, id := range o.NoSuch {
 		watch.Deliver(&wire.Outcome{Id: id, Kind: wire.Outcome_NO_SUCH_MINION})
 	}

@@ -16,15 +16,15 @@ type Watch struct {
 	ready chan struct{}
 
 	mu        sync.Mutex
-	queue     []*wire.Outcome
+	queue     backlog
 	awaited   int
 	closed    bool
 	abandoned error
 }
 
 // NewWatch returns a watch that ends after so many final outcomes, or with -1 never.
-func NewWatch(jid string, outcomes int) *Watch {
-	return &Watch{JID: jid, ready: make(chan struct{}, 1), awaited: outcomes}
+func (t *Tracker) NewWatch(jid string, outcomes int) *Watch {
+	return &Watch{JID: jid, ready: make(chan struct{}, 1), awaited: outcomes, queue: backlog{newFile: t.store.Scratch}}
 }
 
 // Deliver queues outcomes. A nil Watch drops them.
@@ -40,7 +40,7 @@ func (w *Watch) Deliver(outcomes ...*wire.Outcome) {
 		}
 	}
 	if !w.closed {
-		w.queue = append(w.queue, outcomes...)
+		w.queue.add(outcomes)
 	}
 	w.wake()
 }
@@ -67,8 +67,13 @@ func (w *Watch) Ready() <-chan struct{} { return w.ready }
 func (w *Watch) Take() (outcomes []*wire.Outcome, end error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	outcomes, w.queue = w.queue, nil
+	outcomes, err := w.queue.take()
+	if !w.queue.isEmpty() {
+		w.wake()
+	}
 	switch {
+	case err != nil:
+		return nil, err
 	case len(outcomes) > 0:
 		return outcomes, nil
 	case w.awaited == 0:
@@ -123,5 +128,6 @@ func InBursts(outcomes []*wire.Outcome, emit func([]*wire.Outcome) error) (err e
 func (w *Watch) Close() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.closed, w.queue = true, nil
+	w.closed = true
+	w.queue.discard()
 }

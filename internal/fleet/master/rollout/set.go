@@ -44,7 +44,7 @@ func NewSet(life context.Context, fleet Fleet, tracker *jobs.Tracker, s *store.S
 // Start records an order that has a Rollout, and drives it. The caller must Close the watch.
 func (s *Set) Start(o jobs.Order) (*jobs.Watch, error) {
 	o.JID, o.Rollout.TimeoutMs, o.Rollout.Nodegroups = cmp.Or(o.JID, s.tracker.NewJID()), o.Timeout.Milliseconds(), o.Nodegroups
-	watch := jobs.NewWatch(o.JID, len(o.Minions)+len(o.NoSuch))
+	watch := s.tracker.NewWatch(o.JID, len(o.Minions)+len(o.NoSuch))
 	for _, id := range o.NoSuch {
 		watch.Deliver(&wire.Outcome{Id: id, Kind: wire.Outcome_NO_SUCH_MINION})
 	}
@@ -81,7 +81,7 @@ func (s *Set) launch(jid string, caller *jobs.Watch, prepare func(context.Contex
 		return
 	}
 	ctx, halt := context.WithCancel(s.life)
-	d := &driver{set: s, inbox: jobs.NewWatch(jid, -1), caller: caller, cancels: make(chan cancel), halt: halt, ended: make(chan struct{})}
+	d := &driver{set: s, inbox: s.tracker.NewWatch(jid, -1), caller: caller, cancels: make(chan cancel), halt: halt, ended: make(chan struct{})}
 	s.drivers[jid] = d
 	s.driving.Go(func() {
 		defer halt()
