@@ -45,7 +45,7 @@ type Repo struct {
 	failedAt time.Time
 
 	current atomic.Pointer[snapshot] // nil before the first read or fetch
-	indexes memo[plumbing.Hash, index]
+	folders memo[plumbing.Hash, gitFolder]
 	blobs   memo[plumbing.Hash, []byte]
 	infos   memo[plumbing.Hash, Info]
 }

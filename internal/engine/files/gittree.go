@@ -13,31 +13,16 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
-	"github.com/go-git/go-git/v5/plumbing/object"
 	"github.com/go-git/go-git/v5/storage/filesystem"
 
 	"github.com/brine-fleet/brine/internal/engine/config"
 )
 
-const (
-	maxLinkHops   = 40
-	maxLinkTarget = 4096
-	maxTreeDepth  = 1000
-)
-
-// An index holds every path of one commit.
-type index map[string]gitEntry
-
-type gitEntry struct {
-	mode   filemode.FileMode
-	hash   plumbing.Hash
-	target string // of a link
-}
-
 // A gitTree is a folder of one commit, served at a mountpoint in any environment.
 type gitTree struct {
 	repo             *Repo
-	index            index
+	ref              string
+	commit           plumbing.Hash
 	root, mountpoint string
 	rules            *config.FileRules
 }
@@ -71,56 +56,7 @@ func (r *Repo) tree(ctx context.Context, at config.GitEnv, kinds []string, rules
 		return nil, nil
 	}
 	tidy := func(dir string) string { return path.Clean("/" + strings.TrimPrefix(dir, "salt://"))[1:] }
-	t := &gitTree{repo: r, root: tidy(at.Root), mountpoint: tidy(at.Mountpoint), rules: rules}
-	if t.index, ok = r.indexes.get(hash); ok {
-		return t, nil
-	}
-	t.index = index{}
-	if err := r.withStore(ctx, func(store *filesystem.Storage) error { return t.index.add(store, hash, "") }); err != nil {
-		return nil, err
-	}
-	if len(t.index) > maxListing {
-		return nil, fmt.Errorf("%s: %s has more than %d files and folders", r, at.Ref, maxListing)
-	}
-	r.indexes.put(hash, t.index, len(t.index)*memoOverhead)
-	return t, nil
-}
-
-// add indexes the tree that an object leads to. Names come from the remote, so odd ones are left out.
-func (x index) add(store *filesystem.Storage, hash plumbing.Hash, dir string) error {
-	found, err := object.GetObject(store, hash)
-	switch found := found.(type) {
-	case *object.Tag:
-		return x.add(store, found.Target, dir)
-	case *object.Commit:
-		return x.add(store, found.TreeHash, dir)
-	case *object.Tree:
-		for _, e := range found.Entries {
-			if !fs.ValidPath(e.Name) || e.Name == "." || strings.Contains(e.Name, "/") || e.Mode == filemode.Submodule {
-				continue
-			}
-			name, entry := path.Join(dir, e.Name), gitEntry{mode: e.Mode, hash: e.Hash}
-			if e.Mode == filemode.Symlink {
-				entry.target, err = linkTarget(store, e.Hash)
-			} else if e.Mode == filemode.Dir && len(x) <= maxListing && strings.Count(name, "/") < maxTreeDepth {
-				err = x.add(store, e.Hash, name)
-			}
-			if x[name] = entry; err != nil {
-				break
-			}
-		}
-	}
-	return err
-}
-
-func linkTarget(store *filesystem.Storage, hash plumbing.Hash) (string, error) {
-	blob, err := openBlob(store, hash)
-	if err != nil {
-		return "", err
-	}
-	defer blob.Close()
-	target, err := io.ReadAll(io.LimitReader(blob, maxLinkTarget))
-	return string(target), err
+	return &gitTree{repo: r, ref: at.Ref, commit: hash, root: tidy(at.Root), mountpoint: tidy(at.Mountpoint), rules: rules}, nil
 }
 
 func openBlob(store *filesystem.Storage, hash plumbing.Hash) (io.ReadCloser, error) {
@@ -131,31 +67,14 @@ func openBlob(store *filesystem.Storage, hash plumbing.Hash) (io.ReadCloser, err
 	return blob.Reader()
 }
 
-// file finds a regular file, following links. They can lead only to other paths of the commit.
-func (x index) file(name string) (gitEntry, bool) {
-	for range maxLinkHops {
-		link := name
-		entry, ok := x[link]
-		for !ok && link != "." && link != "/" {
-			link = path.Dir(link)
-			entry, ok = x[link]
-		}
-		if entry.mode != filemode.Symlink || path.IsAbs(entry.target) {
-			return entry, link == name && entry.mode.IsFile() && entry.mode != filemode.Symlink
-		}
-		name = path.Join(path.Dir(link), entry.target, name[len(link):])
-	}
-	return gitEntry{}, false
-}
-
-func (t *gitTree) find(env, name string) (gitEntry, error) {
+func (t *gitTree) find(ctx context.Context, env, name string) (gitEntry, error) {
 	name, err := Clean(name)
 	if err != nil {
 		return gitEntry{}, err
 	}
 	if inside, ok := below(t.mountpoint, name); ok {
-		if entry, ok := t.index.file(path.Join(t.root, inside)); ok && !ignored(t.rules, name) {
-			return entry, nil
+		if entry, ok, err := t.file(ctx, path.Join(t.root, inside)); err != nil || (ok && !ignored(t.rules, name)) {
+			return entry, err
 		}
 	}
 	return gitEntry{}, &NotFoundError{Env: env, Path: name}
@@ -163,7 +82,7 @@ func (t *gitTree) find(env, name string) (gitEntry, error) {
 
 func (t *gitTree) Envs(context.Context) ([]string, error) { return nil, nil }
 
-func (t *gitTree) List(_ context.Context, _, dir string) (Listing, error) {
+func (t *gitTree) List(ctx context.Context, _, dir string) (Listing, error) {
 	dir, err := Clean(dir)
 	if err != nil {
 		return Listing{}, err
@@ -178,27 +97,38 @@ func (t *gitTree) List(_ context.Context, _, dir string) (Listing, error) {
 			l.Dirs = append(l.Dirs, name)
 		}
 	}
-	for full, entry := range t.index {
-		inside, ok := below(t.root, full)
-		name := path.Join(t.mountpoint, inside)
-		if !ok || inside == "" || !wanted(name) || (entry.mode == filemode.Symlink && t.rules.HideLinks) {
-			continue
-		}
-		if entry.mode == filemode.Symlink {
-			l.Symlinks[name] = entry.target
-		}
-		if entry.mode == filemode.Dir {
+	start, inMount := below(t.mountpoint, dir)
+	if _, aboveMount := below(dir, t.mountpoint); aboveMount {
+		start = ""
+	} else if !inMount {
+		return l, nil
+	}
+	err = t.walk(ctx, path.Join(t.root, start), func(full string, entry gitEntry) (err error) {
+		inside, _ := below(t.root, full)
+		name, isFile := path.Join(t.mountpoint, inside), entry.isRegular()
+		switch {
+		case !wanted(name):
+			return nil
+		case entry.mode == filemode.Dir:
 			l.Dirs = append(l.Dirs, name)
-		} else if _, ok := t.index.file(full); ok {
+		case entry.mode == filemode.Symlink && !t.rules.HideLinks:
+			l.Symlinks[name] = entry.target
+			_, isFile, err = t.file(ctx, full)
+		}
+		if isFile {
 			l.Files = append(l.Files, name)
 		}
+		return err
+	})
+	if err != nil {
+		return Listing{}, err
 	}
 	l.tidy()
 	return l, nil
 }
 
 func (t *gitTree) Open(ctx context.Context, env, name string) (io.ReadCloser, error) {
-	entry, err := t.find(env, name)
+	entry, err := t.find(ctx, env, name)
 	if err != nil {
 		return nil, err
 	}
@@ -210,7 +140,7 @@ func (t *gitTree) Open(ctx context.Context, env, name string) (io.ReadCloser, er
 }
 
 func (t *gitTree) ReadFile(ctx context.Context, env, name string) ([]byte, error) {
-	entry, err := t.find(env, name)
+	entry, err := t.find(ctx, env, name)
 	if err != nil {
 		return nil, err
 	}
@@ -223,7 +153,7 @@ func (t *gitTree) ReadFile(ctx context.Context, env, name string) ([]byte, error
 }
 
 func (t *gitTree) Stat(ctx context.Context, env, name string) (Info, error) {
-	entry, err := t.find(env, name)
+	entry, err := t.find(ctx, env, name)
 	if err != nil {
 		return Info{}, err
 	}
