@@ -14,6 +14,9 @@ import (
 	"github.com/brine-fleet/brine/internal/engine/fn"
 )
 
+// maxAhead is the largest content that is fetched before its turn.
+const maxAhead = 256 << 10
+
 // A content is what a file should hold. One from a source is known by its hash, and is fetched only if that differs.
 type content struct {
 	text  string
@@ -32,6 +35,23 @@ func (c *content) open(ctx context.Context) (io.ReadCloser, error) {
 		return io.NopCloser(strings.NewReader(c.text)), nil
 	}
 	return c.fetch(ctx)
+}
+
+// fetchAhead saves the next open its wait for the file server, if the content is small.
+// If it fails, that open tries again and says why.
+func (c *content) fetchAhead(ctx context.Context) {
+	if c == nil || c.fetch == nil || c.size < 0 || c.size > maxAhead {
+		return
+	}
+	r, err := c.fetch(ctx)
+	if err != nil {
+		return
+	}
+	defer r.Close()
+	held := bytes.NewBuffer(make([]byte, 0, c.size+bytes.MinRead))
+	if _, err := held.ReadFrom(r); err == nil {
+		c.text, c.fetch = held.String(), nil
+	}
 }
 
 // heldBy reports whether the regular file at p has the content.

@@ -10,9 +10,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync/atomic"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/brine-fleet/brine/internal/builtin/filesource"
 	"github.com/brine-fleet/brine/internal/builtin/modules/file"
@@ -21,8 +18,10 @@ import (
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
-// parallelLooks hides the round trips to the master.
-const parallelLooks = 8
+const (
+	parallelLooks = 8   // hides the round trips to the master
+	stepsAhead    = 128 // how many files are fetched before the first of them is written
+)
 
 type recurseArgs struct {
 	nameArg
@@ -41,6 +40,7 @@ type recurseArgs struct {
 type step struct {
 	path string
 	state.Plan
+	content *content // what it is to write, if anything
 }
 
 // A mirror is a folder that is to match a tree of the file server.
@@ -123,8 +123,15 @@ func (m *mirror) plan(ctx context.Context) (state.Plan, error) {
 // applyAll goes on past a failure, as Salt does.
 func applyAll(ctx context.Context, steps []step, changes *data.Map) error {
 	var failures []error
-	for _, s := range steps {
-		if ctx.Err() != nil {
+	for i, s := range steps {
+		if i%stepsAhead == 0 { // The writes stay on the state's own thread, which has its umask.
+			ahead := steps[i:min(i+stepsAhead, len(steps))]
+			_ = inParallel(ctx, len(ahead), parallelLooks, func(ctx context.Context, i int) error {
+				ahead[i].content.fetchAhead(ctx)
+				return nil
+			})
+		}
+		if steps[i] = (step{}); ctx.Err() != nil { // Its content can go once it is written.
 			return context.Cause(ctx)
 		}
 		var result state.Result
@@ -143,41 +150,45 @@ func stepError(path string, err error) error { return fmt.Errorf("#### %s ####\n
 func (m *mirror) steps(ctx context.Context) ([]step, error) {
 	paths := slices.Concat(m.tree.dirs, slices.Sorted(maps.Keys(m.tree.links)), m.tree.files)
 	steps := make([]step, len(paths))
-	all, ctx := errgroup.WithContext(ctx)
-	var next atomic.Int64
-	work := func() (err error) {
-		for i := int(next.Add(1) - 1); i < len(steps) && ctx.Err() == nil; i = int(next.Add(1) - 1) {
-			s, look := &steps[i], m.lookAtFile
-			if i < len(m.tree.dirs) {
-				look = m.lookAtDir
-			} else if i < len(m.tree.dirs)+len(m.tree.links) {
-				look = m.lookAtLink
-			}
-			s.path = filepath.Join(m.path, paths[i])
-			if s.Plan, err = look(ctx, paths[i], s.path); err != nil {
-				return stepError(s.path, err)
-			}
-		}
-		return ctx.Err()
-	}
-	var err error
+	workers := parallelLooks
 	if m.template.Engine != "" { // A template may call any function, so it runs on the state's own thread.
-		err = work()
-	} else {
-		for range parallelLooks {
-			all.Go(work)
-		}
+		workers = 1
+		m.readTemplates(ctx)
 	}
-	err = cmp.Or(all.Wait(), err)
+	err := inParallel(ctx, len(steps), workers, func(ctx context.Context, i int) (err error) {
+		s := &steps[i]
+		switch s.path = filepath.Join(m.path, paths[i]); {
+		case i < len(m.tree.dirs):
+			s.Plan, err = m.lookAtDir(ctx, s.path)
+		case i < len(m.tree.dirs)+len(m.tree.links):
+			s.Plan, err = m.lookAtLink(paths[i], s.path)
+		default:
+			s.Plan, err = m.lookAtFile(ctx, paths[i], s)
+		}
+		if err != nil {
+			return stepError(s.path, err)
+		}
+		return nil
+	})
 	return slices.DeleteFunc(steps, func(s step) bool { return s.Apply == nil }), err
 }
 
-func (m *mirror) lookAtDir(ctx context.Context, _, full string) (state.Plan, error) {
+// readTemplates asks for several at a time. The run remembers them, and a render reports any failure.
+func (m *mirror) readTemplates(ctx context.Context) {
+	if m.Replace {
+		_ = inParallel(ctx, len(m.tree.files), parallelLooks, func(ctx context.Context, i int) error {
+			_, err := m.sourceOf(m.tree.files[i]).Read(ctx, m.env)
+			return err
+		})
+	}
+}
+
+func (m *mirror) lookAtDir(ctx context.Context, full string) (state.Plan, error) {
 	f := folder{directoryArgs: directoryArgs{Makedirs: true, AllowSymlink: true, Force: m.Clean && !isDir(full)}, path: full, perms: m.dirs}
 	return f.plan(ctx, m.env)
 }
 
-func (m *mirror) lookAtLink(_ context.Context, inside, full string) (state.Plan, error) {
+func (m *mirror) lookAtLink(inside, full string) (state.Plan, error) {
 	mode, err := file.ParseMode(m.SymMode)
 	if err != nil {
 		return state.Plan{}, err
@@ -186,16 +197,26 @@ func (m *mirror) lookAtLink(_ context.Context, inside, full string) (state.Plan,
 	return link.plan(full, m.dirs.WithMode(cmp.Or(mode, m.dirs.Mode)))
 }
 
-func (m *mirror) lookAtFile(ctx context.Context, inside, full string) (state.Plan, error) {
-	source := filesource.Source{URL: "salt://" + path.Join(m.tree.top, inside) + "?saltenv=" + m.tree.saltenv}
+func (m *mirror) sourceOf(inside string) filesource.Source {
+	return filesource.Source{URL: "salt://" + path.Join(m.tree.top, inside) + "?saltenv=" + m.tree.saltenv}
+}
+
+func (m *mirror) lookAtFile(ctx context.Context, inside string, s *step) (state.Plan, error) {
+	source := m.sourceOf(inside)
 	r := &regular{
-		writeArgs: m.writeArgs, env: m.env, path: full, perms: m.dirs.WithMode(m.fileMode), keepMode: m.keepMode,
+		writeArgs: m.writeArgs, env: m.env, path: s.path, perms: m.dirs.WithMode(m.fileMode), keepMode: m.keepMode,
 		replace: m.Replace, noFollow: !m.FollowSymlinks, bulk: true, displace: m.Clean && m.Replace,
 	}
-	r.content = func() (*content, error) { return m.contentOf(ctx, r, source, m.template) }
+	var loaded *content
+	r.content = func() (_ *content, err error) {
+		loaded, err = m.contentOf(ctx, r, source, m.template)
+		return loaded, err
+	}
 	plan, err := r.plan(ctx)
 	if err != nil {
 		return plan, err
+	} else if plan.Changes.Has("newfile") || plan.Changes.Has("diff") {
+		s.content = loaded
 	}
 	return m.forgetting(ctx, m.env, source, plan)
 }
