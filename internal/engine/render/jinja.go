@@ -33,7 +33,7 @@ func (j *job) jinja(ctx context.Context, text string) (string, error) {
 	if isLiteral(text, syntax) {
 		return text, nil
 	}
-	template, err := parse(templateKey{file: cmp.Or(j.Path, "<string>"), source: text, syntax: syntax})
+	template, err := parse(templateKey{file: cmp.Or(j.Path, "<string>"), source: text, syntax: syntax}, j.SLS == "")
 	if err != nil {
 		return "", err
 	}
@@ -109,14 +109,19 @@ type templateKey struct {
 	origin       origin // since a file that is imported under two names runs twice, and is told each
 }
 
-var templates cache.Cache[templateKey, *jinja.Template]
+var (
+	templates     cache.Cache[templateKey, *jinja.Template]
+	seenTemplates cache.Sieve
+)
 
-func parse(key templateKey) (*jinja.Template, error) {
+// parse keeps a template that is likelyOnce, as a managed file's is, only when it comes again:
+// compiled, it is some twenty times its source.
+func parse(key templateKey, likelyOnce bool) (*jinja.Template, error) {
 	if template, ok := templates.Get(key); ok {
 		return template, nil
 	}
 	template, err := jinja.Parse(key.file, key.source, key.syntax)
-	if err == nil {
+	if err == nil && (!likelyOnce || seenTemplates.Again(key.source)) {
 		templates.Put(key, template, len(key.source))
 	}
 	return template, err
@@ -174,7 +179,7 @@ func (im *importer) load(name string, from *jinja.Template) (*jinja.Template, er
 	if err != nil {
 		return nil, err
 	}
-	template, err := parse(templateKey{file, clean(source), im.syntax, o})
+	template, err := parse(templateKey{file, clean(source), im.syntax, o}, false)
 	if err != nil {
 		return nil, err
 	}
