@@ -15,6 +15,9 @@ const (
 	// Of texts larger than hugeText, only what differs is compared, with margin bytes around it.
 	hugeText = 4 << 20
 	margin   = 64 << 10
+	// The same, for texts that come as lines.
+	hugeLines   = 100_000
+	marginLines = 1000
 )
 
 // Unified returns the changes from before to after, under a header without names, or "" if there are
@@ -34,7 +37,26 @@ func Named(beforeName, afterName, before, after string) string {
 }
 
 // Lines is Unified for texts that are already split. Each line is written as it is.
-func Lines(before, after []string) string { return format("", "", before, after, 0) }
+func Lines(before, after []string) string {
+	skipped := 0
+	if len(before) > hugeLines {
+		before, after, skipped = trimLines(before, after)
+	}
+	return format("", "", before, after, skipped)
+}
+
+// trimLines is trim for texts that are already split.
+func trimLines(a, b []string) (_, _ []string, skipped int) {
+	head, tail, shorter := 0, 0, min(len(a), len(b))
+	for head < shorter && a[head] == b[head] {
+		head++
+	}
+	for head+tail < shorter && a[len(a)-1-tail] == b[len(b)-1-tail] {
+		tail++
+	}
+	head, tail = max(0, head-marginLines), max(0, tail-marginLines)
+	return a[head : len(a)-tail], b[head : len(b)-tail], head
+}
 
 // SplitLines is Python's text.splitlines(True).
 func SplitLines(text string) []string {

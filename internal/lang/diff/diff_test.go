@@ -70,6 +70,10 @@ func TestHugeTextKeepsItsLineNumbers(t *testing.T) {
 	if got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
+	got = Lines(lines, slices.Concat(lines[:149_999], []string{"new\n"}, lines[150_000:]))
+	if want = strings.Replace(want, "a\n+++ b", "\n+++ ", 1); got != want {
+		t.Errorf("from lines, got %q, want %q", got, want)
+	}
 }
 
 func TestManyChangesStaySmall(t *testing.T) {

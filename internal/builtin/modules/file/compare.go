@@ -1,10 +1,10 @@
 package file
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 	"unicode/utf8"
 
@@ -24,7 +24,7 @@ func Diff(before, after io.Reader) (string, error) {
 	var kinds [2]string
 	for i, content := range []io.Reader{before, after} {
 		var err error
-		if lines[i], kinds[i], err = readLines(content); err != nil {
+		if lines[i], kinds[i], err = readLines(content, i == 0 || kinds[0] == "text"); err != nil {
 			return "", err
 		}
 	}
@@ -37,16 +37,30 @@ func Diff(before, after io.Reader) (string, error) {
 	return diff.Lines(lines[0], lines[1]), nil
 }
 
-// readLines returns no lines for content whose kind is binary, or large.
-func readLines(r io.Reader) (lines []string, kind string, err error) {
-	var content bytes.Buffer
+// readLines returns no lines for content whose kind is binary or large, or if only its kind is wanted.
+func readLines(r io.Reader, wantLines bool) (lines []string, kind string, err error) {
+	var content strings.Builder
 	const sample = 512
-	if _, err := content.ReadFrom(io.LimitReader(r, sample)); err != nil || !LooksLikeText(content.Bytes()) {
+	if _, err := io.Copy(&content, io.LimitReader(r, sample)); err != nil || !LooksLikeText([]byte(content.String())) {
 		return nil, "binary", err
 	}
-	if _, err := content.ReadFrom(io.LimitReader(r, files.MaxRead)); err != nil || content.Len() > files.MaxRead {
-		return nil, "large", err
+	if f, isFile := r.(*os.File); isFile {
+		if info, err := f.Stat(); err != nil || info.Size() > files.MaxRead {
+			return nil, "large", err
+		} else if wantLines {
+			content.Grow(int(info.Size()))
+		}
 	}
+	sampled, rest := int64(content.Len()), io.Writer(&content)
+	if !wantLines {
+		rest = io.Discard
+	}
+	if size, err := io.Copy(rest, io.LimitReader(r, files.MaxRead)); err != nil || sampled+size > files.MaxRead {
+		return nil, "large", err
+	} else if !wantLines {
+		return nil, "text", nil
+	}
+	lines = make([]string, 0, strings.Count(content.String(), "\n")+1)
 	for line := range strings.Lines(content.String()) {
 		if !utf8.ValidString(line) {
 			line, _ = charmap.ISO8859_1.NewDecoder().String(line) // It reads any byte.
