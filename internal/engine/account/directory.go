@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -48,13 +49,35 @@ func newDirectory(nsswitch string) *directory {
 
 func (d *directory) serves(database string) bool { return d != nil && len(d.sources[database]) > 0 }
 
-// byName does not remember a miss, since the next state may be the one that starts SSSD.
+// dryRun is the latest call of DryRun, for as long as that lasts.
+var dryRun atomic.Pointer[sync.Map]
+
+// DryRun says that the caller will change nothing until it calls end. Meanwhile, a missing account is
+// asked about once a second: a test of states names each user that it would have made many times over.
+func DryRun() (end func()) {
+	misses := &sync.Map{} // from a question to the time of its answer
+	dryRun.Store(misses)
+	return func() { dryRun.CompareAndSwap(misses, nil) }
+}
+
+// byName remembers a miss only in a DryRun, since the next state may be the one that starts SSSD.
 func (d *directory) byName(database, name string) string {
 	// getent would take a number for an id, and a dash for an option.
 	if _, err := strconv.Atoi(strings.TrimSpace(name)); err == nil || name == "" || name[0] == '-' || !d.serves(database) {
 		return ""
 	}
-	return d.ask(database, name, false)
+	misses, question := dryRun.Load(), [2]string{database, name}
+	if misses == nil {
+		return d.ask(database, name, false)
+	}
+	if at, missed := misses.Load(question); missed && time.Since(at.(time.Time)) < time.Second {
+		return ""
+	}
+	text := d.ask(database, name, false)
+	if text == "" {
+		misses.Store(question, time.Now())
+	}
+	return text
 }
 
 // byID remembers a miss, since a whole tree of files may belong to a deleted user.

@@ -3,7 +3,10 @@ package account
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 )
@@ -63,6 +66,26 @@ func TestTheDirectoryIsAskedOnlyWhatTheFilesLack(t *testing.T) {
 	if all := d.AllUsers(); len(all) != 4 || all[3].Name != "ann" {
 		t.Errorf("all users are %v", all)
 	}
+}
+
+func TestAMissIsRememberedOnlyInADryRun(t *testing.T) {
+	d, questions := withDirectory(t, "passwd: files sss\n")
+	synctest.Test(t, func(t *testing.T) {
+		asked := func(want int) {
+			t.Helper()
+			d.User("ghost")
+			if got := strings.Count(questions(), "ghost"); got != want {
+				t.Errorf("asked %d times, want %d", got, want)
+			}
+		}
+		end := DryRun()
+		asked(1)
+		asked(1)
+		time.Sleep(time.Second)
+		asked(2)
+		end()
+		asked(3)
+	})
 }
 
 func TestFilesAloneStartNoProgram(t *testing.T) {

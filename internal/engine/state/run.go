@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/brine-fleet/brine/internal/engine/account"
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/engine/sls"
 	"github.com/brine-fleet/brine/internal/lang/data"
@@ -75,6 +76,9 @@ func (runner Runner) Run(ctx context.Context, chunks []*sls.Chunk, wanted func(*
 	r := &run{
 		Runner: runner, test: data.Truthy(runner.Env.Opts().Value("test")),
 		tasks: make([]*task, len(chunks)), plans: make([]*Outcome, len(chunks)), initialized: map[string]bool{},
+	}
+	if r.test {
+		defer account.DryRun()()
 	}
 	for _, c := range chunks {
 		if wanted == nil || wanted(c) {
