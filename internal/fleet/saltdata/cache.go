@@ -27,17 +27,19 @@ type Cached struct {
 	Value   *data.Map // nil if Salt has none
 	Written time.Time
 
-	packed []byte // in place of Value
+	path, key string // its file, and its key there if it has one
 }
 
-// Open returns the value, also of a pillar from ReadCompactCache.
+// Open returns the value, also of a pillar from ReadCompactCache. That is nil if Salt has removed it since.
 func (c Cached) Open() *data.Map {
-	if c.packed == nil {
+	if c.Value != nil || c.path == "" {
 		return c.Value
 	}
-	value, _ := data.Unpack(c.packed) // It is what Pack made.
-	m, _ := value.(*data.Map)
-	return m
+	value, _, _ := readMap(c.path)
+	if c.key != "" {
+		value, _ = value.Value(c.key).(*data.Map)
+	}
+	return value
 }
 
 // ReadCache returns the minions in a master's cachedir, sorted by id. It passes over a file that it
@@ -47,7 +49,7 @@ func (c Cached) Open() *data.Map {
 // and mine/ID.p. An upgraded master has both, and the later file counts.
 func ReadCache(cachedir string) ([]*Minion, error) { return readCache(cachedir, false) }
 
-// ReadCompactCache is ReadCache that holds each pillar packed until it is opened, in a fraction of the memory.
+// ReadCompactCache is ReadCache that leaves each pillar on disk until it is opened.
 func ReadCompactCache(cachedir string) ([]*Minion, error) { return readCache(cachedir, true) }
 
 func readCache(cachedir string, compact bool) ([]*Minion, error) {
@@ -58,7 +60,7 @@ func readCache(cachedir string, compact bool) ([]*Minion, error) {
 			for _, kind := range []string{"grains", "pillar"} {
 				part, _ := both.Value.Get(kind)
 				value, _ := part.(*data.Map)
-				r.keep(id, kind, Cached{Value: value, Written: both.Written})
+				r.keep(id, kind, Cached{Value: value, Written: both.Written, path: both.path, key: kind})
 			}
 		}
 		r.keep(id, "mine", r.read(id, filepath.Join(dir, "mine.p")))
@@ -97,12 +99,17 @@ func (r *cacheReader) read(id, path string) Cached {
 		r.problems = append(r.problems, fmt.Errorf("%q: %w", path, err))
 		return Cached{}
 	}
+	value, written, err := readMap(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		r.problems = append(r.problems, err)
+	}
+	return Cached{Value: value, Written: written, path: path}
+}
+
+func readMap(path string) (*data.Map, time.Time, error) {
 	packed, written, err := readFile(path, maxCacheFile)
 	if err != nil {
-		if !errors.Is(err, fs.ErrNotExist) {
-			r.problems = append(r.problems, err)
-		}
-		return Cached{}
+		return nil, written, err
 	}
 	decoded, err := data.UnpackSalt(packed)
 	value, isMap := decoded.(*data.Map)
@@ -110,9 +117,9 @@ func (r *cacheReader) read(id, path string) Cached {
 		err = fmt.Errorf("it holds a %s: want a dict", data.TypeName(decoded))
 	}
 	if err != nil {
-		r.problems = append(r.problems, fmt.Errorf("%s: %w", path, err))
+		err = fmt.Errorf("%s: %w", path, err)
 	}
-	return Cached{Value: value, Written: written}
+	return value, written, err
 }
 
 func (r *cacheReader) keep(id, kind string, cached Cached) {
@@ -123,9 +130,7 @@ func (r *cacheReader) keep(id, kind string, cached Cached) {
 		r.minions[id] = &Minion{ID: id}
 	}
 	if r.compact && kind == "pillar" {
-		if packed, err := data.Pack(cached.Value); err == nil {
-			cached.Value, cached.packed = nil, packed
-		}
+		cached.Value = nil
 	}
 	m := r.minions[id]
 	slot := map[string]*Cached{"grains": &m.Grains, "pillar": &m.Pillar, "mine": &m.Mine}[kind]
