@@ -10,9 +10,11 @@ import (
 	"os/exec"
 	"os/user"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/brine-fleet/brine/internal/front/sandbox"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
@@ -71,19 +73,20 @@ type localCall struct {
 	settings *data.Map
 	args     []string
 	want     string
-	saltToo  bool
+	salts    []string // the releases to compare with
 }
 
 func (b *bench) localCalls(root string) ([]localCall, error) {
-	roots := func(dir string) *data.Map { return data.MapOf("file_roots", data.MapOf("base", data.ListOf(dir))) }
+	all := sandbox.SaltBins()
+	first := all[:min(1, len(all))]
 	calls := []localCall{{
 		fmt.Sprintf("%d `file.managed` states with nothing to change, by `salt-call --local`", managedFiles),
-		roots(root), []string{"state.apply", "managed"}, fmt.Sprintf("Succeeded: %d\n", managedFiles), true,
+		fileRoots(root), []string{"state.apply", "managed"}, fmt.Sprintf("Succeeded: %d\n", managedFiles), all,
 	}}
-	for _, count := range []int{2_000, 20_000} {
+	for i, count := range []int{2_000, 20_000} {
 		calls = append(calls, localCall{
-			fmt.Sprintf("%d states with requisites", count), roots(root),
-			[]string{"state.apply", "linked", fmt.Sprintf("pillar={count: %d}", count)}, fmt.Sprintf("Succeeded: %d\n", count+2), count <= 2_000,
+			fmt.Sprintf("%d states with requisites", count), fileRoots(root),
+			[]string{"state.apply", "linked", fmt.Sprintf("pillar={count: %d}", count)}, fmt.Sprintf("Succeeded: %d\n", count+2), [][]string{first, nil}[i],
 		})
 	}
 	if folder := os.Getenv("FORMULAS"); folder != "" {
@@ -94,16 +97,22 @@ func (b *bench) localCalls(root string) ([]localCall, error) {
 			if err := errors.Join(err, writeTree(pillar, map[string]string{"top.sls": "base: {'*': [example]}", "example.sls": string(example)})); err != nil {
 				return nil, err
 			}
-			settings := roots(formula)
+			settings := fileRoots(formula)
 			settings.Set("pillar_roots", data.MapOf("base", data.ListOf(pillar)))
-			calls = append(calls, localCall{"`state.show_sls` of the " + name + " formula", settings, []string{"state.show_sls", mods}, "__sls__", true})
+			calls = append(calls, localCall{"The " + name + " formula, by `state.apply test=True`", settings, []string{"state.apply", mods, "test=True"}, "Total states run", first})
 		}
 	}
 	return calls, nil
 }
 
+func (c localCall) isTest() bool { return slices.Contains(c.args, "test=True") }
+
 func (c localCall) command(ctx context.Context, dir, bin string) *exec.Cmd {
-	return exec.CommandContext(ctx, filepath.Join(bin, "salt-call"), append([]string{"-c", dir, "--local"}, c.args...)...)
+	line := append([]string{filepath.Join(bin, "salt-call"), "-c", dir, "--local"}, c.args...)
+	if c.isTest() { // A formula's examples name other hosts, so it gets no network.
+		line = append([]string{"unshare", "--map-root-user", "--net"}, line...)
+	}
+	return exec.CommandContext(ctx, line[0], line[1:]...)
 }
 
 // peak returns the most memory that the call takes. It reads that while the call waits for its
@@ -117,22 +126,29 @@ func (c localCall) peak(ctx context.Context, dir, bin string) (string, error) {
 	_, err = out.Read(make([]byte, 1))
 	peak, gone := memory(command.Process.Pid, "VmHWM")
 	size, unread := io.Copy(io.Discard, out)
-	if err := errors.Join(err, unread, command.Wait()); err != nil || gone != nil || size < 128<<10 {
+	if err := errors.Join(err, unread); command.Wait() != nil || err != nil || gone != nil || size < 128<<10 {
 		return "", err
 	}
 	return ", " + showMemory(peak), nil
 }
 
-func (c localCall) time(ctx context.Context, dir, bin string, runs int) (time.Duration, error) {
+func (c localCall) configure(dir string) error {
 	settings := data.MapOf("id", "web1", "root_dir", dir)
 	settings.Update(c.settings)
 	text, err := data.JSON(settings, data.JSONOptions{})
-	if err := errors.Join(err, os.MkdirAll(dir, 0o755), os.WriteFile(filepath.Join(dir, "minion"), text, 0o644)); err != nil {
+	return errors.Join(err, writeTree(dir, map[string]string{"minion": string(text)}))
+}
+
+func (c localCall) time(ctx context.Context, dir, bin string, runs int) (time.Duration, error) {
+	if err := c.configure(dir); err != nil {
 		return 0, err
 	}
 	first := true // It makes the changes.
 	return median(runs, func() error {
 		out, err := c.command(ctx, dir, bin).Output()
+		if _, exited := errors.AsType[*exec.ExitError](err); exited && c.isTest() {
+			err = nil // Some states cannot pass a test until those before them have really run.
+		}
 		if err != nil || (!first && !strings.Contains(string(out), c.want)) {
 			return fmt.Errorf("%v did not print %q: %w: %.300s", c.args, c.want, err, out)
 		}
@@ -158,32 +174,38 @@ func (b *bench) stateRuns(ctx context.Context) error {
 			return err
 		}
 		peak, err := c.peak(ctx, dir, b.bin)
-		var salt time.Duration
-		if err == nil && c.saltToo && b.saltBin != "" {
-			salt, err = c.time(ctx, filepath.Join(b.dir, "salt-call"), b.saltBin, min(b.runs, maxSaltRuns))
-		}
 		if err != nil {
 			return err
 		}
-		b.add(c.name, showTime(took)+peak, beside("Salt", salt, took))
+		peers, err := besideEachSalt(ctx, c.salts, []time.Duration{took}, func(n int, bin string) ([]time.Duration, error) {
+			took, err := c.time(ctx, filepath.Join(b.dir, fmt.Sprint("salt-call", n)), bin, 1)
+			return []time.Duration{took}, err
+		})
+		if err != nil {
+			return err
+		}
+		b.add(c.name, showTime(took)+peak, peers[0])
 	}
 
 	brine, sent, err := b.statesThroughMaster(ctx, "brine-states", b.bin, root, b.runs)
-	salt := make([]time.Duration, len(brine))
-	if err == nil && b.saltBin != "" {
-		salt, _, err = b.statesThroughMaster(ctx, "salt-states", b.saltBin, root, min(b.runs, maxSaltRuns))
-	}
 	if err != nil {
 		return err
 	}
-	b.add(fmt.Sprintf("The %d `file.managed` states through a master", managedFiles), showTime(brine[0]), beside("Salt", salt[0], brine[0]))
-	b.add("A highstate of those, a 16 MiB file and 10 packages", fmt.Sprintf("%s; %d KiB on loopback", showTime(brine[1]), sent>>10), beside("Salt", salt[1], brine[1]))
+	peers, err := besideEachSalt(ctx, sandbox.SaltBins(), brine, func(n int, bin string) ([]time.Duration, error) {
+		times, _, err := b.statesThroughMaster(ctx, fmt.Sprint("salt-states", n), bin, root, 1)
+		return times, err
+	})
+	if err != nil {
+		return err
+	}
+	b.add(fmt.Sprintf("The %d `file.managed` states through a master", managedFiles), showTime(brine[0]), peers[0])
+	b.add("A highstate of those, a 16 MiB file and 10 packages", fmt.Sprintf("%s; %d KiB on loopback", showTime(brine[1]), sent>>10), peers[1])
 	return nil
 }
 
-// statesThroughMaster returns the times of the managed files and of a highstate, and the bytes that one highstate sends.
+// statesThroughMaster returns the times of the managed files and of a highstate, and the bytes that one of Brine's sends.
 func (b *bench) statesThroughMaster(ctx context.Context, name, bin, root string, runs int) (times []time.Duration, sent int, err error) {
-	fleet, err := b.newFleet(name, bin, data.MapOf("file_roots", data.MapOf("base", data.ListOf(root))))
+	fleet, err := b.newFleet(name, bin, fileRoots(root))
 	if err != nil {
 		return nil, 0, err
 	}
@@ -198,10 +220,18 @@ func (b *bench) statesThroughMaster(ctx context.Context, name, bin, root string,
 	highstate.counts = map[string]int{"changed=": 0, "Summary": 1}
 	managed := check{command: []string{"salt", "minion0", "state.apply", "managed"}, counts: map[string]int{fmt.Sprintf("Succeeded: %d\n", managedFiles): 1}}
 	for _, c := range []check{managed, highstate} {
-		took, err := c.time(ctx, fleet, runs)
+		began := time.Now()
+		err := c.run(ctx, fleet)
+		took := time.Since(began)
+		if runs > 1 && err == nil {
+			took, err = c.time(ctx, fleet, runs)
+		}
 		if times = append(times, took); err != nil {
 			return nil, 0, err
 		}
+	}
+	if bin != b.bin {
+		return times, 0, nil
 	}
 	before, unread := loopbackBytes()
 	err = highstate.run(ctx, fleet)

@@ -91,6 +91,17 @@ func TestLinksInGitStayInTheCommit(t *testing.T) {
 	expectList(t, s, "base", "", "[m/lf m/x only] [m] map[m/abs:"+dir+"/secret m/ld:../shared m/lf:x m/loop:loop m/out:../../secret]")
 }
 
+func TestAFolderOfGitIsListedFromEitherSideOfItsMountpoint(t *testing.T) {
+	dir := t.TempDir()
+	commit(t, dir, "s/x=x", "s/d/e/y=y", "s/l->d", "other/z=z")
+	s := serve(t, dir, gitOnly+"gitfs_root: s\ngitfs_mountpoint: m/n\ngitfs_remotes: [$D/repo]")
+	expectList(t, s, "base", "m", "[m/n/d/e/y m/n/x] [m/n m/n/d m/n/d/e] map[m/n/l:d]")
+	expectList(t, s, "base", "m/n/d", "[m/n/d/e/y] [m/n/d/e] map[]")
+	for _, empty := range []string{"m/nd", "m/n/x", "m/n/l", "m/n/none", "other"} {
+		expectList(t, s, "base", empty, "[] [] map[]")
+	}
+}
+
 func TestGitOutlivesItsRemoteAndItsCache(t *testing.T) {
 	const text = gitOnly + "gitfs_remotes: ['file://$D/repo']"
 	dir, large := t.TempDir(), strings.Repeat("large\n", 400_000)
