@@ -15,16 +15,12 @@ func (j *job) variables() map[string]jinja.Value {
 	vars["salt"] = functions{job: j}
 	vars["saltenv"] = j.Saltenv
 	vars["opts"] = lazyCopy(j.opts)
-	vars["grains"] = jinja.Lazy(func(*jinja.Context) (jinja.Value, error) {
-		if j.OwnGrains != nil {
-			return j.OwnGrains(), nil
-		}
-		return j.Env.Grains().Clone(), nil
-	})
-	vars["pillar"] = jinja.Lazy(func(c *jinja.Context) (jinja.Value, error) {
-		pillar, err := j.Env.Pillar(c.Ctx)
-		return pillar.Clone(), err
-	})
+	if j.OwnGrains != nil {
+		vars["grains"] = jinja.Lazy(func(*jinja.Context) (jinja.Value, error) { return j.OwnGrains(), nil })
+	} else {
+		vars["grains"] = jinja.Shared(func(*jinja.Context) (*data.Map, error) { return j.Env.Grains(), nil })
+	}
+	vars["pillar"] = jinja.Shared(func(c *jinja.Context) (*data.Map, error) { return j.Env.Pillar(c.Ctx) })
 	for name, value := range j.Context.All() {
 		vars[data.Str(name)] = lazyCopy(value)
 	}
@@ -35,8 +31,10 @@ func (j *job) variables() map[string]jinja.Value {
 }
 
 func lazyCopy(v data.Value) jinja.Value {
-	switch v.(type) {
-	case *data.Map, *data.List, data.Tuple:
+	switch v := v.(type) {
+	case *data.Map:
+		return jinja.Shared(func(*jinja.Context) (*data.Map, error) { return v, nil })
+	case *data.List, data.Tuple:
 		return jinja.Lazy(func(*jinja.Context) (jinja.Value, error) { return data.Clone(v), nil })
 	}
 	return v

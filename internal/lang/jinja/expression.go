@@ -27,7 +27,7 @@ func (c compiler) expr(n syntax.Node) expr {
 	}
 	outer, line := c.line, n.Line()
 	c.line = line
-	e := c.compound(n)
+	e := c.shortcut(n, c.compound(n))
 	if line == outer {
 		return e
 	}

@@ -75,7 +75,7 @@ type Environment struct {
 	Lenient bool // allow_undefined
 }
 
-// A Run is what one render is given. Its maps are only read. Any variable may be a Lazy.
+// A Run is what one render is given. Its maps are only read. Any variable may be a Lazy or a Shared.
 type Run struct {
 	Vars    map[string]Value // seen by the template, and by what it loads with context
 	Globals map[string]Value // seen by every template, under Vars

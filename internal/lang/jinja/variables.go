@@ -43,11 +43,15 @@ type layer struct {
 type table struct {
 	values   map[string]Value
 	computed data.Map // what each Lazy returned
+	parts    map[string]*partCopy
 }
 
 func (t *table) get(c *Context, name string) (Value, bool) {
 	v, found := t.values[name]
 	lazy, ok := v.(Lazy)
+	if shared, isShared := v.(Shared); isShared {
+		lazy, ok = func(c *Context) (Value, error) { return t.partCopy(c, name, shared).whole(), nil }, true
+	}
 	if !ok {
 		return v, found
 	}
@@ -61,14 +65,25 @@ func (t *table) get(c *Context, name string) (Value, bool) {
 	return v, true
 }
 
-// lookup returns a variable, or missing.
-func (c *Context) lookup(vars *variables, name string) Value {
-	for l := vars.top; l != nil; l = l.next {
+func (c *Context) tables(vars *variables) [3]*table {
+	return [...]*table{vars.given, &c.globals, &c.envGlobals}
+}
+
+func (l *layer) find(name string) (Value, bool) {
+	for ; l != nil; l = l.next {
 		if slot, ok := l.slots[name]; ok && !isVacant(l.values[slot]) {
-			return l.values[slot]
+			return l.values[slot], true
 		}
 	}
-	for _, t := range [...]*table{vars.given, &c.globals, &c.envGlobals} {
+	return nil, false
+}
+
+// lookup returns a variable, or missing.
+func (c *Context) lookup(vars *variables, name string) Value {
+	if v, found := vars.top.find(name); found {
+		return v
+	}
+	for _, t := range c.tables(vars) {
 		if v, found := t.get(c, name); found {
 			return v
 		}
@@ -84,7 +99,7 @@ func (c *Context) allVariables(vars *variables) *data.Map {
 	for l := vars.top; l != nil; l = l.next {
 		names = slices.AppendSeq(names, maps.Keys(l.slots))
 	}
-	for _, t := range [...]*table{vars.given, &c.globals, &c.envGlobals} {
+	for _, t := range c.tables(vars) {
 		names = slices.AppendSeq(names, maps.Keys(t.values))
 	}
 	slices.Sort(names)
