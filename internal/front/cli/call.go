@@ -88,6 +88,7 @@ func absolutes(paths []string) *data.List {
 }
 
 func (f *callFlags) run(command *cobra.Command, args []string) error {
+	defer spaceCollections(16)()
 	args, err := f.arguments.words(args)
 	switch {
 	case err != nil:

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"runtime"
 	"slices"
 	"syscall"
 
@@ -56,8 +55,7 @@ func (f *checkFlags) run(command *cobra.Command, args []string) error {
 	}
 	ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM) // So that the copies of git remotes are removed.
 	defer stop()
-	// Renders make much garbage and keep little. This untouched block spaces the collections out, for a fixed cost in memory.
-	defer runtime.KeepAlive(make([]byte, 96<<20))
+	defer spaceCollections(96)()
 	result, err := check.Run(ctx, f.Options)
 	if err != nil {
 		return &exitError{code: exitUsage, cause: err}
