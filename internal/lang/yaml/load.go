@@ -36,8 +36,25 @@ func errorAt(n *goyaml.Node, problem string) error {
 // Load returns the value of the one document in src, or nil if there is none. Its maps are
 // Ordered, and each alias is a copy of its own. An error is an *Error.
 func Load(src []byte) (data.Value, error) {
+	// Every command loads a few hundred of these, as defaults and arguments, and a parser is costly to set up.
+	if isOneWord(src) {
+		return scalar(&goyaml.Node{Value: string(src), Line: 1, Column: 1})
+	} else if string(src) == "[]" {
+		return &data.List{Items: []data.Value{}}, nil
+	}
 	v, _, err := LoadWithLines(src)
 	return v, err
+}
+
+// isOneWord reports whether src can only be a scalar without quotes.
+func isOneWord(src []byte) bool {
+	for i, c := range src {
+		starts := 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' || c == '/'
+		if !starts && (i == 0 || strings.IndexByte("_.-{}", c) < 0) {
+			return false
+		}
+	}
+	return len(src) > 0
 }
 
 // LoadWithLines is Load, and also tells where each key is.

@@ -166,3 +166,19 @@ func FuzzLoad(f *testing.F) {
 		}
 	})
 }
+
+func TestShortCutsGiveWhatTheParserDoes(t *testing.T) {
+	pieces := []string{"", "0", "1", "9", "0x", "0b", "e", "_", ".", "-", "/", "{", "}", "no", "null", "inf", "2020-01-01", "[]", ":", " "}
+	for _, a := range pieces {
+		for _, b := range pieces {
+			for _, c := range pieces {
+				src := []byte(a + b + c)
+				got, gotErr := Load(src)
+				want, _, wantErr := LoadWithLines(src)
+				if data.Repr(got) != data.Repr(want) || fmt.Sprint(gotErr) != fmt.Sprint(wantErr) {
+					t.Errorf("%q: got %s, %v; want %s, %v", src, data.Repr(got), gotErr, data.Repr(want), wantErr)
+				}
+			}
+		}
+	}
+}
