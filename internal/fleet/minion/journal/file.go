@@ -25,13 +25,18 @@ const (
 	// This much disk is kept in hand, so that a minion whose disk is full can still run the job
 	// that frees it.
 	reserve = 4 * slack
+
+	// The file grows by this many zeros at once. Syncing an entry that overwrites them changes
+	// neither its size nor its blocks, which spares the file system a commit of its own.
+	padding = 16 << 10
 )
 
 // A file is a journal's entries on disk, one after another. A nil file keeps nothing.
 type file struct {
 	path      string
 	handle    *os.File
-	size      int64
+	size      int64 // of the entries
+	padded    int64 // of the file
 	compactAt int64
 }
 
@@ -97,8 +102,12 @@ func (f *file) append(entry *wire.JournalEntry, sync bool) error {
 	if err == nil {
 		_, err = f.handle.WriteAt(encoded, f.size)
 	}
+	if end := f.size + int64(len(encoded)); err == nil && end > f.padded {
+		written, _ := f.handle.WriteAt(make([]byte, padding), end) // A full disk does without.
+		f.padded = end + int64(written)
+	}
 	if err == nil && sync {
-		err = f.handle.Sync()
+		err = syncData(f.handle)
 	}
 	if err != nil {
 		return fmt.Errorf("writing the job journal: %w", errors.Join(err, f.cutBack()))
@@ -110,6 +119,7 @@ func (f *file) append(entry *wire.JournalEntry, sync bool) error {
 // cutBack drops whatever follows the last whole entry.
 func (f *file) cutBack() error {
 	err := f.handle.Truncate(f.size)
+	f.padded = f.size
 	reserveSpace(f.handle, f.size, reserve)
 	return err
 }

@@ -103,7 +103,7 @@ func TestATornTailCostsOnlyItsOwnEntry(t *testing.T) {
 	check(t, j.Finish("m", returnOf("1", 4)))
 	content, err := os.ReadFile(path)
 	check(t, err)
-	for cut := whole; cut < len(content); cut++ {
+	for cut := whole; cut < int(j.file.size); cut++ {
 		for _, padding := range []int{0, 64} { // A power cut can leave zeros where data was to go.
 			check(t, os.WriteFile(path, append(slices.Clone(content[:cut]), make([]byte, padding)...), 0o600))
 			begin(t, open(t, path), "m", "2")

@@ -10,3 +10,8 @@ import (
 func reserveSpace(file *os.File, end, size int64) {
 	_ = unix.Fallocate(int(file.Fd()), unix.FALLOC_FL_KEEP_SIZE, end, size)
 }
+
+// syncData makes a file's content and size durable, but not its times.
+func syncData(file *os.File) error {
+	return os.NewSyscallError("fdatasync", unix.Fdatasync(int(file.Fd())))
+}
