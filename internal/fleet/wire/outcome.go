@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
 // Label returns the name of an outcome, as the manual uses it.
@@ -21,12 +22,15 @@ func (o *Outcome) Failed() bool {
 
 // Shown returns what is printed for an outcome of the job jid: the result, or why there is none.
 // Every such reason starts with Salt's words, which scripts look for.
-func (o *Outcome) Shown(jid string) fn.Result {
+func (o *Outcome) Shown(jid string) fn.Result { return o.ShownSharing(jid, nil) }
+
+// ShownSharing is Shown for a caller that holds many results and changes none: what they have in common is held once.
+func (o *Outcome) ShownSharing(jid string, shared *data.Interner) fn.Result {
 	lookup := "To look for its result later:\n\nsalt-run jobs.lookup_jid " + jid
 	var reason string
 	switch o.GetKind() {
 	case Outcome_RETURNED:
-		return o.GetResult().Decode()
+		return o.GetResult().decode(shared)
 	case Outcome_NOT_CONNECTED:
 		reason = "[Not connected]"
 	case Outcome_LOST:

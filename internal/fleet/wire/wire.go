@@ -110,8 +110,10 @@ func (r *Result) Clipped() *Result {
 func (r *Return) IsLarge() bool { return len(r.GetResult().GetValue()) > MaxUnasked }
 
 // Decode returns the result. One that cannot be read becomes a failure that says why.
-func (r *Result) Decode() fn.Result {
-	value, err := data.Unpack(r.GetValue())
+func (r *Result) Decode() fn.Result { return r.decode(nil) }
+
+func (r *Result) decode(shared *data.Interner) fn.Result {
+	value, err := shared.Unpack(r.GetValue())
 	if err != nil {
 		return fn.Result{Value: "ERROR: The result cannot be read: " + err.Error(), Retcode: 1}
 	}

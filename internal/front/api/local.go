@@ -187,7 +187,7 @@ func gather(first *wire.JobUpdate, stream wire.Control_RunClient) (outcomes []*w
 
 // items returns one map of all the minions or, for local_batch, a map for each in the order that they ended.
 func (j *job) items(jid string, outcomes []*wire.Outcome) (items []data.Value) {
-	together := data.NewMap(len(outcomes))
+	together, shared := data.NewMap(len(outcomes)), &data.Interner{}
 	for _, outcome := range outcomes {
 		id := outcome.GetId()
 		j.notify(id+": ", outcome.GetResult().GetNotices()...)
@@ -195,9 +195,9 @@ func (j *job) items(jid string, outcomes []*wire.Outcome) (items []data.Value) {
 		case outcome.GetKind() == wire.Outcome_LEFT:
 			j.notify(id, " no longer matches, because its grains have just changed; it ran nothing")
 		case j.client == "local_batch":
-			items = append(items, data.MapOf(id, j.shown(jid, outcome)))
+			items = append(items, data.MapOf(id, j.shown(jid, outcome, shared)))
 		default:
-			together.Set(id, j.shown(jid, outcome))
+			together.Set(id, j.shown(jid, outcome, shared))
 		}
 	}
 	if items == nil {
@@ -215,12 +215,12 @@ func (r *request) wantsFalse() bool {
 	return r.Header.Get("Origin") != ""
 }
 
-func (j *job) shown(jid string, outcome *wire.Outcome) data.Value {
+func (j *job) shown(jid string, outcome *wire.Outcome, shared *data.Interner) data.Value {
 	if kind := outcome.GetKind(); (kind == wire.Outcome_NOT_CONNECTED || kind == wire.Outcome_LOST) && j.wantsFalse() {
 		j.notify(outcome.GetId()+": ", kind.Label())
 		return false
 	}
-	result := outcome.Shown(jid)
+	result := outcome.ShownSharing(jid, shared)
 	if !j.FullReturn {
 		return result.Value
 	}

@@ -29,7 +29,8 @@ type jobReport struct {
 	awaited  map[string]bool // true for those that have been sent the job
 	byKind   map[wire.Outcome_Kind][]string
 	failed   []string
-	together fn.Result // for --static and --out=summary
+	together fn.Result      // for --static and --out=summary
+	shared   *data.Interner // for results that are held together
 	bar      progressBar
 }
 
@@ -41,6 +42,9 @@ func newJobReport(f *execFlags, c *console, request *wire.JobRequest, first *wir
 	}
 	for _, id := range slices.Concat(selection.GetMatch(), selection.GetNoSuch()) {
 		r.awaited[id] = !first.GetRollout()
+	}
+	if r.isStatic() {
+		r.shared = &data.Interner{}
 	}
 	r.rollout = first.GetRollout()
 	r.batches = r.rollout && request.GetBatch() != "" && c.options.Format == "" && !f.static
@@ -143,7 +147,7 @@ func (r *jobReport) conclude(outcome *wire.Outcome) {
 		notify(id, " no longer matches, because its grains have just changed; it ran nothing")
 		return
 	}
-	result := outcome.Shown(r.jid)
+	result := outcome.ShownSharing(r.jid, r.shared)
 	if kind == wire.Outcome_RETURNED && result.Retcode != 0 {
 		r.failed = append(r.failed, id)
 	}
