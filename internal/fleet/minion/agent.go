@@ -23,9 +23,6 @@ import (
 // stopTimeout is how long cancelled jobs get to end when the agent stops.
 const stopTimeout = 5 * time.Second
 
-// restAfter is how long after a job a minion counts as resting.
-const restAfter = 2 * time.Second
-
 // An Agent holds sessions with a minion's masters, and runs their jobs.
 type Agent struct {
 	*host
@@ -36,7 +33,7 @@ type Agent struct {
 	jobs     sync.WaitGroup
 	running  jobTable
 	leaving  exit
-	rest     *time.Timer // calls Parts.Resting; nil without one
+	pacer    *pacer
 }
 
 // NewAgent returns an agent that is not yet connected.
@@ -47,9 +44,7 @@ func NewAgent(ctx context.Context, p Parts, identity *link.Identity, j *journal.
 	}
 	a := &Agent{host: h, journal: j}
 	a.bus, a.process = &localBus{}, rand.Uint64()|1
-	if p.Resting != nil {
-		a.rest = time.AfterFunc(restAfter, p.Resting)
-	}
+	a.pacer = newPacer(p.Pace)
 	a.logProblems(problems, nil)
 	a.routes = newSwitchboard(a, identity)
 	return a, nil

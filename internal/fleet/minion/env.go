@@ -26,8 +26,8 @@ type Parts struct {
 
 	// StateRunning reports whether any process is running states on the host.
 	StateRunning func(context.Context, fn.Env) bool
-	// Resting, if set, is called when some time has passed since the last job ended.
-	Resting func()
+	// Pace, if set, is told how much work the daemon has.
+	Pace Pace
 }
 
 // A host is what the daemon and salt-call share: functions, and the grains that they see.

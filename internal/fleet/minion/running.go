@@ -85,13 +85,12 @@ func (a *Agent) admit(ctx context.Context, about *wire.Job, extra *data.Map, sen
 	ctx = fn.WithLive(process.WithFamily(ctx, &j.family), j.output.add)
 	j.ctx, j.cancel = context.WithCancelCause(fn.WithDaemon(ctx, ownDaemon{a, j}))
 	t.jobs = append(t.jobs, j)
+	a.pacer.jobBegan()
 	return j
 }
 
 func (j *runningJob) end() {
-	if rest := j.agent.rest; rest != nil {
-		rest.Reset(restAfter)
-	}
+	j.agent.pacer.jobEnded()
 	t := &j.agent.running
 	t.mu.Lock()
 	defer t.mu.Unlock()

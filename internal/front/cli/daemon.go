@@ -53,11 +53,12 @@ func minionCommand() *cobra.Command {
 		}
 		return &cfg.Common, func(ctx context.Context, log *slog.Logger, ready func()) error {
 			parts := builtin.Minion(cfg)
-			parts.Resting = unmapProgram
+			parts.Pace = footprint{}
 			daemon, err := minion.Open(ctx, parts, log)
 			if err != nil {
 				return err
 			}
+			useOneProcessor()
 			ready()
 			hurry, cancel := secondSignal()
 			defer cancel()

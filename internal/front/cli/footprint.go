@@ -1,0 +1,29 @@
+package cli
+
+import (
+	"os"
+	"runtime"
+	"runtime/debug"
+)
+
+// footprint keeps a minion small on a host that has other work to do.
+type footprint struct{}
+
+func (footprint) Busy() {
+	if os.Getenv("GOMAXPROCS") == "" {
+		runtime.SetDefaultGOMAXPROCS()
+	}
+}
+
+func (footprint) Resting() {
+	useOneProcessor()
+	debug.FreeOSMemory()
+	unmapProgram()
+}
+
+// useOneProcessor suits small jobs: with more, each step of one wakes a second thread that finds nothing to do.
+func useOneProcessor() {
+	if os.Getenv("GOMAXPROCS") == "" {
+		runtime.GOMAXPROCS(1)
+	}
+}
