@@ -36,7 +36,9 @@ func (h *Hashes) Of(f *os.File) (Info, error) {
 	compute := func() (any, error) {
 		hash := sha256.New()
 		keep, err := unchanged(f, v, func() error {
-			_, err := io.Copy(hash, io.NewSectionReader(f, 0, v.size))
+			buffer := buffers.Get().(*[64 << 10]byte)
+			defer buffers.Put(buffer)
+			_, err := io.CopyBuffer(hash, io.NewSectionReader(f, 0, v.size), buffer[:])
 			return err
 		})
 		if keep {
