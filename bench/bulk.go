@@ -16,7 +16,7 @@ import (
 // A bulkSize is the size of the inputs. Salt gets only the small one, since the large takes it many minutes.
 type bulkSize struct{ files, mib int }
 
-var largeBulk, smallBulk = bulkSize{10_000, 100}, bulkSize{300, 10}
+var largeBulk, smallBulk = bulkSize{10_000, 100}, bulkSize{100, 10}
 
 // A bulkStep is a call that runs once, on what the steps before it have left.
 type bulkStep struct {
