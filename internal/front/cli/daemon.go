@@ -8,7 +8,6 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -37,9 +36,7 @@ func masterCommand() *cobra.Command {
 			return nil, nil, err
 		}
 		return &cfg.Common, func(ctx context.Context, log *slog.Logger, ready func()) error {
-			if os.Getenv("GOGC") == "" {
-				debug.SetGCPercent(masterGCPercent)
-			}
+			setGCPercent(masterGCPercent)
 			return service.RunMaster(ctx, cfg, log, ready)
 		}, nil
 	})

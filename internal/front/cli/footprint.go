@@ -27,3 +27,13 @@ func useOneProcessor() {
 		runtime.GOMAXPROCS(1)
 	}
 }
+
+// A command that prints each result as it comes keeps little, so at the default it would collect every few results.
+const printingGCPercent = 300
+
+// setGCPercent yields to the user's own setting.
+func setGCPercent(percent int) {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(percent)
+	}
+}

@@ -45,6 +45,8 @@ func newJobReport(f *execFlags, c *console, request *wire.JobRequest, first *wir
 	}
 	if r.isStatic() {
 		r.shared = &data.Interner{}
+	} else {
+		setGCPercent(printingGCPercent)
 	}
 	r.rollout = first.GetRollout()
 	r.batches = r.rollout && request.GetBatch() != "" && c.options.Format == "" && !f.static
