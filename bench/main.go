@@ -39,8 +39,10 @@ type scenario struct {
 
 var scenarios = []scenario{
 	{"processes", (*bench).processFleet},
+	{"hundred", (*bench).hundredProcesses},
 	{"swarm", (*bench).swarmFleet},
 	{"sizes", (*bench).smallerSwarms},
+	{"output", (*bench).largeOutput},
 	{"keys", (*bench).acceptKeys},
 	{"returns", (*bench).largeReturns},
 	{"roster", (*bench).largeRoster},

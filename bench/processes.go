@@ -3,10 +3,8 @@ package main
 import (
 	"context"
 	"fmt"
-	"os"
 	"os/user"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -19,9 +17,10 @@ const maxSaltRuns = 5
 
 // processFigures are what one product gave on a fleet of real minion processes.
 type processFigures struct {
-	times     []time.Duration // one for each of processWork
-	oneDead   time.Duration
-	minionRSS float64
+	times   []time.Duration // one for each of processWork
+	oneDead time.Duration
+	rested  time.Duration
+	idle    idleFigures
 }
 
 func (b *bench) processWork() (names []string, checks []check) {
@@ -48,13 +47,16 @@ func (b *bench) processFleet(ctx context.Context) error {
 		if salt, err = b.measureProcesses(ctx, "salt-fleet", b.saltBin, checks, min(b.runs, maxSaltRuns)); err != nil {
 			return fmt.Errorf("in Salt: %w", err)
 		}
-		saltMemory = "Salt " + showMemory(salt.minionRSS)
+		saltMemory = "Salt " + salt.idle.String()
+		b.point(saltSeries, b.processes, salt.times[0])
 	}
 	for i, name := range names {
 		b.add(name, showTime(brine.times[i]), beside("Salt", salt.times[i], brine.times[i]))
 	}
 	b.add("`test.ping` with one minion killed", showTime(brine.oneDead), beside("Salt", salt.oneDead, brine.oneDead))
-	b.add("An idle minion's RSS, after those jobs", showMemory(brine.minionRSS), saltMemory)
+	b.add("`test.ping` on minions that have rested", showTime(brine.rested), beside("Salt", salt.rested, brine.rested))
+	b.add("An idle minion, after those jobs", brine.idle.String(), saltMemory)
+	b.point(processSeries, b.processes, brine.times[0])
 	return nil
 }
 
@@ -108,12 +110,20 @@ func (b *bench) measureProcesses(ctx context.Context, name, bin string, checks [
 		}
 		figures.times = append(figures.times, took)
 	}
-	time.Sleep(idleTime)
-	victim := fleet.Minion("minion0")
-	if figures.minionRSS, err = largestRSS(victim.PID()); err != nil {
+	if figures.idle, err = measureIdle(minionPIDs(fleet, b.processes)); err != nil {
+		return figures, err
+	}
+	figures.rested, err = medianOf(min(runs, 3), func() (time.Duration, error) {
+		time.Sleep(idleTime)
+		began := time.Now()
+		err := checks[0].run(ctx, fleet)
+		return time.Since(began), err
+	})
+	if err != nil {
 		return figures, err
 	}
 
+	victim := fleet.Minion("minion0")
 	if err := syscall.Kill(-victim.PID(), syscall.SIGKILL); err != nil { // The group: Salt's minion is several processes.
 		return figures, err
 	}
@@ -123,18 +133,9 @@ func (b *bench) measureProcesses(ctx context.Context, name, bin string, checks [
 	return figures, err
 }
 
-// idleTime is the rest that a minion gets before its memory is read.
-const idleTime = 3 * time.Second
-
-// largestRSS returns the RSS of a process or its largest child. Salt's minion works in a child.
-func largestRSS(pid int) (float64, error) {
-	largest, err := memory(pid, "VmRSS")
-	children, _ := os.ReadFile(fmt.Sprintf("/proc/%d/task/%[1]d/children", pid)) // A kernel may not list them.
-	for field := range strings.FieldsSeq(string(children)) {
-		childPID, _ := strconv.Atoi(field)
-		if size, err := memory(childPID, "VmRSS"); err == nil {
-			largest = max(largest, size)
-		}
+func minionPIDs(fleet *sandbox.Fleet, count int) (pids []int) {
+	for n := range count {
+		pids = append(pids, fleet.Minion(fmt.Sprint("minion", n)).PID())
 	}
-	return largest, err
+	return pids
 }
