@@ -18,6 +18,7 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/brine-fleet/brine/internal/fleet/link"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
@@ -27,11 +28,12 @@ const versionHeader = "brine-version"
 // A client speaks to a test's master without the link package, so it can break every rule.
 type client struct {
 	wire.LinkClient
-	t    testing.TB
-	id   string
-	key  ed25519.PrivateKey
-	conn *grpc.ClientConn
-	ctx  context.Context // carries the protocol's version
+	t       testing.TB
+	id      string
+	address string
+	key     ed25519.PrivateKey
+	conn    *grpc.ClientConn
+	ctx     context.Context // carries the protocol's version
 }
 
 func newKey() ed25519.PrivateKey {
@@ -53,7 +55,7 @@ func (m *testMaster) dialWith(config *tls.Config) *client {
 	check(m.t, err)
 	m.t.Cleanup(func() { _ = conn.Close() })
 	ctx := metadata.AppendToOutgoingContext(patient(m.t), versionHeader, strconv.Itoa(wire.Version))
-	return &client{LinkClient: wire.NewLinkClient(conn), t: m.t, conn: conn, ctx: ctx}
+	return &client{LinkClient: wire.NewLinkClient(conn), t: m.t, address: address, conn: conn, ctx: ctx}
 }
 
 func (m *testMaster) dial(id string, key ed25519.PrivateKey) *client {
@@ -134,9 +136,21 @@ func hello(t testing.TB, grains *data.Map) *wire.FromMinion {
 	return &wire.FromMinion{Message: &wire.FromMinion_Hello{Hello: &wire.Hello{Grains: pack(t, grains)}}}
 }
 
+// direct connects as a minion's daemon does.
+func (c *client) direct() *link.Conn {
+	identity, err := link.NewIdentity(c.id, c.key)
+	check(c.t, err)
+	dialer := &link.Dialer{Identity: identity, Address: c.address, Direct: true, Pin: func(ed25519.PublicKey, []byte) error { return nil }}
+	conn, err := dialer.Dial(c.ctx)
+	check(c.t, err)
+	c.t.Cleanup(conn.Close)
+	conn.SetSilenceLimit(patience)
+	return conn
+}
+
 func (c *client) open(hello *wire.FromMinion) *clientSession {
 	c.t.Helper()
-	stream, err := c.Session(c.ctx)
+	stream, err := c.direct().Session(c.ctx)
 	check(c.t, err)
 	check(c.t, stream.Send(hello))
 	s := &clientSession{stream, c.t}
@@ -169,7 +183,7 @@ func (s *clientSession) setGrains(packed []byte) (before []*wire.FromMaster, fai
 	check(s.t, s.Send(&wire.FromMinion{Message: &wire.FromMinion_Grains{Grains: &wire.GrainsUpdate{Grains: packed}}}))
 	for {
 		message := s.next()
-		if stored := message.GetGrainsStored(); stored != nil {
+		if stored := message.GetReply(); stored != nil {
 			return before, stored.GetError()
 		}
 		before = append(before, message)

@@ -33,7 +33,7 @@ type mockMaster struct {
 	address  string
 	identity *link.Identity
 	state    wire.KeyState
-	server   *grpc.Server
+	server   *link.Server
 	cluster  string
 	noQuorum atomic.Bool
 	calls    atomic.Int32
@@ -51,12 +51,11 @@ func (m *mockMaster) start() *mockMaster {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	check(t, err)
 	m.address = listener.Addr().String()
-	m.server = link.NewServer(m.identity, patience, func(p *link.Peer, _ string) error {
+	m.server = link.NewServer(m.identity, patience, m, func(p *link.Peer, _ string) error {
 		m.calls.Add(1)
 		p.SetTrusted(true)
 		return nil
 	}, func(byte, net.Conn) {})
-	wire.RegisterLinkServer(m.server, m)
 	t.Cleanup(m.server.Stop)
 	go func() { _ = m.server.Serve(link.Owning(listener)) }()
 	return m
@@ -88,7 +87,11 @@ func (m *mockMaster) Session(stream wire.Link_SessionServer) error {
 		if err != nil {
 			return err
 		}
-		s.messages <- message
+		if request := message.GetRequest(); request != nil {
+			s.send(&wire.FromMaster{Message: &wire.FromMaster_Reply{Reply: &wire.Reply{Serial: request.GetSerial()}}})
+		} else {
+			s.messages <- message
+		}
 	}
 }
 
@@ -289,7 +292,7 @@ func FuzzMinionHandlers(f *testing.F) {
 		{Message: &wire.FromMaster_Job{Job: jobOf(f, "test.ehco", "2")}},
 		{Message: &wire.FromMaster_Job{Job: &wire.Job{Recipient: "web1", ExpiresMs: hour}}},
 		{Message: &wire.FromMaster_Job{Job: &wire.Job{Jid: "3", Recipient: "web1", ExpiresMs: hour, Calls: []*wire.Call{{Keyword: []byte{1}}, {}}}}},
-		{Message: &wire.FromMaster_GrainsStored{GrainsStored: &wire.GrainsStored{Serial: 9, Error: "no"}}},
+		{Message: &wire.FromMaster_Reply{Reply: &wire.Reply{Serial: 9, Error: "no"}}},
 		{Message: &wire.FromMaster_Ping{Ping: &wire.Ping{WantGrains: true}}},
 		{Message: &wire.FromMaster_Resend{Resend: "4"}, Stored: []string{"", "4"}},
 		{Message: &wire.FromMaster_Welcome{}},

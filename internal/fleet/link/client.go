@@ -7,9 +7,11 @@ import (
 	"crypto/ed25519"
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"net"
 	"os"
 	"strconv"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -30,6 +32,7 @@ type Dialer struct {
 	Address  string // host and port; the name is resolved again on every attempt
 	Pin      Pin
 	Net      net.Dialer
+	Direct   bool // it is to hold a session
 
 	// Previous, which may be nil, returns the key that Identity takes over from, or nil.
 	Previous func() (crypto.Signer, error)
@@ -40,7 +43,7 @@ type Dialer struct {
 	patience atomic.Int64
 }
 
-// A Conn is one connection to a master. Once broken it stays so: dial again.
+// A Conn is a connection to a master. Once broken it stays so: dial again.
 type Conn struct {
 	wire.LinkClient
 	MasterKey ed25519.PublicKey
@@ -48,46 +51,70 @@ type Conn struct {
 
 	dialer *Dialer
 	raw    *watchedConn
-	client *grpc.ClientConn
+	direct *directClient // nil if all goes by gRPC
 	events eventQueue
+
+	mu     sync.Mutex
+	client *grpc.ClientConn // beside a direct connection, nil until it is needed
+	closed bool
 }
 
 // Dial connects, and checks the master's key.
 func (d *Dialer) Dial(ctx context.Context) (*Conn, error) {
-	dialer := d.Net
-	dialer.Timeout, dialer.KeepAlive = ConnectTimeout, -1 // Heartbeats do the work of keep-alives.
-	tcp, err := dialer.DialContext(ctx, "tcp", d.Address)
+	protocol := protocolName
+	if d.Direct {
+		protocol = directProtocol
+	}
+	patience := min(cmp.Or(time.Duration(d.patience.Load()), firstPatience), HandshakeTimeout)
+	d.patience.Store(int64(patience))
+	conn := &Conn{dialer: d}
+	conn.LinkClient = wire.NewLinkClient(conn.Calls())
+	secured, err := d.connect(ctx, d.Address, protocol, patience, func(state tls.ConnectionState) (err error) {
+		if _, conn.MasterKey, err = claimOf(state); err != nil {
+			return err
+		}
+		return d.Pin(conn.MasterKey, voucherOf(state, conn.MasterKey))
+	})
+	if errors.Is(err, errSlowHandshake) {
+		d.patience.Store(int64(2 * patience))
+	}
 	if err != nil {
 		return nil, err
 	}
-	conn := &Conn{raw: &watchedConn{Conn: tcp}, dialer: d}
-	patience := min(cmp.Or(time.Duration(d.patience.Load()), firstPatience), HandshakeTimeout)
-	conn.SetSilenceLimit(patience)
+	conn.raw = secured.NetConn().(*watchedConn)
+	if d.Direct {
+		conn.direct = &directClient{frames: frames{conn: secured}}
+		conn.direct.alive = conn.direct.answerHeartbeat
+	} else if conn.client, err = clientOn(secured, callOptions()...); err != nil {
+		_ = conn.raw.Close()
+		return nil, err
+	}
+	return conn, nil
+}
 
-	// The pin is checked after the handshake: only then has the other side proved its key.
-	secured := tls.Client(conn.raw, d.Identity.tlsConfig())
+var errSlowHandshake = errors.New("the master did not finish the handshake")
+
+// connect calls check after the handshake: only then has the other side proved its key.
+func (d *Dialer) connect(ctx context.Context, address, protocol string, patience time.Duration, check func(tls.ConnectionState) error) (*tls.Conn, error) {
+	dialer := d.Net
+	dialer.Timeout, dialer.KeepAlive = ConnectTimeout, -1 // Heartbeats do the work of keep-alives.
+	tcp, err := dialer.DialContext(ctx, "tcp", address)
+	if err != nil {
+		return nil, err
+	}
+	raw := &watchedConn{Conn: tcp}
+	raw.limit.Store(int64(patience))
+	secured := tls.Client(raw, d.Identity.tlsConfig(protocol))
 	if err = secured.HandshakeContext(ctx); err == nil {
-		_, conn.MasterKey, err = claimOf(secured.ConnectionState())
-	}
-	if err == nil {
-		err = d.Pin(conn.MasterKey, voucherOf(secured.ConnectionState(), conn.MasterKey))
-	}
-	if err == nil {
-		conn.client, err = clientOn(secured,
-			grpc.WithPerRPCCredentials(versionStamp{}),
-			grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(wire.MaxMessage)),
-			grpc.WithReadBufferSize(0),
-			grpc.WithWriteBufferSize(writeBuffer))
-	}
-	if errors.Is(err, os.ErrDeadlineExceeded) {
-		d.patience.Store(int64(2 * patience))
+		err = check(secured.ConnectionState())
+	} else if errors.Is(err, os.ErrDeadlineExceeded) {
+		err = fmt.Errorf("%w: %w", errSlowHandshake, err)
 	}
 	if err != nil {
 		_ = tcp.Close()
 		return nil, err
 	}
-	conn.LinkClient = wire.NewLinkClient(conn.client)
-	return conn, nil
+	return secured, nil
 }
 
 // Succession returns proof for this master that the minion's key takes over from its previous one.
@@ -111,13 +138,14 @@ func (c *Conn) SetSilenceLimit(limit time.Duration) {
 	c.raw.extend()
 }
 
-// Calls returns the connection, for the master's other services.
-func (c *Conn) Calls() grpc.ClientConnInterface { return c.client }
-
 // Close ends the connection and every call on it.
 func (c *Conn) Close() {
 	_ = c.raw.Close() // First, so that TLS does not wait to say goodbye on a dead link.
-	_ = c.client.Close()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.closed = true; c.client != nil {
+		_ = c.client.Close()
+	}
 }
 
 var errConnectionEnded = errors.New("the connection has ended")
@@ -125,15 +153,20 @@ var errConnectionEnded = errors.New("the connection has ended")
 // clientOn speaks gRPC on a connection that is already authenticated, and never on another.
 func clientOn(conn net.Conn, options ...grpc.DialOption) (*grpc.ClientConn, error) {
 	var used atomic.Bool
+	return newClient(0, options, func(context.Context, string) (net.Conn, error) {
+		if used.Swap(true) {
+			return nil, errConnectionEnded
+		}
+		return conn, nil
+	})
+}
+
+// newClient speaks gRPC on what dial has authenticated. It hangs up after idle, unless that is 0.
+func newClient(idle time.Duration, options []grpc.DialOption, dial func(context.Context, string) (net.Conn, error)) (*grpc.ClientConn, error) {
 	return grpc.NewClient("passthrough:///brine", append(options,
-		grpc.WithContextDialer(func(context.Context, string) (net.Conn, error) {
-			if used.Swap(true) {
-				return nil, errConnectionEnded
-			}
-			return conn, nil
-		}),
+		grpc.WithContextDialer(dial),
 		grpc.WithTransportCredentials(insecure.NewCredentials()),
-		grpc.WithIdleTimeout(0),
+		grpc.WithIdleTimeout(idle),
 		grpc.WithDisableRetry(),
 		grpc.WithStaticStreamWindowSize(windowSize),
 		grpc.WithStaticConnWindowSize(windowSize),

@@ -46,7 +46,7 @@ func (c *Conn) sendEvents(ctx context.Context) {
 		for _, each := range batch {
 			request.Events = append(request.Events, each.MinionEvent)
 		}
-		reply, err := wire.NewEventsClient(c.client).Fire(ctx, request)
+		reply, err := wire.NewEventsClient(c.Calls()).Fire(ctx, request)
 		for i, each := range batch {
 			if refusal := reply.GetRefusals()[uint32(i)]; refusal != "" {
 				each.stored <- errors.New(refusal)

@@ -82,10 +82,10 @@ func (i *Identity) PrivateFingerprint() string { return Fingerprint(i.private) }
 // protocolName is offered through ALPN, so that a stray TLS client is turned away in the handshake.
 const protocolName = "brine"
 
-func (i *Identity) tlsConfig() *tls.Config {
+func (i *Identity) tlsConfig(protocols ...string) *tls.Config {
 	return &tls.Config{
 		MinVersion:                  tls.VersionTLS13,
-		NextProtos:                  []string{protocolName},
+		NextProtos:                  protocols,
 		Certificates:                []tls.Certificate{i.certificate},
 		ClientAuth:                  tls.RequireAnyClientCert,
 		InsecureSkipVerify:          true, // There is no chain to verify. Dial checks the pinned key.

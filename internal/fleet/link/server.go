@@ -9,6 +9,7 @@ import (
 	"net"
 	"runtime"
 	"strconv"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -70,7 +71,7 @@ func (p *Peer) Close() { _ = p.conn.Close() }
 func (p *Peer) SetTrusted(trusted bool) { p.conn.trusted.Store(trusted) }
 
 // OnUnanswered sets what is called, without blocking, when the peer is heard after the master has
-// been quiet for a while. It must send something. Heartbeats go only to a peer that is silent, so
+// been quiet for a while. It must send something. gRPC's heartbeats go only to a peer that is silent, so
 // one that keeps talking would otherwise hear nothing, and give the master up.
 func (p *Peer) OnUnanswered(send func()) { p.conn.onUnanswered.Store(&send) }
 
@@ -87,12 +88,43 @@ func authInfo[T credentials.AuthInfo](ctx context.Context) (info T) {
 // SilenceLimit is how long either side of a link may hear nothing before it gives the other up.
 func SilenceLimit(heartbeat time.Duration) time.Duration { return 2 * heartbeat }
 
-// NewServer returns a server for minions. admit sees every call before any of its body is read.
+// A Server answers minions: on direct connections, and as a gRPC server on others.
+type Server struct {
+	*grpc.Server
+	heartbeat time.Duration
+	admit     func(p *Peer, method string) error
+	direct    wire.LinkServer
+	directs   sync.WaitGroup
+
+	life context.Context
+	stop context.CancelFunc
+}
+
+// Stop ends every call, and waits for them. The listener must close its connections, as one from Owning does.
+func (s *Server) Stop() {
+	s.stop()
+	s.Server.Stop()
+	s.directs.Wait()
+}
+
+func (s *Server) gate(p *Peer, version []string, method string) error {
+	if err := checkVersion(version); err != nil {
+		return err
+	}
+	return s.admit(p, method)
+}
+
+// NewServer returns a server of link, on which other services may be registered. admit sees every call before any of its body is read.
 // A connection that does not open as TLS does is given to other, which may keep it for as long as it likes.
-func NewServer(identity *Identity, heartbeat time.Duration, admit func(p *Peer, method string) error, other func(first byte, conn net.Conn)) *grpc.Server {
-	tlsConfig := identity.tlsConfig()
+func NewServer(identity *Identity, heartbeat time.Duration, link wire.LinkServer, admit func(p *Peer, method string) error,
+	other func(first byte, conn net.Conn),
+) *Server {
+	s := &Server{heartbeat: heartbeat, admit: admit, direct: link}
+	s.life, s.stop = context.WithCancel(context.Background())
+	tlsConfig := identity.tlsConfig(directProtocol, protocolName)
 	turns := make(chan struct{}, runtime.GOMAXPROCS(0))
-	return grpc.NewServer(
+	s.Server = grpc.NewServer(
+		// gRPC waits for this when it stops, and on io.EOF closes the connection and says nothing.
 		grpc.Creds(handshaker(func(raw net.Conn) (net.Conn, credentials.AuthInfo, error) {
 			peeked, err := peek(raw)
 			if err != nil {
@@ -100,15 +132,22 @@ func NewServer(identity *Identity, heartbeat time.Duration, admit func(p *Peer, 
 			}
 			if peeked.first[0] != tlsHandshakeRecord {
 				other(peeked.first[0], peeked)
-				return nil, nil, io.EOF // gRPC closes it, and says nothing.
+				return nil, nil, io.EOF
 			}
-			return handshake(&serverConn{Conn: peeked, turns: turns, opened: time.Now(), maxQuiet: heartbeat / 2}, tlsConfig)
+			conn, p, err := handshake(&serverConn{Conn: peeked, turns: turns, opened: time.Now(), maxQuiet: heartbeat / 2}, tlsConfig)
+			if err != nil {
+				return nil, nil, err
+			} else if conn.ConnectionState().NegotiatedProtocol != directProtocol {
+				return conn, p, nil
+			}
+			s.directs.Go(func() { // On a stack of its own, which the handshake has not grown.
+				defer raw.Close()
+				s.serveDirect(conn, p)
+			})
+			return nil, nil, credentials.ErrConnDispatched
 		})),
 		grpc.InTapHandle(func(ctx context.Context, call *tap.Info) (context.Context, error) {
-			if err := checkVersion(call.Header.Get(versionHeader)); err != nil {
-				return ctx, err
-			}
-			return ctx, admit(PeerOf(ctx), call.FullMethodName)
+			return ctx, s.gate(PeerOf(ctx), call.Header.Get(versionHeader), call.FullMethodName)
 		}),
 		grpc.KeepaliveParams(keepalive.ServerParameters{
 			Time:              heartbeat,
@@ -126,6 +165,8 @@ func NewServer(identity *Identity, heartbeat time.Duration, admit func(p *Peer, 
 		grpc.StaticStreamWindowSize(windowSize),
 		grpc.StaticConnWindowSize(windowSize),
 	)
+	wire.RegisterLinkServer(s, link)
+	return s
 }
 
 func checkVersion(offered []string) error {
@@ -139,7 +180,7 @@ func checkVersion(offered []string) error {
 	return nil
 }
 
-func handshake(raw *serverConn, tlsConfig *tls.Config) (net.Conn, credentials.AuthInfo, error) {
+func handshake(raw *serverConn, tlsConfig *tls.Config) (*tls.Conn, *Peer, error) {
 	conn := tls.Server(raw, tlsConfig)
 	err := conn.Handshake()
 	raw.endTurn()
@@ -166,6 +207,10 @@ type serverConn struct {
 	received int
 	trusted  atomic.Bool
 
+	// These two are for a direct connection.
+	patience time.Duration // for each read; 0 leaves the deadline alone
+	onClose  atomic.Pointer[context.CancelFunc]
+
 	opened       time.Time
 	wroteAt      atomic.Int64 // since opened
 	maxQuiet     time.Duration
@@ -174,7 +219,17 @@ type serverConn struct {
 
 var errStrangerBudget = errors.New("a peer without an accepted key sent too much")
 
+func (c *serverConn) Close() error {
+	if cancel := c.onClose.Load(); cancel != nil {
+		(*cancel)()
+	}
+	return c.Conn.Close()
+}
+
 func (c *serverConn) Read(p []byte) (int, error) {
+	if c.patience > 0 {
+		_ = c.SetReadDeadline(time.Now().Add(c.patience)) // If it is closed, Read says so.
+	}
 	if c.trusted.Load() {
 		n, err := c.Conn.Read(p)
 		if send := c.onUnanswered.Load(); send != nil && n > 0 && time.Since(c.opened)-time.Duration(c.wroteAt.Load()) > c.maxQuiet {

@@ -73,21 +73,15 @@ func (m *Master) queueFor(ctx context.Context, id string, sent *wire.MinionEvent
 	return m.Events.Queue(event)
 }
 
-// Started fires a minion's start events once it can be targeted, by its pillar too.
-func (s *eventServer) Started(ctx context.Context, start *wire.MinionStart) (*wire.Empty, error) {
-	m := s.master
-	return answer(ctx, m, func(ctx context.Context, minion *roster.Minion) (*wire.Empty, error) {
-		if minion.Session == nil {
-			return nil, errNoSession
-		}
-		if rendering := m.pillars.latest(minion.ID); rendering != nil {
-			_ = rendering.wait(ctx) // After a failure, the last good pillar stands.
-		}
-		if err := m.eventLimits.Wait(ctx, minion.ID, 0); err != nil {
-			return nil, err
-		}
-		return &wire.Empty{}, m.Events.Started(ctx, minion.ID, start, m.Config.LegacyStartupEvents)
-	})
+// fireStart fires a minion's start events once it can be targeted, by its pillar too.
+func (m *Master) fireStart(ctx context.Context, minion *roster.Minion, start *wire.MinionStart) error {
+	if rendering := m.pillars.latest(minion.ID); rendering != nil {
+		_ = rendering.wait(ctx) // After a failure, the last good pillar stands.
+	}
+	if err := m.eventLimits.Wait(ctx, minion.ID, 0); err != nil {
+		return err
+	}
+	return m.Events.Started(ctx, minion.ID, start, m.Config.LegacyStartupEvents)
 }
 
 func (f ownFleet) FireEvent(ctx context.Context, event fn.Event) error {

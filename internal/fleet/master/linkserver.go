@@ -39,7 +39,7 @@ func roleFor(method string) role {
 		wire.Link_Publish_FullMethodName, wire.Link_CallRunner_FullMethodName, wire.Tree_Join_FullMethodName:
 		return acceptedMinion
 	}
-	if transfer.Serves(method) || method == wire.Events_Fire_FullMethodName || method == wire.Events_Started_FullMethodName {
+	if transfer.Serves(method) || method == wire.Events_Fire_FullMethodName {
 		return acceptedMinion
 	}
 	return nobody

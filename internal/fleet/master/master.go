@@ -209,8 +209,7 @@ func (m *Master) Address() string { return m.listener.Addr().String() }
 // Serve talks to minions until ctx ends.
 func (m *Master) Serve(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
-	server := link.NewServer(m.Identity, m.Config.HeartbeatInterval, m.admit, m.serveOtherProtocol)
-	wire.RegisterLinkServer(server, &linkServer{master: m, stopping: ctx})
+	server := link.NewServer(m.Identity, m.Config.HeartbeatInterval, &linkServer{master: m, stopping: ctx}, m.admit, m.serveOtherProtocol)
 	wire.RegisterEventsServer(server, &eventServer{master: m})
 	m.Transfers.RegisterFiles(server)
 	wire.RegisterTreeServer(server, &treeServer{master: m})

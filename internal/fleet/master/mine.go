@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/fleet/master/roster"
 	"github.com/brine-fleet/brine/internal/fleet/master/saltimport"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
 	"github.com/brine-fleet/brine/internal/lang/data"
@@ -77,6 +78,13 @@ func (r mineReader) mayRead(entry *wire.MineEntry) bool {
 		r.allowed[spec] = allowed
 	}
 	return allowed
+}
+
+func (m *Master) changeMine(minion *roster.Minion, change *wire.MineChange) error {
+	if err := m.checkMineChange(change); err != nil {
+		return err
+	}
+	return m.Roster.ChangeMine(minion.ID, minion.Key, change)
 }
 
 // checkMineChange refuses what would later fail, or leak, for the minions that read it.

@@ -78,10 +78,7 @@ func (s *linkServer) MineGet(ctx context.Context, query *wire.MineQuery) (*wire.
 
 func (s *linkServer) ChangeMine(ctx context.Context, change *wire.MineChange) (*wire.Empty, error) {
 	return answer(ctx, s.master, func(_ context.Context, minion *roster.Minion) (*wire.Empty, error) {
-		if err := s.master.checkMineChange(change); err != nil {
-			return nil, err
-		}
-		return &wire.Empty{}, s.master.Roster.ChangeMine(minion.ID, minion.Key, change)
+		return &wire.Empty{}, s.master.changeMine(minion, change)
 	})
 }
 

@@ -26,7 +26,7 @@ const (
 	// Jobs that a minion lists past this many show as lost, rather than running, until they return.
 	maxRunning = 10_000
 
-	// With this many messages waiting for a render, a session reads no more.
+	// With this many messages waiting for a render or the store, a session reads no more.
 	maxWaiting = 256
 )
 
@@ -42,7 +42,7 @@ type session struct {
 	run         string // the member's, when it opened
 	pillarEnv   *wire.PillarEnv
 	restartWait time.Duration // as announced; only the goroutine that receives uses it
-	waiting     chan struct{} // has a token for each message that waits for a render
+	waiting     chan struct{} // has a token for each message that waits
 
 	mu         sync.Mutex
 	running    map[string]bool          // jobs from before the session
@@ -99,7 +99,6 @@ func (s *linkServer) Session(stream wire.Link_SessionServer) error {
 	}
 	m.Jobs.Connected(p.ID, this.owner)
 	this.out.open()
-	p.OnUnanswered(func() { this.out.send(&wire.FromMaster{}) })
 
 	m.log.Info("minion connected", "minion", p.ID, "address", p.Address)
 	err = this.receive(stream)
@@ -138,6 +137,8 @@ func (s *session) receive(stream wire.Link_SessionServer) error {
 				return status.Error(codes.InvalidArgument, "a return needs a jid")
 			}
 			s.takeReturn(message.Return)
+		case *wire.FromMinion_Request:
+			s.takeRequest(stream.Context(), message.Request)
 		case *wire.FromMinion_Offer:
 			s.takeOffer(stream.Context(), message.Offer)
 		case *wire.FromMinion_Started:
@@ -158,18 +159,40 @@ func (s *session) receive(stream wire.Link_SessionServer) error {
 	}
 }
 
-// afterRender calls then when a render has ended, and meanwhile lets the session read on.
-func (s *session) afterRender(r *render, then func()) {
+// aside does work that may wait, and meanwhile lets the session read on.
+func (s *session) aside(work func()) {
 	s.waiting <- struct{}{}
 	s.master.pillars.workers.Go(func() {
-		<-r.done
-		then()
+		work()
 		<-s.waiting
 	})
 }
 
+func (s *session) afterRender(r *render, then func()) {
+	s.aside(func() {
+		<-r.done
+		then()
+	})
+}
+
+func (s *session) takeRequest(ctx context.Context, request *wire.Request) {
+	s.aside(func() {
+		reply := &wire.Reply{Serial: request.GetSerial()}
+		_, err := answer(ctx, s.master, func(ctx context.Context, minion *roster.Minion) (*wire.Empty, error) {
+			if start := request.GetStart(); start != nil {
+				return nil, s.master.fireStart(ctx, minion, start)
+			}
+			return nil, s.master.changeMine(minion, request.GetMine())
+		})
+		if err != nil {
+			reply.Error = status.Convert(err).Message()
+		}
+		s.out.send(&wire.FromMaster{Message: &wire.FromMaster_Reply{Reply: reply}})
+	})
+}
+
 func (s *session) takeGrains(update *wire.GrainsUpdate) {
-	m, stored := s.master, &wire.GrainsStored{Serial: update.GetSerial()}
+	m, stored := s.master, &wire.Reply{Serial: update.GetSerial()}
 	rendering := m.pillars.after(s.peer.ID, func() {
 		if len(update.GetGrains()) == 0 {
 			return
@@ -183,7 +206,7 @@ func (s *session) takeGrains(update *wire.GrainsUpdate) {
 		if rendering.err != nil {
 			stored.PillarError = wire.Text(rendering.err.Error())
 		}
-		s.out.send(&wire.FromMaster{Message: &wire.FromMaster_GrainsStored{GrainsStored: stored}})
+		s.out.send(&wire.FromMaster{Message: &wire.FromMaster_Reply{Reply: stored}})
 	})
 }
 

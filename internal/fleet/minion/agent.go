@@ -112,6 +112,7 @@ func (a *Agent) stayConnected(ctx context.Context) error {
 		return nil
 	}
 	failures := atOnce(routes, func(r *route) error {
+		r.dialer.Direct = true
 		u := uplink.Uplink{Dialer: r.dialer, Config: a.cfg, Log: r.log, Request: a.enrolRequest, Serve: r.serve, Eager: r.hasNews, Turns: r}
 		err := u.Run(ctx)
 		if err != nil && len(routes) > 1 {

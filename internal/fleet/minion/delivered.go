@@ -59,6 +59,8 @@ func (m *master) newEnv(shareMine bool) *env {
 	e := m.agent.newEnv(up, func(ctx context.Context, _ bool) []string { return m.agent.publishGrains(ctx, m) })
 	if shareMine {
 		up.notify = e.Notify
+	} else {
+		up.mineVia = m.session.Load()
 	}
 	return e
 }

@@ -6,9 +6,6 @@ import (
 	"sync"
 	"time"
 
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
-
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/engine/process"
 	"github.com/brine-fleet/brine/internal/fleet/link"
@@ -45,9 +42,9 @@ func (s *session) announceStart(ctx context.Context) {
 	s.start.mu.Lock()
 	defer s.start.mu.Unlock()
 	for !s.start.stored {
-		_, err := wire.NewEventsClient(s.link.Calls()).Started(ctx, &wire.MinionStart{Process: s.agent.process, Again: s.start.tried})
+		err := s.request(ctx, &wire.Request{What: &wire.Request_Start{Start: &wire.MinionStart{Process: s.agent.process, Again: s.start.tried}}})
 		s.start.tried = true
-		if s.start.stored = err == nil || status.Code(err) == codes.Unimplemented; s.start.stored {
+		if s.start.stored = err == nil; s.start.stored {
 			return
 		}
 		select {

@@ -24,6 +24,8 @@ type remote struct {
 
 	// withGrains sends the grains with a request for pillar. The daemon's are already there.
 	withGrains bool
+	// mineVia, if it is not nil, is the session that carries changes to the mine.
+	mineVia *session
 }
 
 func cannotAsk(cause error) error { return errors.New("cannot ask the master: " + describe(cause)) }
@@ -113,7 +115,11 @@ func (r remote) MineChange(ctx context.Context, change fn.MineChange) error {
 	if err == nil {
 		_, err = request.Apply(nil) // One that is too large is not worth sending.
 	}
-	if err == nil {
+	switch {
+	case err != nil:
+	case r.mineVia != nil:
+		err = r.mineVia.request(ctx, &wire.Request{What: &wire.Request_Mine{Mine: request}})
+	default:
 		_, err = insist(r, func(c *link.Conn) (*wire.Empty, error) { return c.ChangeMine(ctx, request) })
 	}
 	return err

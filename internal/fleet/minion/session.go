@@ -37,7 +37,7 @@ type session struct {
 	serial  uint64
 
 	mu      sync.Mutex
-	waiting map[uint64]chan error // for GrainsStored, by serial
+	waiting map[uint64]chan error // for replies, by serial
 }
 
 // serve runs a session until it ends. Jobs get ctx, so they outlive the session.
@@ -132,8 +132,8 @@ func (s *session) handle(ctx context.Context, envelope *wire.FromMaster) {
 	case *wire.FromMaster_Job:
 		now := s.clockMs + time.Since(s.welcomed).Milliseconds()
 		a.jobs.Go(func() { s.takeJob(ctx, message.Job, now) })
-	case *wire.FromMaster_GrainsStored:
-		s.grainsStored(message.GrainsStored)
+	case *wire.FromMaster_Reply:
+		s.takeReply(message.Reply)
 	case *wire.FromMaster_Pillar:
 		s.takePillar(ctx, message.Pillar)
 	case *wire.FromMaster_Follow:
@@ -200,14 +200,38 @@ func (s *session) sendUpdate(withGrains bool, stored chan error) {
 		update.Grains = s.told.Load().packed
 	}
 	if stored != nil {
-		s.mu.Lock()
-		if s.waiting == nil {
-			s.waiting = map[uint64]chan error{}
-		}
-		s.waiting[s.serial] = stored
-		s.mu.Unlock()
+		s.expectReply(stored)
 	}
 	s.sendLocked(&wire.FromMinion{Message: &wire.FromMinion_Grains{Grains: update}})
+}
+
+// expectReply is for the latest serial. The caller holds sending.
+func (s *session) expectReply(stored chan error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.waiting == nil {
+		s.waiting = map[uint64]chan error{}
+	}
+	s.waiting[s.serial] = stored
+}
+
+// request returns when the master has stored what it asks.
+func (s *session) request(ctx context.Context, request *wire.Request) error {
+	stored := make(chan error, 1)
+	s.sending.Lock()
+	s.serial++
+	request.Serial = s.serial
+	s.expectReply(stored)
+	s.sendLocked(&wire.FromMinion{Message: &wire.FromMinion_Request{Request: request}})
+	s.sending.Unlock()
+	select {
+	case err := <-stored:
+		return err
+	case <-s.ended:
+		return errNoSession
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }
 
 // A pillarError is why the master could not render the pillar. It did store the grains.
@@ -215,7 +239,7 @@ type pillarError string
 
 func (e pillarError) Error() string { return string(e) }
 
-func (s *session) grainsStored(reply *wire.GrainsStored) {
+func (s *session) takeReply(reply *wire.Reply) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	stored := s.waiting[reply.GetSerial()]

@@ -82,10 +82,10 @@ func (s *session) announce() {
 	a.unannounced = false
 	a.mu.Unlock()
 	if due {
-		s.server.workers.start(func() {
-			if _, err := s.server.Master.Started(s.ctx, &wire.MinionStart{Process: rand.Uint64()}); err != nil && s.ctx.Err() == nil {
-				s.server.Log.Warn("a minion's start events were not fired", "minion", a.id, "error", reason(err))
-			}
-		})
+		start := &wire.Request{Serial: startSerial, What: &wire.Request_Start{Start: &wire.MinionStart{Process: rand.Uint64()}}}
+		s.tell(&wire.FromMinion{Message: &wire.FromMinion_Request{Request: start}})
 	}
 }
+
+// startSerial tells the reply to a start from that to grains, which has 0.
+const startSerial = 1

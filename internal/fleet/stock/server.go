@@ -30,7 +30,6 @@ const VersionPrefix = "Salt "
 type Master interface {
 	wire.LinkServer
 	Fire(context.Context, *wire.MinionEvents) (*wire.Refusals, error)
-	Started(context.Context, *wire.MinionStart) (*wire.Empty, error)
 
 	// Admit fails unless the minion's key is accepted. It returns the highest protocol that the
 	// minion has ever proved it speaks, after raising that to proved.

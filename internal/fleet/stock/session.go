@@ -31,7 +31,7 @@ type session struct {
 	fetching   sync.Mutex // held from asking for grains until they are stored, so that they are stored in order
 	wantsFetch atomic.Bool
 	grainsHash atomic.Pointer[[]byte]
-	stored     chan *wire.GrainsStored
+	stored     chan *wire.Reply
 
 	mu   sync.Mutex
 	jobs map[string]*job
@@ -40,7 +40,7 @@ type session struct {
 func newSession(sub *subscriber, a *account, hello *wire.Hello) *session {
 	s := &session{
 		sub: sub, server: sub.server, account: a, env: hello.GetPillarEnv(), jobs: map[string]*job{},
-		inbox: make(chan *wire.FromMinion, maxUnread), stored: make(chan *wire.GrainsStored, 1),
+		inbox: make(chan *wire.FromMinion, maxUnread), stored: make(chan *wire.Reply, 1),
 	}
 	s.grainsHash.Store(new(wire.GrainsHash(hello.GetGrains())))
 	s.inbox <- &wire.FromMinion{Message: &wire.FromMinion_Hello{Hello: hello}}
@@ -77,8 +77,12 @@ func (s *session) Send(envelope *wire.FromMaster) error {
 		s.bind()
 	case *wire.FromMaster_Job:
 		s.sendJob(message.Job)
-	case *wire.FromMaster_GrainsStored:
-		s.stored <- message.GrainsStored
+	case *wire.FromMaster_Reply:
+		if reply := message.Reply; reply.GetSerial() != startSerial {
+			s.stored <- reply
+		} else if reply.GetError() != "" {
+			s.server.Log.Warn("a minion's start events were not fired", "minion", s.account.id, "error", reply.GetError())
+		}
 	case *wire.FromMaster_Ping:
 		s.server.workers.start(func() { s.answerPing(message.Ping) })
 	}

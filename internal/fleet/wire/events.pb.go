@@ -177,58 +177,6 @@ func (x *MinionEvent) GetCause() string {
 	return ""
 }
 
-type MinionStart struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Process       uint64                 `protobuf:"fixed64,1,opt,name=process,proto3" json:"process,omitempty"` // random, and the same for as long as the minion runs
-	Again         bool                   `protobuf:"varint,2,opt,name=again,proto3" json:"again,omitempty"`      // an earlier call got no answer
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *MinionStart) Reset() {
-	*x = MinionStart{}
-	mi := &file_events_proto_msgTypes[3]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *MinionStart) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*MinionStart) ProtoMessage() {}
-
-func (x *MinionStart) ProtoReflect() protoreflect.Message {
-	mi := &file_events_proto_msgTypes[3]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use MinionStart.ProtoReflect.Descriptor instead.
-func (*MinionStart) Descriptor() ([]byte, []int) {
-	return file_events_proto_rawDescGZIP(), []int{3}
-}
-
-func (x *MinionStart) GetProcess() uint64 {
-	if x != nil {
-		return x.Process
-	}
-	return 0
-}
-
-func (x *MinionStart) GetAgain() bool {
-	if x != nil {
-		return x.Again
-	}
-	return false
-}
-
 type ListenRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Tagmatch      string                 `protobuf:"bytes,1,opt,name=tagmatch,proto3" json:"tagmatch,omitempty"`  // a glob or a regex; empty for every tag
@@ -239,7 +187,7 @@ type ListenRequest struct {
 
 func (x *ListenRequest) Reset() {
 	*x = ListenRequest{}
-	mi := &file_events_proto_msgTypes[4]
+	mi := &file_events_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -251,7 +199,7 @@ func (x *ListenRequest) String() string {
 func (*ListenRequest) ProtoMessage() {}
 
 func (x *ListenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_events_proto_msgTypes[4]
+	mi := &file_events_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -264,7 +212,7 @@ func (x *ListenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListenRequest.ProtoReflect.Descriptor instead.
 func (*ListenRequest) Descriptor() ([]byte, []int) {
-	return file_events_proto_rawDescGZIP(), []int{4}
+	return file_events_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *ListenRequest) GetTagmatch() string {
@@ -292,7 +240,7 @@ type EventUpdate struct {
 
 func (x *EventUpdate) Reset() {
 	*x = EventUpdate{}
-	mi := &file_events_proto_msgTypes[5]
+	mi := &file_events_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -304,7 +252,7 @@ func (x *EventUpdate) String() string {
 func (*EventUpdate) ProtoMessage() {}
 
 func (x *EventUpdate) ProtoReflect() protoreflect.Message {
-	mi := &file_events_proto_msgTypes[5]
+	mi := &file_events_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -317,7 +265,7 @@ func (x *EventUpdate) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EventUpdate.ProtoReflect.Descriptor instead.
 func (*EventUpdate) Descriptor() ([]byte, []int) {
-	return file_events_proto_rawDescGZIP(), []int{5}
+	return file_events_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *EventUpdate) GetEvents() []*HeardEvent {
@@ -346,7 +294,7 @@ type HeardEvent struct {
 
 func (x *HeardEvent) Reset() {
 	*x = HeardEvent{}
-	mi := &file_events_proto_msgTypes[6]
+	mi := &file_events_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -358,7 +306,7 @@ func (x *HeardEvent) String() string {
 func (*HeardEvent) ProtoMessage() {}
 
 func (x *HeardEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_events_proto_msgTypes[6]
+	mi := &file_events_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -371,7 +319,7 @@ func (x *HeardEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HeardEvent.ProtoReflect.Descriptor instead.
 func (*HeardEvent) Descriptor() ([]byte, []int) {
-	return file_events_proto_rawDescGZIP(), []int{6}
+	return file_events_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *HeardEvent) GetTag() string {
@@ -412,7 +360,7 @@ type EventsWanted struct {
 
 func (x *EventsWanted) Reset() {
 	*x = EventsWanted{}
-	mi := &file_events_proto_msgTypes[7]
+	mi := &file_events_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -424,7 +372,7 @@ func (x *EventsWanted) String() string {
 func (*EventsWanted) ProtoMessage() {}
 
 func (x *EventsWanted) ProtoReflect() protoreflect.Message {
-	mi := &file_events_proto_msgTypes[7]
+	mi := &file_events_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -437,7 +385,7 @@ func (x *EventsWanted) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EventsWanted.ProtoReflect.Descriptor instead.
 func (*EventsWanted) Descriptor() ([]byte, []int) {
-	return file_events_proto_rawDescGZIP(), []int{7}
+	return file_events_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *EventsWanted) GetAfter() uint64 {
@@ -458,7 +406,7 @@ type EventBatch struct {
 
 func (x *EventBatch) Reset() {
 	*x = EventBatch{}
-	mi := &file_events_proto_msgTypes[8]
+	mi := &file_events_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -470,7 +418,7 @@ func (x *EventBatch) String() string {
 func (*EventBatch) ProtoMessage() {}
 
 func (x *EventBatch) ProtoReflect() protoreflect.Message {
-	mi := &file_events_proto_msgTypes[8]
+	mi := &file_events_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -483,7 +431,7 @@ func (x *EventBatch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EventBatch.ProtoReflect.Descriptor instead.
 func (*EventBatch) Descriptor() ([]byte, []int) {
-	return file_events_proto_rawDescGZIP(), []int{8}
+	return file_events_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *EventBatch) GetEvents() []*StoredEvent {
@@ -518,7 +466,7 @@ type StoredEvent struct {
 
 func (x *StoredEvent) Reset() {
 	*x = StoredEvent{}
-	mi := &file_events_proto_msgTypes[9]
+	mi := &file_events_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -530,7 +478,7 @@ func (x *StoredEvent) String() string {
 func (*StoredEvent) ProtoMessage() {}
 
 func (x *StoredEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_events_proto_msgTypes[9]
+	mi := &file_events_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -543,7 +491,7 @@ func (x *StoredEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StoredEvent.ProtoReflect.Descriptor instead.
 func (*StoredEvent) Descriptor() ([]byte, []int) {
-	return file_events_proto_rawDescGZIP(), []int{9}
+	return file_events_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *StoredEvent) GetTag() string {
@@ -622,7 +570,7 @@ type JobEvents struct {
 
 func (x *JobEvents) Reset() {
 	*x = JobEvents{}
-	mi := &file_events_proto_msgTypes[10]
+	mi := &file_events_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -634,7 +582,7 @@ func (x *JobEvents) String() string {
 func (*JobEvents) ProtoMessage() {}
 
 func (x *JobEvents) ProtoReflect() protoreflect.Message {
-	mi := &file_events_proto_msgTypes[10]
+	mi := &file_events_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -647,7 +595,7 @@ func (x *JobEvents) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JobEvents.ProtoReflect.Descriptor instead.
 func (*JobEvents) Descriptor() ([]byte, []int) {
-	return file_events_proto_rawDescGZIP(), []int{10}
+	return file_events_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *JobEvents) GetJid() string {
@@ -695,10 +643,7 @@ const file_events_proto_rawDesc = "" +
 	"\x03tag\x18\x01 \x01(\tR\x03tag\x12\x12\n" +
 	"\x04data\x18\x02 \x01(\fR\x04data\x12\x18\n" +
 	"\apreload\x18\x03 \x01(\fR\apreload\x12\x14\n" +
-	"\x05cause\x18\x04 \x01(\tR\x05cause\"=\n" +
-	"\vMinionStart\x12\x18\n" +
-	"\aprocess\x18\x01 \x01(\x06R\aprocess\x12\x14\n" +
-	"\x05again\x18\x02 \x01(\bR\x05again\"P\n" +
+	"\x05cause\x18\x04 \x01(\tR\x05cause\"P\n" +
 	"\rListenRequest\x12\x1a\n" +
 	"\btagmatch\x18\x01 \x01(\tR\btagmatch\x12\x19\n" +
 	"\x05after\x18\x02 \x01(\x04H\x00R\x05after\x88\x01\x01B\b\n" +
@@ -733,10 +678,9 @@ const file_events_proto_rawDesc = "" +
 	"\x03jid\x18\x01 \x01(\tR\x03jid\x12\x14\n" +
 	"\x05count\x18\x02 \x01(\rR\x05count\x12\x1a\n" +
 	"\boutcomes\x18\x03 \x01(\x04R\boutcomes\x12\x18\n" +
-	"\arepeats\x18\x04 \x03(\rR\arepeats2c\n" +
+	"\arepeats\x18\x04 \x03(\rR\arepeats26\n" +
 	"\x06Events\x12,\n" +
-	"\x04Fire\x12\x13.brine.MinionEvents\x1a\x0f.brine.Refusals\x12+\n" +
-	"\aStarted\x12\x12.brine.MinionStart\x1a\f.brine.Empty2e\n" +
+	"\x04Fire\x12\x13.brine.MinionEvents\x1a\x0f.brine.Refusals2e\n" +
 	"\x03Bus\x124\n" +
 	"\x06Listen\x12\x14.brine.ListenRequest\x1a\x12.brine.EventUpdate0\x01\x12(\n" +
 	"\x04Fire\x12\x12.brine.MinionEvent\x1a\f.brine.EmptyB2Z0github.com/brine-fleet/brine/internal/fleet/wireb\x06proto3"
@@ -753,38 +697,35 @@ func file_events_proto_rawDescGZIP() []byte {
 	return file_events_proto_rawDescData
 }
 
-var file_events_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_events_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_events_proto_goTypes = []any{
 	(*MinionEvents)(nil),  // 0: brine.MinionEvents
 	(*Refusals)(nil),      // 1: brine.Refusals
 	(*MinionEvent)(nil),   // 2: brine.MinionEvent
-	(*MinionStart)(nil),   // 3: brine.MinionStart
-	(*ListenRequest)(nil), // 4: brine.ListenRequest
-	(*EventUpdate)(nil),   // 5: brine.EventUpdate
-	(*HeardEvent)(nil),    // 6: brine.HeardEvent
-	(*EventsWanted)(nil),  // 7: brine.EventsWanted
-	(*EventBatch)(nil),    // 8: brine.EventBatch
-	(*StoredEvent)(nil),   // 9: brine.StoredEvent
-	(*JobEvents)(nil),     // 10: brine.JobEvents
-	nil,                   // 11: brine.Refusals.RefusalsEntry
-	(*Empty)(nil),         // 12: brine.Empty
+	(*ListenRequest)(nil), // 3: brine.ListenRequest
+	(*EventUpdate)(nil),   // 4: brine.EventUpdate
+	(*HeardEvent)(nil),    // 5: brine.HeardEvent
+	(*EventsWanted)(nil),  // 6: brine.EventsWanted
+	(*EventBatch)(nil),    // 7: brine.EventBatch
+	(*StoredEvent)(nil),   // 8: brine.StoredEvent
+	(*JobEvents)(nil),     // 9: brine.JobEvents
+	nil,                   // 10: brine.Refusals.RefusalsEntry
+	(*Empty)(nil),         // 11: brine.Empty
 }
 var file_events_proto_depIdxs = []int32{
 	2,  // 0: brine.MinionEvents.events:type_name -> brine.MinionEvent
-	11, // 1: brine.Refusals.refusals:type_name -> brine.Refusals.RefusalsEntry
-	6,  // 2: brine.EventUpdate.events:type_name -> brine.HeardEvent
-	9,  // 3: brine.EventBatch.events:type_name -> brine.StoredEvent
-	10, // 4: brine.StoredEvent.job:type_name -> brine.JobEvents
+	10, // 1: brine.Refusals.refusals:type_name -> brine.Refusals.RefusalsEntry
+	5,  // 2: brine.EventUpdate.events:type_name -> brine.HeardEvent
+	8,  // 3: brine.EventBatch.events:type_name -> brine.StoredEvent
+	9,  // 4: brine.StoredEvent.job:type_name -> brine.JobEvents
 	0,  // 5: brine.Events.Fire:input_type -> brine.MinionEvents
-	3,  // 6: brine.Events.Started:input_type -> brine.MinionStart
-	4,  // 7: brine.Bus.Listen:input_type -> brine.ListenRequest
-	2,  // 8: brine.Bus.Fire:input_type -> brine.MinionEvent
-	1,  // 9: brine.Events.Fire:output_type -> brine.Refusals
-	12, // 10: brine.Events.Started:output_type -> brine.Empty
-	5,  // 11: brine.Bus.Listen:output_type -> brine.EventUpdate
-	12, // 12: brine.Bus.Fire:output_type -> brine.Empty
-	9,  // [9:13] is the sub-list for method output_type
-	5,  // [5:9] is the sub-list for method input_type
+	3,  // 6: brine.Bus.Listen:input_type -> brine.ListenRequest
+	2,  // 7: brine.Bus.Fire:input_type -> brine.MinionEvent
+	1,  // 8: brine.Events.Fire:output_type -> brine.Refusals
+	4,  // 9: brine.Bus.Listen:output_type -> brine.EventUpdate
+	11, // 10: brine.Bus.Fire:output_type -> brine.Empty
+	8,  // [8:11] is the sub-list for method output_type
+	5,  // [5:8] is the sub-list for method input_type
 	5,  // [5:5] is the sub-list for extension type_name
 	5,  // [5:5] is the sub-list for extension extendee
 	0,  // [0:5] is the sub-list for field type_name
@@ -796,14 +737,14 @@ func file_events_proto_init() {
 		return
 	}
 	file_link_proto_init()
-	file_events_proto_msgTypes[4].OneofWrappers = []any{}
+	file_events_proto_msgTypes[3].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_events_proto_rawDesc), len(file_events_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   12,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   2,
 		},

@@ -19,8 +19,7 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	Events_Fire_FullMethodName    = "/brine.Events/Fire"
-	Events_Started_FullMethodName = "/brine.Events/Started"
+	Events_Fire_FullMethodName = "/brine.Events/Fire"
 )
 
 // EventsClient is the client API for Events service.
@@ -28,10 +27,9 @@ const (
 // For semantics around ctx use and closing/ending streaming RPCs, please refer to https://pkg.go.dev/google.golang.org/grpc/?tab=doc#ClientConn.NewStream.
 //
 // Events is how minions reach the master's bus. As on Link, the sender comes from TLS.
-// Each call returns when its events are stored.
+// A call returns when its events are stored.
 type EventsClient interface {
 	Fire(ctx context.Context, in *MinionEvents, opts ...grpc.CallOption) (*Refusals, error)
-	Started(ctx context.Context, in *MinionStart, opts ...grpc.CallOption) (*Empty, error)
 }
 
 type eventsClient struct {
@@ -52,25 +50,14 @@ func (c *eventsClient) Fire(ctx context.Context, in *MinionEvents, opts ...grpc.
 	return out, nil
 }
 
-func (c *eventsClient) Started(ctx context.Context, in *MinionStart, opts ...grpc.CallOption) (*Empty, error) {
-	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	out := new(Empty)
-	err := c.cc.Invoke(ctx, Events_Started_FullMethodName, in, out, cOpts...)
-	if err != nil {
-		return nil, err
-	}
-	return out, nil
-}
-
 // EventsServer is the server API for Events service.
 // All implementations must embed UnimplementedEventsServer
 // for forward compatibility.
 //
 // Events is how minions reach the master's bus. As on Link, the sender comes from TLS.
-// Each call returns when its events are stored.
+// A call returns when its events are stored.
 type EventsServer interface {
 	Fire(context.Context, *MinionEvents) (*Refusals, error)
-	Started(context.Context, *MinionStart) (*Empty, error)
 	mustEmbedUnimplementedEventsServer()
 }
 
@@ -83,9 +70,6 @@ type UnimplementedEventsServer struct{}
 
 func (UnimplementedEventsServer) Fire(context.Context, *MinionEvents) (*Refusals, error) {
 	return nil, status.Error(codes.Unimplemented, "method Fire not implemented")
-}
-func (UnimplementedEventsServer) Started(context.Context, *MinionStart) (*Empty, error) {
-	return nil, status.Error(codes.Unimplemented, "method Started not implemented")
 }
 func (UnimplementedEventsServer) mustEmbedUnimplementedEventsServer() {}
 func (UnimplementedEventsServer) testEmbeddedByValue()                {}
@@ -126,24 +110,6 @@ func _Events_Fire_Handler(srv interface{}, ctx context.Context, dec func(interfa
 	return interceptor(ctx, in, info, handler)
 }
 
-func _Events_Started_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
-	in := new(MinionStart)
-	if err := dec(in); err != nil {
-		return nil, err
-	}
-	if interceptor == nil {
-		return srv.(EventsServer).Started(ctx, in)
-	}
-	info := &grpc.UnaryServerInfo{
-		Server:     srv,
-		FullMethod: Events_Started_FullMethodName,
-	}
-	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
-		return srv.(EventsServer).Started(ctx, req.(*MinionStart))
-	}
-	return interceptor(ctx, in, info, handler)
-}
-
 // Events_ServiceDesc is the grpc.ServiceDesc for Events service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -154,10 +120,6 @@ var Events_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Fire",
 			Handler:    _Events_Fire_Handler,
-		},
-		{
-			MethodName: "Started",
-			Handler:    _Events_Started_Handler,
 		},
 	},
 	Streams:  []grpc.StreamDesc{},

@@ -570,6 +570,7 @@ type FromMinion struct {
 	//	*FromMinion_Postponed
 	//	*FromMinion_Output
 	//	*FromMinion_Offer
+	//	*FromMinion_Request
 	Message       isFromMinion_Message `protobuf_oneof:"message"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -702,6 +703,15 @@ func (x *FromMinion) GetOffer() *Offer {
 	return nil
 }
 
+func (x *FromMinion) GetRequest() *Request {
+	if x != nil {
+		if x, ok := x.Message.(*FromMinion_Request); ok {
+			return x.Request
+		}
+	}
+	return nil
+}
+
 type isFromMinion_Message interface {
 	isFromMinion_Message()
 }
@@ -746,6 +756,10 @@ type FromMinion_Offer struct {
 	Offer *Offer `protobuf:"bytes,13,opt,name=offer,proto3,oneof"`
 }
 
+type FromMinion_Request struct {
+	Request *Request `protobuf:"bytes,14,opt,name=request,proto3,oneof"`
+}
+
 func (*FromMinion_Hello) isFromMinion_Message() {}
 
 func (*FromMinion_Grains) isFromMinion_Message() {}
@@ -765,6 +779,8 @@ func (*FromMinion_Postponed) isFromMinion_Message() {}
 func (*FromMinion_Output) isFromMinion_Message() {}
 
 func (*FromMinion_Offer) isFromMinion_Message() {}
+
+func (*FromMinion_Request) isFromMinion_Message() {}
 
 type Hello struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -895,6 +911,149 @@ func (x *GrainsUpdate) GetGrains() []byte {
 	return nil
 }
 
+// A Request is for what every minion does as it connects, so that it needs no second connection for that.
+type Request struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Serial uint64                 `protobuf:"varint,1,opt,name=serial,proto3" json:"serial,omitempty"`
+	// Types that are valid to be assigned to What:
+	//
+	//	*Request_Start
+	//	*Request_Mine
+	What          isRequest_What `protobuf_oneof:"what"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Request) Reset() {
+	*x = Request{}
+	mi := &file_link_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Request) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Request) ProtoMessage() {}
+
+func (x *Request) ProtoReflect() protoreflect.Message {
+	mi := &file_link_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Request.ProtoReflect.Descriptor instead.
+func (*Request) Descriptor() ([]byte, []int) {
+	return file_link_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *Request) GetSerial() uint64 {
+	if x != nil {
+		return x.Serial
+	}
+	return 0
+}
+
+func (x *Request) GetWhat() isRequest_What {
+	if x != nil {
+		return x.What
+	}
+	return nil
+}
+
+func (x *Request) GetStart() *MinionStart {
+	if x != nil {
+		if x, ok := x.What.(*Request_Start); ok {
+			return x.Start
+		}
+	}
+	return nil
+}
+
+func (x *Request) GetMine() *MineChange {
+	if x != nil {
+		if x, ok := x.What.(*Request_Mine); ok {
+			return x.Mine
+		}
+	}
+	return nil
+}
+
+type isRequest_What interface {
+	isRequest_What()
+}
+
+type Request_Start struct {
+	Start *MinionStart `protobuf:"bytes,2,opt,name=start,proto3,oneof"`
+}
+
+type Request_Mine struct {
+	Mine *MineChange `protobuf:"bytes,3,opt,name=mine,proto3,oneof"`
+}
+
+func (*Request_Start) isRequest_What() {}
+
+func (*Request_Mine) isRequest_What() {}
+
+type MinionStart struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Process       uint64                 `protobuf:"fixed64,1,opt,name=process,proto3" json:"process,omitempty"` // random, and the same for as long as the minion runs
+	Again         bool                   `protobuf:"varint,2,opt,name=again,proto3" json:"again,omitempty"`      // an earlier call got no answer
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MinionStart) Reset() {
+	*x = MinionStart{}
+	mi := &file_link_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MinionStart) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MinionStart) ProtoMessage() {}
+
+func (x *MinionStart) ProtoReflect() protoreflect.Message {
+	mi := &file_link_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MinionStart.ProtoReflect.Descriptor instead.
+func (*MinionStart) Descriptor() ([]byte, []int) {
+	return file_link_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *MinionStart) GetProcess() uint64 {
+	if x != nil {
+		return x.Process
+	}
+	return 0
+}
+
+func (x *MinionStart) GetAgain() bool {
+	if x != nil {
+		return x.Again
+	}
+	return false
+}
+
 // An Offer stands for a large return, which the master asks for when it has room. It acknowledges the job.
 type Offer struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -906,7 +1065,7 @@ type Offer struct {
 
 func (x *Offer) Reset() {
 	*x = Offer{}
-	mi := &file_link_proto_msgTypes[12]
+	mi := &file_link_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -918,7 +1077,7 @@ func (x *Offer) String() string {
 func (*Offer) ProtoMessage() {}
 
 func (x *Offer) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[12]
+	mi := &file_link_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -931,7 +1090,7 @@ func (x *Offer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Offer.ProtoReflect.Descriptor instead.
 func (*Offer) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{12}
+	return file_link_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Offer) GetJid() string {
@@ -959,7 +1118,7 @@ type Return struct {
 
 func (x *Return) Reset() {
 	*x = Return{}
-	mi := &file_link_proto_msgTypes[13]
+	mi := &file_link_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -971,7 +1130,7 @@ func (x *Return) String() string {
 func (*Return) ProtoMessage() {}
 
 func (x *Return) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[13]
+	mi := &file_link_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -984,7 +1143,7 @@ func (x *Return) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Return.ProtoReflect.Descriptor instead.
 func (*Return) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{13}
+	return file_link_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Return) GetJid() string {
@@ -1014,7 +1173,7 @@ type FromMaster struct {
 	//
 	//	*FromMaster_Welcome
 	//	*FromMaster_Job
-	//	*FromMaster_GrainsStored
+	//	*FromMaster_Reply
 	//	*FromMaster_Ping
 	//	*FromMaster_Resend
 	//	*FromMaster_Pillar
@@ -1027,7 +1186,7 @@ type FromMaster struct {
 
 func (x *FromMaster) Reset() {
 	*x = FromMaster{}
-	mi := &file_link_proto_msgTypes[14]
+	mi := &file_link_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1039,7 +1198,7 @@ func (x *FromMaster) String() string {
 func (*FromMaster) ProtoMessage() {}
 
 func (x *FromMaster) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[14]
+	mi := &file_link_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1052,7 +1211,7 @@ func (x *FromMaster) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FromMaster.ProtoReflect.Descriptor instead.
 func (*FromMaster) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{14}
+	return file_link_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *FromMaster) GetMessage() isFromMaster_Message {
@@ -1080,10 +1239,10 @@ func (x *FromMaster) GetJob() *Job {
 	return nil
 }
 
-func (x *FromMaster) GetGrainsStored() *GrainsStored {
+func (x *FromMaster) GetReply() *Reply {
 	if x != nil {
-		if x, ok := x.Message.(*FromMaster_GrainsStored); ok {
-			return x.GrainsStored
+		if x, ok := x.Message.(*FromMaster_Reply); ok {
+			return x.Reply
 		}
 	}
 	return nil
@@ -1144,8 +1303,8 @@ type FromMaster_Job struct {
 	Job *Job `protobuf:"bytes,2,opt,name=job,proto3,oneof"`
 }
 
-type FromMaster_GrainsStored struct {
-	GrainsStored *GrainsStored `protobuf:"bytes,3,opt,name=grains_stored,json=grainsStored,proto3,oneof"`
+type FromMaster_Reply struct {
+	Reply *Reply `protobuf:"bytes,3,opt,name=reply,proto3,oneof"`
 }
 
 type FromMaster_Ping struct {
@@ -1168,7 +1327,7 @@ func (*FromMaster_Welcome) isFromMaster_Message() {}
 
 func (*FromMaster_Job) isFromMaster_Message() {}
 
-func (*FromMaster_GrainsStored) isFromMaster_Message() {}
+func (*FromMaster_Reply) isFromMaster_Message() {}
 
 func (*FromMaster_Ping) isFromMaster_Message() {}
 
@@ -1189,7 +1348,7 @@ type Welcome struct {
 
 func (x *Welcome) Reset() {
 	*x = Welcome{}
-	mi := &file_link_proto_msgTypes[15]
+	mi := &file_link_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1201,7 +1360,7 @@ func (x *Welcome) String() string {
 func (*Welcome) ProtoMessage() {}
 
 func (x *Welcome) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[15]
+	mi := &file_link_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1214,7 +1373,7 @@ func (x *Welcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Welcome.ProtoReflect.Descriptor instead.
 func (*Welcome) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{15}
+	return file_link_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Welcome) GetClockMs() int64 {
@@ -1242,7 +1401,7 @@ type Job struct {
 
 func (x *Job) Reset() {
 	*x = Job{}
-	mi := &file_link_proto_msgTypes[16]
+	mi := &file_link_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1254,7 +1413,7 @@ func (x *Job) String() string {
 func (*Job) ProtoMessage() {}
 
 func (x *Job) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[16]
+	mi := &file_link_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1267,7 +1426,7 @@ func (x *Job) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Job.ProtoReflect.Descriptor instead.
 func (*Job) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{16}
+	return file_link_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Job) GetJid() string {
@@ -1333,7 +1492,8 @@ func (x *Job) GetTargetType() string {
 	return ""
 }
 
-type GrainsStored struct {
+// A Reply says that a GrainsUpdate or a Request is stored, or why not.
+type Reply struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Serial        uint64                 `protobuf:"varint,1,opt,name=serial,proto3" json:"serial,omitempty"`
 	Error         string                 `protobuf:"bytes,2,opt,name=error,proto3" json:"error,omitempty"`
@@ -1342,21 +1502,21 @@ type GrainsStored struct {
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *GrainsStored) Reset() {
-	*x = GrainsStored{}
-	mi := &file_link_proto_msgTypes[17]
+func (x *Reply) Reset() {
+	*x = Reply{}
+	mi := &file_link_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *GrainsStored) String() string {
+func (x *Reply) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*GrainsStored) ProtoMessage() {}
+func (*Reply) ProtoMessage() {}
 
-func (x *GrainsStored) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[17]
+func (x *Reply) ProtoReflect() protoreflect.Message {
+	mi := &file_link_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1367,26 +1527,26 @@ func (x *GrainsStored) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use GrainsStored.ProtoReflect.Descriptor instead.
-func (*GrainsStored) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{17}
+// Deprecated: Use Reply.ProtoReflect.Descriptor instead.
+func (*Reply) Descriptor() ([]byte, []int) {
+	return file_link_proto_rawDescGZIP(), []int{19}
 }
 
-func (x *GrainsStored) GetSerial() uint64 {
+func (x *Reply) GetSerial() uint64 {
 	if x != nil {
 		return x.Serial
 	}
 	return 0
 }
 
-func (x *GrainsStored) GetError() string {
+func (x *Reply) GetError() string {
 	if x != nil {
 		return x.Error
 	}
 	return ""
 }
 
-func (x *GrainsStored) GetPillarError() string {
+func (x *Reply) GetPillarError() string {
 	if x != nil {
 		return x.PillarError
 	}
@@ -1404,7 +1564,7 @@ type Pillar struct {
 
 func (x *Pillar) Reset() {
 	*x = Pillar{}
-	mi := &file_link_proto_msgTypes[18]
+	mi := &file_link_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1416,7 +1576,7 @@ func (x *Pillar) String() string {
 func (*Pillar) ProtoMessage() {}
 
 func (x *Pillar) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[18]
+	mi := &file_link_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1429,7 +1589,7 @@ func (x *Pillar) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Pillar.ProtoReflect.Descriptor instead.
 func (*Pillar) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{18}
+	return file_link_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Pillar) GetValue() []byte {
@@ -1457,7 +1617,7 @@ type Ping struct {
 
 func (x *Ping) Reset() {
 	*x = Ping{}
-	mi := &file_link_proto_msgTypes[19]
+	mi := &file_link_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1469,7 +1629,7 @@ func (x *Ping) String() string {
 func (*Ping) ProtoMessage() {}
 
 func (x *Ping) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[19]
+	mi := &file_link_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1482,7 +1642,7 @@ func (x *Ping) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ping.ProtoReflect.Descriptor instead.
 func (*Ping) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{19}
+	return file_link_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Ping) GetSerial() uint64 {
@@ -1517,7 +1677,7 @@ type PillarEnv struct {
 
 func (x *PillarEnv) Reset() {
 	*x = PillarEnv{}
-	mi := &file_link_proto_msgTypes[20]
+	mi := &file_link_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1529,7 +1689,7 @@ func (x *PillarEnv) String() string {
 func (*PillarEnv) ProtoMessage() {}
 
 func (x *PillarEnv) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[20]
+	mi := &file_link_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1542,7 +1702,7 @@ func (x *PillarEnv) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PillarEnv.ProtoReflect.Descriptor instead.
 func (*PillarEnv) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{20}
+	return file_link_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *PillarEnv) GetSaltenv() string {
@@ -1570,7 +1730,7 @@ type PillarRequest struct {
 
 func (x *PillarRequest) Reset() {
 	*x = PillarRequest{}
-	mi := &file_link_proto_msgTypes[21]
+	mi := &file_link_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1582,7 +1742,7 @@ func (x *PillarRequest) String() string {
 func (*PillarRequest) ProtoMessage() {}
 
 func (x *PillarRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[21]
+	mi := &file_link_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1595,7 +1755,7 @@ func (x *PillarRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PillarRequest.ProtoReflect.Descriptor instead.
 func (*PillarRequest) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{21}
+	return file_link_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *PillarRequest) GetGrains() []byte {
@@ -1629,7 +1789,7 @@ type MineQuery struct {
 
 func (x *MineQuery) Reset() {
 	*x = MineQuery{}
-	mi := &file_link_proto_msgTypes[22]
+	mi := &file_link_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1641,7 +1801,7 @@ func (x *MineQuery) String() string {
 func (*MineQuery) ProtoMessage() {}
 
 func (x *MineQuery) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[22]
+	mi := &file_link_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1654,7 +1814,7 @@ func (x *MineQuery) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MineQuery.ProtoReflect.Descriptor instead.
 func (*MineQuery) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{22}
+	return file_link_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *MineQuery) GetTarget() *Target {
@@ -1682,7 +1842,7 @@ type MineAnswer struct {
 
 func (x *MineAnswer) Reset() {
 	*x = MineAnswer{}
-	mi := &file_link_proto_msgTypes[23]
+	mi := &file_link_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1694,7 +1854,7 @@ func (x *MineAnswer) String() string {
 func (*MineAnswer) ProtoMessage() {}
 
 func (x *MineAnswer) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[23]
+	mi := &file_link_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1707,7 +1867,7 @@ func (x *MineAnswer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MineAnswer.ProtoReflect.Descriptor instead.
 func (*MineAnswer) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{23}
+	return file_link_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *MineAnswer) GetColumns() []*MineColumn {
@@ -1741,7 +1901,7 @@ type MineColumn struct {
 
 func (x *MineColumn) Reset() {
 	*x = MineColumn{}
-	mi := &file_link_proto_msgTypes[24]
+	mi := &file_link_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1753,7 +1913,7 @@ func (x *MineColumn) String() string {
 func (*MineColumn) ProtoMessage() {}
 
 func (x *MineColumn) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[24]
+	mi := &file_link_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1766,7 +1926,7 @@ func (x *MineColumn) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MineColumn.ProtoReflect.Descriptor instead.
 func (*MineColumn) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{24}
+	return file_link_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *MineColumn) GetIds() []string {
@@ -1795,7 +1955,7 @@ type MineEntry struct {
 
 func (x *MineEntry) Reset() {
 	*x = MineEntry{}
-	mi := &file_link_proto_msgTypes[25]
+	mi := &file_link_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1807,7 +1967,7 @@ func (x *MineEntry) String() string {
 func (*MineEntry) ProtoMessage() {}
 
 func (x *MineEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[25]
+	mi := &file_link_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1820,7 +1980,7 @@ func (x *MineEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MineEntry.ProtoReflect.Descriptor instead.
 func (*MineEntry) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{25}
+	return file_link_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *MineEntry) GetName() string {
@@ -1862,7 +2022,7 @@ type MineChange struct {
 
 func (x *MineChange) Reset() {
 	*x = MineChange{}
-	mi := &file_link_proto_msgTypes[26]
+	mi := &file_link_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1874,7 +2034,7 @@ func (x *MineChange) String() string {
 func (*MineChange) ProtoMessage() {}
 
 func (x *MineChange) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[26]
+	mi := &file_link_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1887,7 +2047,7 @@ func (x *MineChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MineChange.ProtoReflect.Descriptor instead.
 func (*MineChange) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{26}
+	return file_link_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *MineChange) GetClear() bool {
@@ -1922,7 +2082,7 @@ type PeerCall struct {
 
 func (x *PeerCall) Reset() {
 	*x = PeerCall{}
-	mi := &file_link_proto_msgTypes[27]
+	mi := &file_link_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1934,7 +2094,7 @@ func (x *PeerCall) String() string {
 func (*PeerCall) ProtoMessage() {}
 
 func (x *PeerCall) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[27]
+	mi := &file_link_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1947,7 +2107,7 @@ func (x *PeerCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PeerCall.ProtoReflect.Descriptor instead.
 func (*PeerCall) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{27}
+	return file_link_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *PeerCall) GetTarget() *Target {
@@ -1982,7 +2142,7 @@ type PeerAnswer struct {
 
 func (x *PeerAnswer) Reset() {
 	*x = PeerAnswer{}
-	mi := &file_link_proto_msgTypes[28]
+	mi := &file_link_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1994,7 +2154,7 @@ func (x *PeerAnswer) String() string {
 func (*PeerAnswer) ProtoMessage() {}
 
 func (x *PeerAnswer) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[28]
+	mi := &file_link_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2007,7 +2167,7 @@ func (x *PeerAnswer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PeerAnswer.ProtoReflect.Descriptor instead.
 func (*PeerAnswer) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{28}
+	return file_link_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *PeerAnswer) GetJid() string {
@@ -2071,7 +2231,7 @@ const file_link_proto_rawDesc = "" +
 	"\x11SyncGrainsRequest\x12\x18\n" +
 	"\acollect\x18\x01 \x01(\bR\acollect\x12\x1f\n" +
 	"\vneed_pillar\x18\x02 \x01(\bR\n" +
-	"needPillar\"\x83\x03\n" +
+	"needPillar\"\xaf\x03\n" +
 	"\n" +
 	"FromMinion\x12$\n" +
 	"\x05hello\x18\x01 \x01(\v2\f.brine.HelloH\x00R\x05hello\x12-\n" +
@@ -2086,7 +2246,8 @@ const file_link_proto_rawDesc = "" +
 	"restarting\x12\x1e\n" +
 	"\tpostponed\x18\v \x01(\tH\x00R\tpostponed\x12'\n" +
 	"\x06output\x18\f \x01(\v2\r.brine.OutputH\x00R\x06output\x12$\n" +
-	"\x05offer\x18\r \x01(\v2\f.brine.OfferH\x00R\x05offerB\t\n" +
+	"\x05offer\x18\r \x01(\v2\f.brine.OfferH\x00R\x05offer\x12*\n" +
+	"\arequest\x18\x0e \x01(\v2\x0e.brine.RequestH\x00R\arequestB\t\n" +
 	"\amessage\"\x98\x01\n" +
 	"\x05Hello\x12\x16\n" +
 	"\x06grains\x18\x01 \x01(\fR\x06grains\x12\x18\n" +
@@ -2098,7 +2259,15 @@ const file_link_proto_rawDesc = "" +
 	" \x03(\tR\x04held\">\n" +
 	"\fGrainsUpdate\x12\x16\n" +
 	"\x06serial\x18\x01 \x01(\x04R\x06serial\x12\x16\n" +
-	"\x06grains\x18\x02 \x01(\fR\x06grains\"-\n" +
+	"\x06grains\x18\x02 \x01(\fR\x06grains\"~\n" +
+	"\aRequest\x12\x16\n" +
+	"\x06serial\x18\x01 \x01(\x04R\x06serial\x12*\n" +
+	"\x05start\x18\x02 \x01(\v2\x12.brine.MinionStartH\x00R\x05start\x12'\n" +
+	"\x04mine\x18\x03 \x01(\v2\x11.brine.MineChangeH\x00R\x04mineB\x06\n" +
+	"\x04what\"=\n" +
+	"\vMinionStart\x12\x18\n" +
+	"\aprocess\x18\x01 \x01(\x06R\aprocess\x12\x14\n" +
+	"\x05again\x18\x02 \x01(\bR\x05again\"-\n" +
 	"\x05Offer\x12\x10\n" +
 	"\x03jid\x18\x01 \x01(\tR\x03jid\x12\x12\n" +
 	"\x04size\x18\x02 \x01(\x03R\x04size\"a\n" +
@@ -2107,13 +2276,13 @@ const file_link_proto_rawDesc = "" +
 	"\x06result\x18\x02 \x01(\v2\r.brine.ResultR\x06result\x12\x1e\n" +
 	"\n" +
 	"unfinished\x18\x03 \x01(\tR\n" +
-	"unfinished\"\xc6\x02\n" +
+	"unfinished\"\xb0\x02\n" +
 	"\n" +
 	"FromMaster\x12*\n" +
 	"\awelcome\x18\x01 \x01(\v2\x0e.brine.WelcomeH\x00R\awelcome\x12\x1e\n" +
 	"\x03job\x18\x02 \x01(\v2\n" +
-	".brine.JobH\x00R\x03job\x12:\n" +
-	"\rgrains_stored\x18\x03 \x01(\v2\x13.brine.GrainsStoredH\x00R\fgrainsStored\x12!\n" +
+	".brine.JobH\x00R\x03job\x12$\n" +
+	"\x05reply\x18\x03 \x01(\v2\f.brine.ReplyH\x00R\x05reply\x12!\n" +
 	"\x04ping\x18\x04 \x01(\v2\v.brine.PingH\x00R\x04ping\x12\x18\n" +
 	"\x06resend\x18\x05 \x01(\tH\x00R\x06resend\x12'\n" +
 	"\x06pillar\x18\x06 \x01(\v2\r.brine.PillarH\x00R\x06pillar\x12'\n" +
@@ -2136,8 +2305,8 @@ const file_link_proto_rawDesc = "" +
 	"\x04user\x18\v \x01(\tR\x04user\x12\x16\n" +
 	"\x06target\x18\f \x01(\tR\x06target\x12\x1f\n" +
 	"\vtarget_type\x18\r \x01(\tR\n" +
-	"targetType\"_\n" +
-	"\fGrainsStored\x12\x16\n" +
+	"targetType\"X\n" +
+	"\x05Reply\x12\x16\n" +
 	"\x06serial\x18\x01 \x01(\x04R\x06serial\x12\x14\n" +
 	"\x05error\x18\x02 \x01(\tR\x05error\x12!\n" +
 	"\fpillar_error\x18\x03 \x01(\tR\vpillarError\"4\n" +
@@ -2232,7 +2401,7 @@ func file_link_proto_rawDescGZIP() []byte {
 }
 
 var file_link_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_link_proto_msgTypes = make([]protoimpl.MessageInfo, 30)
+var file_link_proto_msgTypes = make([]protoimpl.MessageInfo, 32)
 var file_link_proto_goTypes = []any{
 	(KeyState)(0),             // 0: brine.KeyState
 	(*Addresses)(nil),         // 1: brine.Addresses
@@ -2247,92 +2416,97 @@ var file_link_proto_goTypes = []any{
 	(*FromMinion)(nil),        // 10: brine.FromMinion
 	(*Hello)(nil),             // 11: brine.Hello
 	(*GrainsUpdate)(nil),      // 12: brine.GrainsUpdate
-	(*Offer)(nil),             // 13: brine.Offer
-	(*Return)(nil),            // 14: brine.Return
-	(*FromMaster)(nil),        // 15: brine.FromMaster
-	(*Welcome)(nil),           // 16: brine.Welcome
-	(*Job)(nil),               // 17: brine.Job
-	(*GrainsStored)(nil),      // 18: brine.GrainsStored
-	(*Pillar)(nil),            // 19: brine.Pillar
-	(*Ping)(nil),              // 20: brine.Ping
-	(*PillarEnv)(nil),         // 21: brine.PillarEnv
-	(*PillarRequest)(nil),     // 22: brine.PillarRequest
-	(*MineQuery)(nil),         // 23: brine.MineQuery
-	(*MineAnswer)(nil),        // 24: brine.MineAnswer
-	(*MineColumn)(nil),        // 25: brine.MineColumn
-	(*MineEntry)(nil),         // 26: brine.MineEntry
-	(*MineChange)(nil),        // 27: brine.MineChange
-	(*PeerCall)(nil),          // 28: brine.PeerCall
-	(*PeerAnswer)(nil),        // 29: brine.PeerAnswer
-	nil,                       // 30: brine.EnrolRequest.AutosignGrainsEntry
-	(*Call)(nil),              // 31: brine.Call
-	(*Result)(nil),            // 32: brine.Result
-	(*Restarting)(nil),        // 33: brine.Restarting
-	(*Output)(nil),            // 34: brine.Output
-	(*Follow)(nil),            // 35: brine.Follow
-	(*Target)(nil),            // 36: brine.Target
-	(*Outcome)(nil),           // 37: brine.Outcome
+	(*Request)(nil),           // 13: brine.Request
+	(*MinionStart)(nil),       // 14: brine.MinionStart
+	(*Offer)(nil),             // 15: brine.Offer
+	(*Return)(nil),            // 16: brine.Return
+	(*FromMaster)(nil),        // 17: brine.FromMaster
+	(*Welcome)(nil),           // 18: brine.Welcome
+	(*Job)(nil),               // 19: brine.Job
+	(*Reply)(nil),             // 20: brine.Reply
+	(*Pillar)(nil),            // 21: brine.Pillar
+	(*Ping)(nil),              // 22: brine.Ping
+	(*PillarEnv)(nil),         // 23: brine.PillarEnv
+	(*PillarRequest)(nil),     // 24: brine.PillarRequest
+	(*MineQuery)(nil),         // 25: brine.MineQuery
+	(*MineAnswer)(nil),        // 26: brine.MineAnswer
+	(*MineColumn)(nil),        // 27: brine.MineColumn
+	(*MineEntry)(nil),         // 28: brine.MineEntry
+	(*MineChange)(nil),        // 29: brine.MineChange
+	(*PeerCall)(nil),          // 30: brine.PeerCall
+	(*PeerAnswer)(nil),        // 31: brine.PeerAnswer
+	nil,                       // 32: brine.EnrolRequest.AutosignGrainsEntry
+	(*Call)(nil),              // 33: brine.Call
+	(*Result)(nil),            // 34: brine.Result
+	(*Restarting)(nil),        // 35: brine.Restarting
+	(*Output)(nil),            // 36: brine.Output
+	(*Follow)(nil),            // 37: brine.Follow
+	(*Target)(nil),            // 38: brine.Target
+	(*Outcome)(nil),           // 39: brine.Outcome
 }
 var file_link_proto_depIdxs = []int32{
-	30, // 0: brine.EnrolRequest.autosign_grains:type_name -> brine.EnrolRequest.AutosignGrainsEntry
+	32, // 0: brine.EnrolRequest.autosign_grains:type_name -> brine.EnrolRequest.AutosignGrainsEntry
 	6,  // 1: brine.EnrolRequest.succession:type_name -> brine.Endorsement
 	0,  // 2: brine.EnrolReply.state:type_name -> brine.KeyState
-	31, // 3: brine.FinishedCall.call:type_name -> brine.Call
-	32, // 4: brine.FinishedCall.result:type_name -> brine.Result
+	33, // 3: brine.FinishedCall.call:type_name -> brine.Call
+	34, // 4: brine.FinishedCall.result:type_name -> brine.Result
 	11, // 5: brine.FromMinion.hello:type_name -> brine.Hello
 	12, // 6: brine.FromMinion.grains:type_name -> brine.GrainsUpdate
-	14, // 7: brine.FromMinion.return:type_name -> brine.Return
-	33, // 8: brine.FromMinion.restarting:type_name -> brine.Restarting
-	34, // 9: brine.FromMinion.output:type_name -> brine.Output
-	13, // 10: brine.FromMinion.offer:type_name -> brine.Offer
-	21, // 11: brine.Hello.pillar_env:type_name -> brine.PillarEnv
-	32, // 12: brine.Return.result:type_name -> brine.Result
-	16, // 13: brine.FromMaster.welcome:type_name -> brine.Welcome
-	17, // 14: brine.FromMaster.job:type_name -> brine.Job
-	18, // 15: brine.FromMaster.grains_stored:type_name -> brine.GrainsStored
-	20, // 16: brine.FromMaster.ping:type_name -> brine.Ping
-	19, // 17: brine.FromMaster.pillar:type_name -> brine.Pillar
-	35, // 18: brine.FromMaster.follow:type_name -> brine.Follow
-	31, // 19: brine.Job.calls:type_name -> brine.Call
-	21, // 20: brine.PillarRequest.env:type_name -> brine.PillarEnv
-	36, // 21: brine.MineQuery.target:type_name -> brine.Target
-	25, // 22: brine.MineAnswer.columns:type_name -> brine.MineColumn
-	36, // 23: brine.MineEntry.allow:type_name -> brine.Target
-	26, // 24: brine.MineChange.set:type_name -> brine.MineEntry
-	36, // 25: brine.PeerCall.target:type_name -> brine.Target
-	31, // 26: brine.PeerCall.call:type_name -> brine.Call
-	37, // 27: brine.PeerAnswer.outcomes:type_name -> brine.Outcome
-	5,  // 28: brine.Link.Enrol:input_type -> brine.EnrolRequest
-	10, // 29: brine.Link.Session:input_type -> brine.FromMinion
-	2,  // 30: brine.Link.Nodegroups:input_type -> brine.Empty
-	2,  // 31: brine.Link.StateOptions:input_type -> brine.Empty
-	22, // 32: brine.Link.RenderPillar:input_type -> brine.PillarRequest
-	23, // 33: brine.Link.MineGet:input_type -> brine.MineQuery
-	27, // 34: brine.Link.ChangeMine:input_type -> brine.MineChange
-	28, // 35: brine.Link.Publish:input_type -> brine.PeerCall
-	28, // 36: brine.Link.CallRunner:input_type -> brine.PeerCall
-	22, // 37: brine.Link.ReportGrains:input_type -> brine.PillarRequest
-	8,  // 38: brine.Link.RecordCall:input_type -> brine.FinishedCall
-	9,  // 39: brine.Daemon.SyncGrains:input_type -> brine.SyncGrainsRequest
-	2,  // 40: brine.Daemon.Connected:input_type -> brine.Empty
-	7,  // 41: brine.Link.Enrol:output_type -> brine.EnrolReply
-	15, // 42: brine.Link.Session:output_type -> brine.FromMaster
-	3,  // 43: brine.Link.Nodegroups:output_type -> brine.Packed
-	3,  // 44: brine.Link.StateOptions:output_type -> brine.Packed
-	3,  // 45: brine.Link.RenderPillar:output_type -> brine.Packed
-	24, // 46: brine.Link.MineGet:output_type -> brine.MineAnswer
-	2,  // 47: brine.Link.ChangeMine:output_type -> brine.Empty
-	29, // 48: brine.Link.Publish:output_type -> brine.PeerAnswer
-	32, // 49: brine.Link.CallRunner:output_type -> brine.Result
-	4,  // 50: brine.Link.ReportGrains:output_type -> brine.Notices
-	2,  // 51: brine.Link.RecordCall:output_type -> brine.Empty
-	4,  // 52: brine.Daemon.SyncGrains:output_type -> brine.Notices
-	1,  // 53: brine.Daemon.Connected:output_type -> brine.Addresses
-	41, // [41:54] is the sub-list for method output_type
-	28, // [28:41] is the sub-list for method input_type
-	28, // [28:28] is the sub-list for extension type_name
-	28, // [28:28] is the sub-list for extension extendee
-	0,  // [0:28] is the sub-list for field type_name
+	16, // 7: brine.FromMinion.return:type_name -> brine.Return
+	35, // 8: brine.FromMinion.restarting:type_name -> brine.Restarting
+	36, // 9: brine.FromMinion.output:type_name -> brine.Output
+	15, // 10: brine.FromMinion.offer:type_name -> brine.Offer
+	13, // 11: brine.FromMinion.request:type_name -> brine.Request
+	23, // 12: brine.Hello.pillar_env:type_name -> brine.PillarEnv
+	14, // 13: brine.Request.start:type_name -> brine.MinionStart
+	29, // 14: brine.Request.mine:type_name -> brine.MineChange
+	34, // 15: brine.Return.result:type_name -> brine.Result
+	18, // 16: brine.FromMaster.welcome:type_name -> brine.Welcome
+	19, // 17: brine.FromMaster.job:type_name -> brine.Job
+	20, // 18: brine.FromMaster.reply:type_name -> brine.Reply
+	22, // 19: brine.FromMaster.ping:type_name -> brine.Ping
+	21, // 20: brine.FromMaster.pillar:type_name -> brine.Pillar
+	37, // 21: brine.FromMaster.follow:type_name -> brine.Follow
+	33, // 22: brine.Job.calls:type_name -> brine.Call
+	23, // 23: brine.PillarRequest.env:type_name -> brine.PillarEnv
+	38, // 24: brine.MineQuery.target:type_name -> brine.Target
+	27, // 25: brine.MineAnswer.columns:type_name -> brine.MineColumn
+	38, // 26: brine.MineEntry.allow:type_name -> brine.Target
+	28, // 27: brine.MineChange.set:type_name -> brine.MineEntry
+	38, // 28: brine.PeerCall.target:type_name -> brine.Target
+	33, // 29: brine.PeerCall.call:type_name -> brine.Call
+	39, // 30: brine.PeerAnswer.outcomes:type_name -> brine.Outcome
+	5,  // 31: brine.Link.Enrol:input_type -> brine.EnrolRequest
+	10, // 32: brine.Link.Session:input_type -> brine.FromMinion
+	2,  // 33: brine.Link.Nodegroups:input_type -> brine.Empty
+	2,  // 34: brine.Link.StateOptions:input_type -> brine.Empty
+	24, // 35: brine.Link.RenderPillar:input_type -> brine.PillarRequest
+	25, // 36: brine.Link.MineGet:input_type -> brine.MineQuery
+	29, // 37: brine.Link.ChangeMine:input_type -> brine.MineChange
+	30, // 38: brine.Link.Publish:input_type -> brine.PeerCall
+	30, // 39: brine.Link.CallRunner:input_type -> brine.PeerCall
+	24, // 40: brine.Link.ReportGrains:input_type -> brine.PillarRequest
+	8,  // 41: brine.Link.RecordCall:input_type -> brine.FinishedCall
+	9,  // 42: brine.Daemon.SyncGrains:input_type -> brine.SyncGrainsRequest
+	2,  // 43: brine.Daemon.Connected:input_type -> brine.Empty
+	7,  // 44: brine.Link.Enrol:output_type -> brine.EnrolReply
+	17, // 45: brine.Link.Session:output_type -> brine.FromMaster
+	3,  // 46: brine.Link.Nodegroups:output_type -> brine.Packed
+	3,  // 47: brine.Link.StateOptions:output_type -> brine.Packed
+	3,  // 48: brine.Link.RenderPillar:output_type -> brine.Packed
+	26, // 49: brine.Link.MineGet:output_type -> brine.MineAnswer
+	2,  // 50: brine.Link.ChangeMine:output_type -> brine.Empty
+	31, // 51: brine.Link.Publish:output_type -> brine.PeerAnswer
+	34, // 52: brine.Link.CallRunner:output_type -> brine.Result
+	4,  // 53: brine.Link.ReportGrains:output_type -> brine.Notices
+	2,  // 54: brine.Link.RecordCall:output_type -> brine.Empty
+	4,  // 55: brine.Daemon.SyncGrains:output_type -> brine.Notices
+	1,  // 56: brine.Daemon.Connected:output_type -> brine.Addresses
+	44, // [44:57] is the sub-list for method output_type
+	31, // [31:44] is the sub-list for method input_type
+	31, // [31:31] is the sub-list for extension type_name
+	31, // [31:31] is the sub-list for extension extendee
+	0,  // [0:31] is the sub-list for field type_name
 }
 
 func init() { file_link_proto_init() }
@@ -2353,11 +2527,16 @@ func file_link_proto_init() {
 		(*FromMinion_Postponed)(nil),
 		(*FromMinion_Output)(nil),
 		(*FromMinion_Offer)(nil),
+		(*FromMinion_Request)(nil),
 	}
-	file_link_proto_msgTypes[14].OneofWrappers = []any{
+	file_link_proto_msgTypes[12].OneofWrappers = []any{
+		(*Request_Start)(nil),
+		(*Request_Mine)(nil),
+	}
+	file_link_proto_msgTypes[16].OneofWrappers = []any{
 		(*FromMaster_Welcome)(nil),
 		(*FromMaster_Job)(nil),
-		(*FromMaster_GrainsStored)(nil),
+		(*FromMaster_Reply)(nil),
 		(*FromMaster_Ping)(nil),
 		(*FromMaster_Resend)(nil),
 		(*FromMaster_Pillar)(nil),
@@ -2369,7 +2548,7 @@ func file_link_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_link_proto_rawDesc), len(file_link_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   30,
+			NumMessages:   32,
 			NumExtensions: 0,
 			NumServices:   2,
 		},
