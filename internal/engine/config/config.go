@@ -102,8 +102,10 @@ func position(file string, line int) string {
 // load reads the files of a role, and fills common and the structs in declared from them.
 func (l *loader) load(common *Common, overrides *data.Map, declared ...any) error {
 	// A mistyped folder must not fall back to the defaults, which name the system's own daemon.
-	if info, err := os.Stat(l.dir); l.dir != systemDir && (err != nil || !info.IsDir()) {
+	if info, err := os.Stat(l.dir); l.dir != systemDir && err != nil {
 		return &Error{File: l.dir, Problem: "there is no such folder", Stamp: StampOf(l.dir)}
+	} else if err == nil && !info.IsDir() {
+		return &Error{File: l.dir, Problem: "it is a file; name the folder that holds the configuration", Stamp: StampOf(l.dir)}
 	}
 	if err := l.readTree(); err != nil {
 		return err

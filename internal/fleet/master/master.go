@@ -153,6 +153,7 @@ func Open(cfg *config.Master, parts Parts, log *slog.Logger) (_ *Master, err err
 		return nil, err
 	}
 	m.Roster = roster.New(m.store, cfg.MinionDataCache)
+	m.Roster.ServesStock = cfg.ServesStock()
 	m.Jobs = jobs.NewTracker(m.store.Jobs, m.Roster, log)
 	m.Rollouts = rollout.NewSet(m.life, rolloutFleet{m}, m.Jobs, m.store, log)
 	m.Audit = audit.New(m.store, m.Jobs, m.ActiveJobs, cfg.AuditArguments, log)

@@ -80,7 +80,12 @@ func importInto(s *store.Store, source *saltimport.Source, dir string, log *slog
 func (m *Master) openStore(dir string) (err error) {
 	cfg, path := m.Config, filepath.Join(dir, storeFolder)
 	if cfg.ClusterID == "" && !exists(path) && exists(filepath.Join(cfg.PKIDir, "minions")) {
-		if err := saltimport.Begin(dir); err != nil {
+		// While Salt's master runs its keys may still change, and a later import would not undo this one.
+		free, err := listen(cfg, "ret_port", cfg.RetPort)
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(free.Close(), saltimport.Begin(dir)); err != nil {
 			return err
 		}
 	}

@@ -44,6 +44,9 @@ func Open(ctx context.Context, p Parts, log *slog.Logger) (_ *Daemon, err error)
 	if err != nil {
 		return nil, err
 	}
+	if err := adoptExtensions(p.Config); err != nil {
+		log.Warn("run saltutil.sync_all", "error", err)
+	}
 	j, err := journal.Open(filepath.Join(stateDir(p.Config), "journal"))
 	if err != nil {
 		return nil, err

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/brine-fleet/brine/internal/engine/config"
@@ -26,6 +28,24 @@ func SaltKey(cfg *config.Minion) ([]byte, error) {
 		return nil, fmt.Errorf("there is no %s", path)
 	}
 	return link.RSAKey(&key.PublicKey)
+}
+
+// adoptExtensions gives a minion that has synced nothing yet what Salt's had, so that it starts with the same functions and grains.
+func adoptExtensions(cfg *config.Minion) error {
+	salts, own := filepath.Join(cfg.CacheDir, "extmods"), cfg.ExtensionModules
+	if _, err := os.Stat(own); err == nil {
+		return nil
+	}
+	for _, path := range []string{salts, uplink.SaltFile(cfg, "minion.pem")} {
+		if _, err := os.Stat(path); err != nil {
+			return nil //nolint:nilerr // Salt has not run here, or has synced nothing.
+		}
+	}
+	draft := own + ".new"
+	if err := errors.Join(os.RemoveAll(draft), os.CopyFS(draft, os.DirFS(salts))); err != nil {
+		return fmt.Errorf("copying Salt's synced modules from %s: %w", salts, err)
+	}
+	return os.Rename(draft, own)
 }
 
 // Migrate makes the minion's key if it has none, and proves it to each master with Salt's key. It opens no

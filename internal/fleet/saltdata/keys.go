@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -46,7 +47,14 @@ func ReadKeys(pkiDir string) ([]*wire.Key, error) {
 			}
 		}
 	}
-	return keys, errors.Join(problems...)
+	// Salt looks for a rejection first, so it holds whatever else the id has.
+	rejected := map[string]bool{}
+	for _, key := range keys {
+		rejected[key.GetId()] = rejected[key.GetId()] || key.GetState() == wire.KeyState_KEY_REJECTED
+	}
+	return slices.DeleteFunc(keys, func(key *wire.Key) bool {
+		return rejected[key.GetId()] && (key.GetState() == wire.KeyState_KEY_ACCEPTED || key.GetState() == wire.KeyState_KEY_PENDING)
+	}), errors.Join(problems...)
 }
 
 // ReadPublicKey reads one of Salt's RSA public keys, in the form that package link holds it.

@@ -96,7 +96,7 @@ func (c *requester) answer(ctx context.Context, socket *zmtp.Conn, frames [][]by
 		err = socket.Write(frames...)
 	}
 	if ctx.Err() != nil {
-		return nil
+		return nil //nolint:nilerr // The minion has given the request up.
 	} else if err != nil {
 		_ = c.Close()
 	}

@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -33,6 +34,12 @@ type masterKey struct {
 func loadMasterKey(cfg *config.Stock) (*masterKey, error) {
 	if err := os.MkdirAll(cfg.PKIDir, 0o700); err != nil {
 		return nil, err
+	}
+	// Salt 3008 names its key for its id, and makes master.pem a link. A new key would lock every minion out.
+	others, _ := filepath.Glob(filepath.Join(cfg.PKIDir, "*.pem"))
+	others = slices.DeleteFunc(others, func(path string) bool { return filepath.Base(path) == cfg.SignKeyName+".pem" })
+	if _, err := os.Stat(cfg.SaltKeyPath()); err != nil && len(others) > 0 {
+		return nil, fmt.Errorf("%w; if Salt's key is %s, make master.pem a link to it", err, others[0])
 	}
 	text, err := statedir.ReadOrCreate(cfg.SaltKeyPath(), newPrivatePEM)
 	if err != nil {

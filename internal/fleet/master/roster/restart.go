@@ -2,6 +2,7 @@ package roster
 
 import (
 	"bytes"
+	"crypto/ed25519"
 	"errors"
 	"fmt"
 	"time"
@@ -22,6 +23,11 @@ func (r *Roster) Restore() error {
 		return nil // Follow brings it.
 	}
 	master, err := store.Load[wire.PresenceRecord](r.store.Master)
+	if r.ServesStock && master[aliveRow] == nil { // It has never run, so its RSA keys are Salt's, whose minions are on their way.
+		for _, m := range r.minions {
+			m.Expected = len(m.Key) > ed25519.PublicKeySize
+		}
+	}
 	return errors.Join(err,
 		restore(r, r.store.Facts, r.keepFacts, r.restoreGrains),
 		restore(r, r.store.Pillar, r.keepFacts, r.restorePillar),

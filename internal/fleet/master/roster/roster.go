@@ -74,6 +74,8 @@ func (m *Minion) Connected() bool { return m.Session != nil || (m.Relay != nil &
 
 // A Roster is every accepted minion. Facts and presence belong to a key, not to an id.
 type Roster struct {
+	ServesStock bool // set it before Restore
+
 	store     *store.Store
 	keepFacts bool
 	strings   data.Interner
