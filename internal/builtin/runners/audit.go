@@ -8,6 +8,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/brine-fleet/brine/internal/engine/clock"
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/fleet/master/audit"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
@@ -32,7 +33,7 @@ type auditArgs struct {
 }
 
 func exportAudit(ctx context.Context, e *Env, a auditArgs) (data.Value, error) {
-	filter, err := newJobFilter(a.saltFilters, a.ownFilters, time.Now())
+	filter, err := newJobFilter(a.saltFilters, a.ownFilters, clock.Now())
 	if a.After < 0 || a.Through < 0 {
 		err = errors.New("a position cannot be negative")
 	}

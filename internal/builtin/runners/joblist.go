@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/brine-fleet/brine/internal/engine/clock"
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/fleet/master"
 	"github.com/brine-fleet/brine/internal/fleet/master/jobs"
@@ -78,7 +79,7 @@ func withMetadata(wanted *data.Map) func(*wire.JobRecord) bool {
 }
 
 func listJobs(ctx context.Context, e *Env, a listArgs) (data.Value, error) {
-	filter, err := newJobFilter(a.saltFilters, a.ownFilters, time.Now())
+	filter, err := newJobFilter(a.saltFilters, a.ownFilters, clock.Now())
 	_, isJID := jobs.StartTime(a.Before)
 	listed := &data.Map{}
 	switch err = errors.Join(err, a.check()); {
@@ -137,7 +138,7 @@ type lastRunArgs struct {
 }
 
 func lastRun(ctx context.Context, e *Env, a lastRunArgs) (data.Value, error) {
-	filter, err := newJobFilter(saltFilters{Function: a.Function, Target: a.Target}, ownFilters{User: a.User, Minion: a.Minion}, time.Now())
+	filter, err := newJobFilter(saltFilters{Function: a.Function, Target: a.Target}, ownFilters{User: a.User, Minion: a.Minion}, clock.Now())
 	if err = errors.Join(err, a.check()); err != nil {
 		return nil, err
 	}

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/mod/semver"
 
+	"github.com/brine-fleet/brine/internal/engine/clock"
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/fleet/master"
 	"github.com/brine-fleet/brine/internal/fleet/stock"
@@ -190,7 +191,7 @@ func presence(wanted bool) func(context.Context, *Env, presenceArgs) (data.Value
 
 func lastSeen(ctx context.Context, e *Env, a lookArgs) (data.Value, error) {
 	connected, sightings, err := e.look(ctx, a)
-	report, now := &data.Map{}, time.Now()
+	report, now := &data.Map{}, clock.Now()
 	for _, id := range slices.Sorted(maps.Keys(connected)) {
 		entry := data.MapOf("connected", connected[id], "last_seen", nil, "address", nil)
 		if last := sightings[id]; !last.seen.IsZero() {

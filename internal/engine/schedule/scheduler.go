@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/brine-fleet/brine/internal/engine/clock"
 	"github.com/brine-fleet/brine/internal/engine/config"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
@@ -76,7 +77,7 @@ type Scheduler struct {
 // New returns an empty Scheduler, whose runs get ctx.
 func New(ctx context.Context, o Options) *Scheduler {
 	if o.Wall == nil {
-		o.Wall = time.Now
+		o.Wall = clock.Now
 	}
 	return &Scheduler{Options: o, life: ctx, running: map[string]int{}}
 }

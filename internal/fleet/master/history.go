@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/brine-fleet/brine/internal/engine/clock"
 	"github.com/brine-fleet/brine/internal/engine/config"
 	"github.com/brine-fleet/brine/internal/fleet/link"
 	"github.com/brine-fleet/brine/internal/fleet/master/audit"
@@ -64,7 +65,7 @@ func (m *Master) keepHistory(ctx context.Context) {
 		case <-m.store.Jobs.Overflow():
 		}
 		if !m.member.lacksQuorum() {
-			err := m.TendHistory(ctx, time.Now())
+			err := m.TendHistory(ctx, clock.Now())
 			if err != nil && !failing && ctx.Err() == nil {
 				m.log.Warn("the audit record or the removal of old jobs is held up", "error", err)
 			}

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/brine-fleet/brine/internal/engine/clock"
 	"github.com/brine-fleet/brine/internal/engine/config"
 	"github.com/brine-fleet/brine/internal/fleet/master/audit"
 	"github.com/brine-fleet/brine/internal/fleet/master/saltimport"
@@ -109,7 +110,7 @@ func (m *Master) openStore(dir string) (err error) {
 
 // Age returns how long ago a time was, roughly.
 func Age(then time.Time) string {
-	age := max(0, time.Since(then))
+	age := max(0, clock.Since(then))
 	switch {
 	case age < 2*time.Hour:
 		return strconv.Itoa(int(age.Minutes())) + " minute(s)"

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/brine-fleet/brine/internal/engine/clock"
 	"github.com/brine-fleet/brine/internal/fleet/master/jobs"
 	"github.com/brine-fleet/brine/internal/fleet/master/rollout"
 	"github.com/brine-fleet/brine/internal/fleet/master/roster"
@@ -106,7 +107,7 @@ func (m *Master) Prepare(ctx context.Context, request *wire.JobRequest) (*Job, e
 		j.pickSubset(size)
 	}
 	var notice string
-	if j.Rollout, notice = asked.Plan(len(j.Match), time.Now()); notice != "" {
+	if j.Rollout, notice = asked.Plan(len(j.Match), clock.Now()); notice != "" {
 		j.Notices = append(j.Notices, notice)
 	}
 	return j, nil

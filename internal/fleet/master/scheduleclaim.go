@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/brine-fleet/brine/internal/engine/clock"
 	"github.com/brine-fleet/brine/internal/engine/schedule"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
 )
@@ -34,7 +35,7 @@ func (m *Master) claimRun(ctx context.Context, run schedule.Run) (release func()
 	table, record, lease := m.store.Schedule(), &wire.ScheduleRecord{}, rand.Text()
 	var refusal error
 	claim := func() (changed bool) {
-		changed, refusal = takeTurn(record, run, lease, time.Now())
+		changed, refusal = takeTurn(record, run, lease, clock.Now())
 		return changed
 	}
 	waiting, cancel := context.WithTimeout(ctx, claimPatience)
@@ -64,7 +65,7 @@ func (m *Master) claimRun(ctx context.Context, run schedule.Run) (release func()
 		for tick := time.Tick(leaseTime / 3); ; {
 			select {
 			case <-tick:
-				hold(running, time.Now().Add(leaseTime))
+				hold(running, clock.Now().Add(leaseTime))
 			case <-running.Done():
 				return
 			}

@@ -10,6 +10,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/brine-fleet/brine/internal/engine/clock"
 	"github.com/brine-fleet/brine/internal/fleet/link"
 	"github.com/brine-fleet/brine/internal/fleet/master/jobs"
 	"github.com/brine-fleet/brine/internal/fleet/master/roster"
@@ -35,9 +36,12 @@ type session struct {
 	master *Master
 	peer   *link.Peer
 	owner  []byte // of the peer's key
-	opened time.Time
 	out    outbox
 	ended  chan struct{} // closed once the roster and the jobs have let go of it
+
+	// The wall clock read clockMs at opened. Jobs expire by that reading, so a later jump ends none.
+	clockMs int64
+	opened  time.Time
 
 	run         string // the member's, when it opened
 	pillarEnv   *wire.PillarEnv
@@ -88,7 +92,7 @@ func (s *linkServer) Session(stream wire.Link_SessionServer) error {
 	}
 
 	// The welcome is queued before any job can be, and leaves once the minion can be targeted.
-	this.out.send(&wire.FromMaster{Message: &wire.FromMaster_Welcome{Welcome: &wire.Welcome{ClockMs: this.opened.UnixMilli()}}})
+	this.out.send(&wire.FromMaster{Message: &wire.FromMaster_Welcome{Welcome: &wire.Welcome{ClockMs: this.clockMs}}})
 	this.pillarEnv = hello.GetPillarEnv()
 	arrival := roster.Arrival{Session: this, Run: this.run, Grains: grains.For(this.pillarEnv), Address: p.Address, Version: wire.Clip(hello.GetVersion(), wire.MaxName)}
 	m.pillars.after(p.ID, func() { err = m.Roster.Connect(p.ID, this.owner, arrival) })
@@ -107,7 +111,8 @@ func (s *linkServer) Session(stream wire.Link_SessionServer) error {
 }
 
 func newSession(m *Master, p *link.Peer, stream wire.Link_SessionServer, running []string) *session {
-	s := &session{master: m, peer: p, owner: m.Keys.Owner(p.ID, p.Key), run: m.member.run(), opened: time.Now(), ended: make(chan struct{}), waiting: make(chan struct{}, maxWaiting)}
+	s := &session{master: m, peer: p, owner: m.Keys.Owner(p.ID, p.Key), run: m.member.run(), ended: make(chan struct{}), waiting: make(chan struct{}, maxWaiting)}
+	s.clockMs, s.opened = clock.Now().UnixMilli(), time.Now()
 	s.out.stream, s.out.fail = stream, s.Close
 	// A return puts off the next heartbeat, so its acknowledgement must come well within one.
 	s.out.acknowledgeAfter = min(maxAcknowledgeAfter, m.Config.HeartbeatInterval/4)
@@ -246,7 +251,7 @@ func (s *session) SendJob(job *wire.JobRecord, timeout time.Duration, grainsHash
 	s.out.send(&wire.FromMaster{Message: &wire.FromMaster_Job{Job: &wire.Job{
 		Jid:        job.GetJid(),
 		Recipient:  s.peer.ID,
-		ExpiresMs:  s.opened.Add(time.Since(s.opened) + timeout + jobLife).UnixMilli(),
+		ExpiresMs:  s.clockMs + (time.Since(s.opened) + timeout + jobLife).Milliseconds(),
 		Calls:      job.GetCalls(),
 		GrainsHash: grainsHash,
 		Follow:     s.master.follows.wants(job, s),

@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 	"sync"
-	"time"
 
+	"github.com/brine-fleet/brine/internal/engine/clock"
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/fleet/link"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
@@ -43,7 +43,7 @@ func (b *localBus) Fire(_ context.Context, event *wire.MinionEvent) (*wire.Empty
 	if err != nil {
 		return nil, err
 	}
-	payload.Set("_stamp", wire.Stamp(time.Now()))
+	payload.Set("_stamp", wire.Stamp(clock.Now()))
 	heard := &wire.HeardEvent{Tag: event.GetTag()}
 	if heard.Data, err = data.Pack(payload); err != nil {
 		return nil, err

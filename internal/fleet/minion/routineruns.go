@@ -9,6 +9,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/brine-fleet/brine/internal/engine/clock"
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/engine/schedule"
 	"github.com/brine-fleet/brine/internal/fleet/link"
@@ -56,7 +57,7 @@ func (r *routines) runScheduled(ctx context.Context, run schedule.Run) error {
 	}
 	label := &wire.FinishedCall{Schedule: wire.Text(run.Name)}
 	if run.Metadata != nil {
-		now, metadata := time.Now(), run.Metadata.Copy()
+		now, metadata := clock.Now(), run.Metadata.Copy()
 		metadata.Update(data.MapOf("_TOS", now.Format("-0700"), "_TS", now.Format(time.ANSIC), "_TT", now.UTC().Format("2006 January 02 Mon 15 01")))
 		label.Metadata, _ = data.Pack(metadata) // It came from YAML or msgpack.
 	}
@@ -163,6 +164,6 @@ func (r *routines) sendEvent(beacon string, event fn.Event) {
 func (r *routines) newJID() string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.lastJID = max(r.lastJID+1, time.Now().UnixMicro())
+	r.lastJID = max(r.lastJID+1, clock.Now().UnixMicro())
 	return strings.Replace(time.UnixMicro(r.lastJID).UTC().Format("20060102150405.000000"), ".", "", 1)
 }

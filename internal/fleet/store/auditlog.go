@@ -10,6 +10,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/brine-fleet/brine/internal/engine/clock"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
 )
 
@@ -34,7 +35,7 @@ func (l *AuditLog) config() jetstream.StreamConfig {
 
 // Keeps reports whether an entry of that time is young enough to be kept.
 func (l *AuditLog) Keeps(made time.Time) bool {
-	return l.limit.Age == 0 || time.Since(made) < l.limit.Age
+	return l.limit.Age == 0 || clock.Since(made) < l.limit.Age
 }
 
 // Add stores entries, and returns when they are synced.

@@ -9,6 +9,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/brine-fleet/brine/internal/engine/clock"
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
 	"github.com/brine-fleet/brine/internal/lang/data"
@@ -90,7 +91,7 @@ func (c *call) run(as caller) ([]data.Value, error) {
 		accepted.Set("priv", c.pair.private)
 	}
 	described := data.MapOf("fun", c.family+"."+c.order.GetCall().GetFunction(), "jid", jid, "user", as.user,
-		"fun_args", c.order.GetCall().Listed(), "_stamp", wire.Stamp(time.Now()), "return", result.Value, "success", result.Retcode == 0)
+		"fun_args", c.order.GetCall().Listed(), "_stamp", wire.Stamp(clock.Now()), "return", result.Value, "success", result.Retcode == 0)
 	if c.family == "wheel" {
 		described.Set("tag", tag)
 	} else {

@@ -10,6 +10,7 @@ import (
 	"github.com/ncruces/go-strftime"
 
 	"github.com/brine-fleet/brine/internal/builtin/hosttool"
+	"github.com/brine-fleet/brine/internal/engine/clock"
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
@@ -19,7 +20,7 @@ type timeArgs struct {
 }
 
 func localTime(_ context.Context, _ fn.Env, a timeArgs) (data.Value, error) {
-	return strftime.Format(a.Format, time.Now()), nil
+	return strftime.Format(a.Format, clock.Now()), nil
 }
 
 func uptime(ctx context.Context, _ fn.Env, _ struct{}) (data.Value, error) {

@@ -16,6 +16,7 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"github.com/brine-fleet/brine/internal/engine/clock"
 	"github.com/brine-fleet/brine/internal/fleet/master/acl"
 	"github.com/brine-fleet/brine/internal/fleet/master/audit"
 	"github.com/brine-fleet/brine/internal/fleet/master/eauth"
@@ -59,7 +60,7 @@ type Keeper struct {
 func Open(policies *Policies, table *store.Table, signatures acl.Signatures, audit func(*wire.AuditEntry)) (*Keeper, error) {
 	tokens, err := openTokens(table)
 	return &Keeper{
-		Now: time.Now, policies: policies, tokens: tokens, signatures: signatures, audit: audit, log: policies.log,
+		Now: clock.Now, policies: policies, tokens: tokens, signatures: signatures, audit: audit, log: policies.log,
 		strangers: rate.NewLimiter(10, 1000),
 	}, err
 }

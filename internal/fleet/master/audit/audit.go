@@ -13,6 +13,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/brine-fleet/brine/internal/engine/clock"
 	"github.com/brine-fleet/brine/internal/fleet/master/jobs"
 	"github.com/brine-fleet/brine/internal/fleet/store"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
@@ -65,7 +66,7 @@ func New(s *store.Store, tracker *jobs.Tracker, active func(context.Context) ([]
 // Add queues an entry, which it then owns, and does not block. It gives the entry its time and,
 // unless it has one, the identity that its user stands for. Flush returns when it is synced.
 func (r *Record) Add(entry *wire.AuditEntry) {
-	entry.TimeUs = time.Now().UnixMicro()
+	entry.TimeUs = clock.Now().UnixMicro()
 	parts := r.fit(entry)
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -88,7 +89,7 @@ func (r *Record) Flush() error {
 	defer r.writing.Unlock()
 	r.mu.Lock()
 	if r.dropped > 0 && r.bytes <= maxQueuedBytes {
-		gap := &wire.AuditEntry{TimeUs: time.Now().UnixMicro(), Kind: Gap, Detail: fmt.Sprintf("%d entries could not be stored", r.dropped)}
+		gap := &wire.AuditEntry{TimeUs: clock.Now().UnixMicro(), Kind: Gap, Detail: fmt.Sprintf("%d entries could not be stored", r.dropped)}
 		r.queue, r.bytes, r.dropped = append(r.queue, gap), r.bytes+proto.Size(gap), 0
 	}
 	rest := r.queue

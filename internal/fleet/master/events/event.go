@@ -11,6 +11,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/brine-fleet/brine/internal/engine/clock"
 	"github.com/brine-fleet/brine/internal/fleet/store"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
 	"github.com/brine-fleet/brine/internal/lang/data"
@@ -95,5 +96,5 @@ func toStored(event Event) (*wire.StoredEvent, error) {
 		event.Data = &data.Map{}
 	}
 	packed, err := data.Pack(event.Data)
-	return &wire.StoredEvent{Tag: event.Tag, Data: packed, Origin: event.Origin, Cause: event.Cause, TimeUs: time.Now().UnixMicro(), Process: event.process}, err
+	return &wire.StoredEvent{Tag: event.Tag, Data: packed, Origin: event.Origin, Cause: event.Cause, TimeUs: clock.Now().UnixMicro(), Process: event.process}, err
 }

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/brine-fleet/brine/internal/engine/clock"
 	"github.com/brine-fleet/brine/internal/fleet/store"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
 )
@@ -34,7 +35,7 @@ func (b *Bus) Started(ctx context.Context, id string, start *wire.MinionStart, l
 	}
 	var records []byte
 	for _, tag := range tags {
-		text := "Minion " + id + " started at " + time.Now().Format(time.ANSIC)
+		text := "Minion " + id + " started at " + clock.Now().Format(time.ANSIC)
 		record, err := encode(Event{Tag: tag, Data: minionPayload(id, tag, text), Origin: id, process: start.GetProcess()})
 		if err != nil {
 			return err

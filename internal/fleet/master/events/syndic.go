@@ -7,10 +7,10 @@ import (
 	"regexp"
 	"strings"
 	"sync"
-	"time"
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/brine-fleet/brine/internal/engine/clock"
 	"github.com/brine-fleet/brine/internal/fleet/store"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
 	"github.com/brine-fleet/brine/internal/lang/data"
@@ -100,7 +100,7 @@ func (s *Syndic) Take(sent *wire.EventBatch, isOwn func(id string) bool) error {
 		if err != nil || wire.CheckTag(tag) != nil {
 			continue
 		}
-		entry := &wire.StoredEvent{Tag: tag, Data: each.GetData(), Origin: s.id, Via: s.id, Cause: wire.Clip(each.GetCause(), wire.MaxName), TimeUs: time.Now().UnixMicro()}
+		entry := &wire.StoredEvent{Tag: tag, Data: each.GetData(), Origin: s.id, Via: s.id, Cause: wire.Clip(each.GetCause(), wire.MaxName), TimeUs: clock.Now().UnixMicro()}
 		if id != "" && !strings.HasPrefix(tag, syndicPrefix) {
 			mayFire := tag == legacyStartTag || tag == startTag(id) || checkMayFire(id, tag) == nil
 			if !mayFire || !isOwn(id) || payload.Value("id") != id {

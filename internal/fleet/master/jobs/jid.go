@@ -4,6 +4,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/brine-fleet/brine/internal/engine/clock"
 )
 
 const (
@@ -43,7 +45,7 @@ func StartTime(jid string) (time.Time, bool) {
 // avoid keeps the source from giving a jid that another master has just chosen. One from a clock
 // that is far ahead is left to chance, or it would drag every later jid along.
 func (s *jidSource) avoid(jid string) {
-	if start, _ := StartTime(jid); time.Until(start) < time.Second {
+	if start, _ := StartTime(jid); clock.Since(start) > -time.Second {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.last = max(s.last, start.UnixMicro())

@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/brine-fleet/brine/internal/engine/clock"
 	"github.com/brine-fleet/brine/internal/fleet/master/roster"
 	"github.com/brine-fleet/brine/internal/fleet/store"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
@@ -107,7 +108,7 @@ func KeyTag(key []byte) uint64 {
 }
 
 // NewJID returns a jid that no other job has.
-func (t *Tracker) NewJID() string { return t.jids.next(time.Now()) }
+func (t *Tracker) NewJID() string { return t.jids.next(clock.Now()) }
 
 func (t *Tracker) newRecord(o Order) *wire.JobRecord {
 	record := &wire.JobRecord{

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/brine-fleet/brine/internal/engine/clock"
 	"github.com/brine-fleet/brine/internal/fleet/master/events"
 	"github.com/brine-fleet/brine/internal/lang/data"
 	"github.com/brine-fleet/brine/internal/lang/glob"
@@ -171,7 +172,7 @@ func (s *shift) listen(ctx context.Context, at events.Position) error {
 // dispatch has an event handled, unless that is done already. before is the position that it follows.
 func (s *shift) dispatch(ctx context.Context, event events.Event, before events.Position, wanted bool) error {
 	jids, due := s.ledger.reach(before, event.Position, wanted)
-	if due && time.Since(event.Time) > s.config.MaxAge {
+	if due && clock.Since(event.Time) > s.config.MaxAge {
 		s.ledger.close(event.Position)
 		s.report(Fault{File: s.entry, Cause: "events older than reactor_max_age were passed over"}, event.Tag)
 	} else if due {

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/brine-fleet/brine/internal/engine/clock"
 	"github.com/brine-fleet/brine/internal/fleet/master/jobs"
 	"github.com/brine-fleet/brine/internal/fleet/master/roster"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
@@ -113,7 +114,7 @@ func (d *driver) advance(ctx context.Context, now time.Time) error {
 	}
 	locate := d.set.fleet.Locator()
 	var wave, absent []int
-	waits := now.UnixMilli() < d.record.GetRollout().GetHoldUntilMs()
+	waits := clock.Now().UnixMilli() < d.record.GetRollout().GetHoldUntilMs()
 	sort := func(i int, ready *[]int) {
 		switch m := locate(d.record.GetMinions()[i]); {
 		case m == nil || jobs.KeyTag(m.Key) != d.record.GetKeyTags()[i]:

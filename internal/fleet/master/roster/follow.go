@@ -7,6 +7,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/brine-fleet/brine/internal/engine/clock"
 	"github.com/brine-fleet/brine/internal/fleet/store"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
 )
@@ -78,7 +79,7 @@ func (r *Roster) SetMembers(members map[string]Relay) {
 	for _, old := range r.minions {
 		if relay := members[old.Run]; relay != old.Relay {
 			m := *old
-			m.Relay, m.LastSeen = relay, time.Now()
+			m.Relay, m.LastSeen = relay, clock.Now()
 			r.replace(&m)
 		}
 	}

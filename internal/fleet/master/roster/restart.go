@@ -9,6 +9,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/brine-fleet/brine/internal/engine/clock"
 	"github.com/brine-fleet/brine/internal/fleet/store"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
 )
@@ -82,7 +83,7 @@ func restore[R any, P owned[R]](r *Roster, table store.Records, wanted bool, app
 // MarkAlive stores that the master is running now. After a restart, that is when the minions
 // that were connected count as last seen.
 func (r *Roster) MarkAlive() error {
-	return r.store.Master.Put(aliveRow, &wire.PresenceRecord{SeenMs: time.Now().UnixMilli()}).Wait()
+	return r.store.Master.Put(aliveRow, &wire.PresenceRecord{SeenMs: clock.Now().UnixMilli()}).Wait()
 }
 
 // EndGrace stops expecting the minions that have not come back.
@@ -104,7 +105,7 @@ func (r *Roster) EndGrace() {
 func (r *Roster) AwaitRestart(id string, key []byte, until time.Time) {
 	_ = r.update(id, key, func(m *Minion) []store.Pending { // It fails only if the key has gone.
 		if m.Session != nil {
-			m.Session, m.Version, m.LastSeen, m.Expected, m.BackBy = nil, "", time.Now(), true, until
+			m.Session, m.Version, m.LastSeen, m.Expected, m.BackBy = nil, "", clock.Now(), true, until
 		}
 		return nil
 	})

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/brine-fleet/brine/internal/engine/clock"
 	"github.com/brine-fleet/brine/internal/fleet/store"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
 	"github.com/brine-fleet/brine/internal/lang/data"
@@ -251,7 +252,7 @@ func (r *Roster) Connect(id string, key []byte, a Arrival) error {
 		}
 		storedAsIs := m.Expected && m.BackBy.IsZero() && m.Address == a.Address
 		m.BackBy = time.Time{}
-		m.Session, m.Expected, m.Address, m.Version, m.LastSeen = a.Session, false, a.Address, a.Version, time.Now()
+		m.Session, m.Expected, m.Address, m.Version, m.LastSeen = a.Session, false, a.Address, a.Version, clock.Now()
 		if m.PillarEnv = a.Grains.env; !storedAsIs {
 			writes = append(writes, r.putPresence(m))
 		}
@@ -266,7 +267,7 @@ func (r *Roster) Disconnect(id string, key []byte, masterStopping bool) {
 		if m.Session == nil {
 			return nil // Another member has displaced it.
 		}
-		m.Session, m.Version, m.LastSeen = nil, "", time.Now()
+		m.Session, m.Version, m.LastSeen = nil, "", clock.Now()
 		if !masterStopping {
 			r.putPresence(m)
 		}

@@ -12,10 +12,10 @@ import (
 	"log/slog"
 	"strings"
 	"sync"
-	"time"
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/brine-fleet/brine/internal/engine/clock"
 	"github.com/brine-fleet/brine/internal/engine/config"
 	"github.com/brine-fleet/brine/internal/fleet/link"
 	"github.com/brine-fleet/brine/internal/fleet/store"
@@ -126,7 +126,7 @@ func (t *Tree) putOwn(s *syndic, connected bool) store.Pending {
 
 func ownRecord(l *Link, masterKey []byte) *wire.MemberRecord {
 	return &wire.MemberRecord{Owner: l.key, Member: &wire.Member{
-		Id: l.id, Key: l.key, MasterKey: masterKey, Address: l.address, SeenMs: time.Now().UnixMilli(),
+		Id: l.id, Key: l.key, MasterKey: masterKey, Address: l.address, SeenMs: clock.Now().UnixMilli(),
 	}}
 }
 
@@ -245,7 +245,7 @@ func (t *Tree) apply(s *syndic, changed []*wire.Member, removed []string) {
 		record := &wire.MemberRecord{Owner: s.own.GetOwner(), Member: member, ClaimedNs: old.GetClaimedNs()}
 		sameKey := bytes.Equal(old.GetMember().GetKey(), member.GetKey())
 		if !sameKey {
-			record.ClaimedNs = time.Now().UnixNano()
+			record.ClaimedNs = clock.Now().UnixNano()
 			t.warnOfRivals(s, member)
 		}
 		s.members[member.GetId()] = record
