@@ -19,16 +19,13 @@ import (
 // maxRunTime ends a program that hangs, as df does on a dead network mount.
 const maxRunTime = 5 * time.Minute
 
-// A service's PATH often lacks the folders that hold the administrator's tools.
-const systemPath = "/sbin:/bin:/usr/sbin:/usr/bin:/usr/local/sbin:/usr/local/bin"
-
 // ErrNotInstalled reports a program that is not on this host.
 var ErrNotInstalled = errors.New("program is not installed")
 
 // Find returns the path of a program in PATH or in the system's folders. It skips relative folders,
 // so that root never runs a file that happens to lie in the working directory.
 func Find(name string) (string, error) {
-	dirs := filepath.SplitList(os.Getenv("PATH") + ":" + systemPath)
+	dirs := append(filepath.SplitList(os.Getenv("PATH")), process.SystemDirs()...)
 	dirs = slices.DeleteFunc(dirs, func(dir string) bool { return !filepath.IsAbs(dir) })
 	if path, found := process.Find(name, dirs); found {
 		return path, nil

@@ -186,7 +186,9 @@ func (h *Host) takeWorker(c *catalog) (*worker, error) {
 	}
 	started, err := process.StartWorker(process.Command{Args: []string{h.cfg.ExtensionPython, "-B", "-c", boot}})
 	if err != nil {
-		h.processes.Done()
+		if h.processes.Done(); errors.Is(err, process.ErrNoWorkers) {
+			return nil, err
+		}
 		return nil, fmt.Errorf("%w; install Python 3, or set extension_python", err)
 	}
 	go func() {

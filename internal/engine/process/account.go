@@ -6,6 +6,7 @@ import (
 	"os"
 
 	"github.com/brine-fleet/brine/internal/engine/account"
+	"github.com/brine-fleet/brine/internal/engine/hostos"
 )
 
 // Errors that LookupAccount wraps.
@@ -24,6 +25,9 @@ type Account struct {
 // LookupAccount finds a user and their groups.
 // An empty name means the caller, and an empty group the user's primary one.
 func LookupAccount(name, group string) (*Account, error) {
+	if hostos.Windows {
+		return nil, errors.New("running as another user or group is not supported on Windows")
+	}
 	accounts, err := account.Load("")
 	if err != nil {
 		return nil, err

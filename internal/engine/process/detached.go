@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+
+	"github.com/brine-fleet/brine/internal/engine/hostos"
 )
 
 // RunDetached is Run for a program that must never be cut short, such as a package manager that is
@@ -22,7 +24,7 @@ func RunDetached(ctx context.Context, c Command) (Result, error) {
 	}
 	var outputs [2]*os.File
 	for i := range outputs {
-		if outputs[i], err = os.CreateTemp("", "brine-output-"); err != nil {
+		if outputs[i], err = hostos.CreateTemp("", "brine-output-"); err != nil {
 			return Result{}, c.startError(err)
 		}
 		defer outputs[i].Close()

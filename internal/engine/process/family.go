@@ -12,6 +12,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/brine-fleet/brine/internal/engine/hostos"
 )
 
 // MarkVariable is in the environment of each command of a Family, and so of those that it starts.
@@ -172,12 +174,6 @@ func (f *Family) find() map[identity]bool {
 	return found
 }
 
-func signalAll(all map[identity]bool, signal syscall.Signal) {
-	for p := range all {
-		_ = syscall.Kill(p.pid, signal) // It has just ended, or has become another user's.
-	}
-}
-
 // Signal sends a signal to every process.
 func (f *Family) Signal(signal syscall.Signal) {
 	f.mu.Lock()
@@ -188,13 +184,14 @@ func (f *Family) Signal(signal syscall.Signal) {
 // End sends every process a signal that is to end it, after which the family starts no more.
 // It calls cancel first, when the processes are known: for SIGKILL, a child would otherwise lose
 // its parent before it was found, and for another signal the commands are spared until Kill.
+// Windows cannot ask a process to end, so there any signal is SIGKILL.
 func (f *Family) End(signal syscall.Signal, cancel func()) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.doomed, f.sparing = true, signal != syscall.SIGKILL
+	f.doomed, f.sparing = true, signal != syscall.SIGKILL && !hostos.Windows
 	all := f.find()
 	for tries := 0; !f.sparing && len(all) > 0 && tries < maxFreezes; tries++ {
-		signalAll(all, syscall.SIGSTOP) // So that none forks between the look and the kill.
+		signalAll(all, freeze) // So that none forks between the look and the kill.
 		before := all
 		if all = f.find(); maps.Equal(all, before) {
 			break
@@ -202,7 +199,7 @@ func (f *Family) End(signal syscall.Signal, cancel func()) {
 	}
 	cancel()
 	signalAll(all, signal)
-	signalAll(all, syscall.SIGCONT)
+	signalAll(all, thaw)
 }
 
 // Kill gives the processes until ctx ends to go by themselves, and then kills them and waits for that.

@@ -7,12 +7,6 @@ import (
 	"strconv"
 )
 
-// A sighting is a live process.
-type sighting struct {
-	identity
-	parent, session int
-}
-
 func procFile(pid int, name string) string { return "/proc/" + strconv.Itoa(pid) + "/" + name }
 
 func sight(pid int) (s sighting, alive bool) {
@@ -29,14 +23,9 @@ func sight(pid int) (s sighting, alive bool) {
 	return s, true
 }
 
-func markOf(pid int) string {
+func environmentOf(pid int) []byte {
 	environment, _ := os.ReadFile(procFile(pid, "environ"))
-	for variable := range bytes.SplitSeq(environment, []byte{0}) {
-		if mark, ok := bytes.CutPrefix(variable, []byte(MarkVariable+"=")); ok {
-			return string(mark)
-		}
-	}
-	return ""
+	return environment
 }
 
 // writesTo reports whether a process has one of a command's pipes as its output.
@@ -54,36 +43,12 @@ func (m *member) writesTo(pid int) bool {
 	return false
 }
 
-// findProcesses returns those that are known, or show that they come from a command, with their descendants.
-// The id of an ended command's session may have been used again, so there the mark must agree.
-func findProcesses(running, ended []*member, known map[identity]bool) map[identity]bool {
-	self, _ := sight(os.Getpid())
+func allPIDs() (pids []int) {
 	entries, _ := os.ReadDir("/proc")
-	children := map[int][]sighting{}
-	var roots []sighting
 	for _, entry := range entries {
-		pid, err := strconv.Atoi(entry.Name())
-		if err != nil || pid == self.pid {
-			continue
-		}
-		s, alive := sight(pid)
-		if !alive || s.started < self.started {
-			continue
-		}
-		children[s.parent] = append(children[s.parent], s)
-		mark := markOf(pid)
-		marked := func(m *member) bool { return mark != "" && mark == m.mark }
-		if known[s.identity] ||
-			slices.ContainsFunc(running, func(m *member) bool { return s.session == m.pid || marked(m) || m.writesTo(pid) }) ||
-			slices.ContainsFunc(ended, func(m *member) bool { return s.session == m.pid && marked(m) }) {
-			roots = append(roots, s)
+		if pid, err := strconv.Atoi(entry.Name()); err == nil {
+			pids = append(pids, pid)
 		}
 	}
-	found := map[identity]bool{}
-	for ; len(roots) > 0; roots = roots[1:] {
-		if s := roots[0]; !found[s.identity] {
-			found[s.identity], roots = true, append(roots, children[s.pid]...)
-		}
-	}
-	return found
+	return pids
 }

@@ -49,13 +49,12 @@ func captureOutput(cmd *exec.Cmd, c Command, abort func(cause error)) (*output, 
 }
 
 func (o *output) pipeTo(buffer *bytes.Buffer) (*os.File, error) {
-	r, w, err := os.Pipe()
+	r, w, err := outputPipe()
 	if err != nil {
 		return nil, err
 	}
 	o.readEnds, o.writeEnds = append(o.readEnds, r), append(o.writeEnds, w)
 	o.readers.Go(func() {
-		defer r.Close()
 		lines := &lineWriter{emit: o.lines}
 		defer lines.flush()
 		dest := io.MultiWriter(boundedWriter{o, buffer}, lines)
@@ -63,6 +62,8 @@ func (o *output) pipeTo(buffer *bytes.Buffer) (*os.File, error) {
 			// On a stalled machine the deadline can pass before the last bytes are read.
 			_, _ = dest.Write(readPending(r))
 			discardRest(r)
+		} else {
+			_ = r.Close()
 		}
 	})
 	return w, nil

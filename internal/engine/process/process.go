@@ -2,6 +2,7 @@
 //
 // Each program leads a session, and so a process group, of its own. It can be ended together with
 // its children, signals meant for the daemon miss it, and it has no terminal to wait on for a password.
+// On Windows it has a job object and a hidden console for the same ends.
 //
 // Errors name the program but never its arguments or environment, which may hold secrets.
 package process
@@ -17,6 +18,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"github.com/brine-fleet/brine/internal/engine/hostos"
 )
 
 // ErrTimeout reports a program that ran past its Timeout.
@@ -30,6 +33,8 @@ type Command struct {
 	Env     []string     // as NAME=value; nil for the caller's own
 	Account *Account     // nil for the caller's own
 	Umask   *fs.FileMode // nil for the caller's own
+	// Verbatim is for cmd.exe, which has its own rules: on Windows the arguments are joined without quoting.
+	Verbatim bool
 
 	// Start ignores the remaining fields.
 
@@ -74,10 +79,15 @@ func Run(ctx context.Context, c Command) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
+	group, err := newGroup(cmd, c.Tethered)
+	if err != nil {
+		return Result{}, c.startError(err)
+	}
+	defer group.release()
 	killed := false
 	cmd.Cancel = func() error {
 		killed = true
-		return killGroup(cmd.Process)
+		return group.kill()
 	}
 	if len(c.Stdin) > 0 {
 		cmd.Stdin = bytes.NewReader(c.Stdin)
@@ -88,22 +98,12 @@ func Run(ctx context.Context, c Command) (Result, error) {
 	if err != nil {
 		return Result{}, c.startError(err)
 	}
-	var cut func()
-	ended, err := family.start(cmd, !c.ExactEnv, out.writeEnds, func() (err error) {
-		if !c.Tethered {
-			return cmd.Start()
-		}
-		cut, err = startTethered(cmd)
-		return err
-	})
+	ended, err := family.start(cmd, !c.ExactEnv, out.writeEnds, group.start)
 	if err != nil {
 		_, _, _ = out.finish(0)
 		return Result{}, cmp.Or(context.Cause(caller), c.startError(err))
 	}
 	defer ended()
-	if cut != nil {
-		defer cut()
-	}
 	if err := cmd.Wait(); cmd.ProcessState == nil {
 		_, _, _ = out.finish(0)
 		return Result{}, fmt.Errorf("wait for %s: %w", c.Args[0], err)
@@ -114,31 +114,39 @@ func Run(ctx context.Context, c Command) (Result, error) {
 	if killed {
 		err = context.Cause(ctx)
 	} else if err != nil {
-		_ = killGroup(cmd.Process) // The flood came from a child, after the program's exit.
+		_ = group.kill() // The flood came from a child, after the program's exit.
 	} else if doomed, _ := family.state(); doomed {
-		err = context.Cause(caller)
+		if err = context.Cause(caller); hostos.Windows { // There the family finds no processes by itself.
+			_ = group.kill()
+		}
 	}
 	return result, err
 }
 
 // Start starts c with no input or output, and returns its process id at once.
 // The program outlives the caller, and until then is reaped when it ends.
-func Start(c Command) (pid int, err error) {
+func Start(c Command) (pid int, err error) { return c.start(func() {}) }
+
+// start is Start that calls ended afterwards, if the caller lives to see that.
+func (c Command) start(ended func()) (pid int, err error) {
 	cmd, err := c.prepare(context.Background())
 	if err != nil {
 		return 0, err
 	}
-	if err := detach(cmd); err != nil {
+	if err := detach(cmd, ended); err != nil {
 		return 0, c.startError(err)
 	}
 	return cmd.Process.Pid, nil
 }
 
-func detach(cmd *exec.Cmd) error {
+func detach(cmd *exec.Cmd, ended func()) error {
 	if err := cmd.Start(); err != nil {
 		return err
 	}
-	go func() { _ = cmd.Wait() }()
+	go func() {
+		_ = cmd.Wait()
+		ended()
+	}()
 	return nil
 }
 
@@ -153,12 +161,11 @@ func (c Command) prepare(ctx context.Context) (*exec.Cmd, error) {
 			return nil, c.startError(exec.ErrNotFound)
 		}
 	}
-	cmd := exec.CommandContext(ctx, program, c.Args[1:]...)
-	cmd.Args[0] = c.Args[0]
-	if c.Umask != nil {
-		cmd = commandWithUmask(ctx, *c.Umask, program, c.Args[1:])
+	cmd, err := c.command(ctx, program)
+	if err != nil {
+		return nil, c.startError(err)
 	}
-	cmd.Dir, cmd.Env, cmd.SysProcAttr = c.Dir, c.Env, attributes(c.Account)
+	cmd.Dir, cmd.Env = c.Dir, c.Env
 	return cmd, nil
 }
 
@@ -166,7 +173,7 @@ func (c Command) prepare(ctx context.Context) (*exec.Cmd, error) {
 func (c Command) searchPath() []string {
 	path := defaultPath
 	for _, variable := range (&exec.Cmd{Env: c.Env}).Environ() {
-		if value, ok := strings.CutPrefix(variable, "PATH="); ok {
+		if name, value, _ := strings.Cut(variable, "="); VariableName(name) == "PATH" {
 			path = value
 		}
 	}
@@ -177,6 +184,14 @@ func (c Command) searchPath() []string {
 		}
 	}
 	return dirs
+}
+
+// VariableName gives one spelling to the names that the system takes for one environment variable.
+func VariableName(name string) string {
+	if hostos.Windows {
+		return strings.ToUpper(name)
+	}
+	return name
 }
 
 // startError names the directory and user too: the system does not say which step it refused.
@@ -195,9 +210,10 @@ func (c Command) startError(cause error) error {
 }
 
 // Find returns the path of name in the first of dirs where it is an executable file.
+// On Windows that may end with one of PATHEXT, such as .exe.
 func Find(name string, dirs []string) (path string, found bool) {
 	for _, dir := range dirs {
-		if path := filepath.Join(dir, name); IsExecutable(path) {
+		if path, found := executable(filepath.Join(dir, name)); found {
 			return path, true
 		}
 	}
@@ -206,9 +222,15 @@ func Find(name string, dirs []string) (path string, found bool) {
 
 // IsExecutable reports whether path is a file that the caller may run. It does not search PATH.
 func IsExecutable(path string) bool {
+	_, found := executable(path)
+	return found
+}
+
+func executable(path string) (string, bool) {
 	absolute, err := filepath.Abs(path)
-	if err == nil {
-		_, err = exec.LookPath(absolute)
+	if err != nil {
+		return "", false
 	}
-	return err == nil
+	program, err := exec.LookPath(absolute)
+	return path + strings.TrimPrefix(program, absolute), err == nil
 }

@@ -12,6 +12,8 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/brine-fleet/brine/internal/engine/hostos"
 )
 
 // defaultPath is searched when the environment has no PATH.
@@ -29,6 +31,33 @@ func attributes(account *Account) *syscall.SysProcAttr {
 	return attr
 }
 
+// SystemDirs returns the folders of the system's own programs, which a daemon's PATH often lacks.
+func SystemDirs() []string {
+	return []string{"/sbin", "/bin", "/usr/sbin", "/usr/bin", "/usr/local/sbin", "/usr/local/bin"}
+}
+
+// QuoteForShell returns a path as the system's shell must be given it.
+func QuoteForShell(path string) string { return QuoteWord(path) }
+
+// SplitLine divides a command line as the system's programs do.
+func SplitLine(line string) ([]string, error) { return SplitWords(line) }
+
+// StartAndRemove is Start for a program whose folder is to go when it ends. The caller may be gone by then.
+func StartAndRemove(c Command, dir string) (pid int, err error) {
+	c.Args = append([]string{"/bin/sh", "-c", `"$@"; command -p rm -rf -- "$0"`, dir}, c.Args...)
+	return Start(c)
+}
+
+func (c Command) command(ctx context.Context, program string) (*exec.Cmd, error) {
+	cmd := exec.CommandContext(ctx, program, c.Args[1:]...)
+	cmd.Args[0] = c.Args[0]
+	if c.Umask != nil {
+		cmd = commandWithUmask(ctx, *c.Umask, program, c.Args[1:])
+	}
+	cmd.SysProcAttr = attributes(c.Account)
+	return cmd, nil
+}
+
 // commandWithUmask has a shell set the mask and then become the program.
 // Go cannot run code between fork and exec, and the caller's own mask is shared by all its threads.
 func commandWithUmask(ctx context.Context, mask fs.FileMode, program string, args []string) *exec.Cmd {
@@ -36,35 +65,55 @@ func commandWithUmask(ctx context.Context, mask fs.FileMode, program string, arg
 	return exec.CommandContext(ctx, "/bin/sh", append([]string{"-c", script, "sh", program}, args...)...)
 }
 
-func killGroup(leader *os.Process) error { return syscall.Kill(-leader.Pid, syscall.SIGKILL) }
+// A group is a command and all that it starts. A tethered one ends when it is released, or the caller dies.
+type group struct {
+	cmd      *exec.Cmd
+	tethered bool
+	tether   *os.File
+}
 
-// startTethered starts cmd so that its process group ends when cut is called, or the caller dies.
-// The program inherits a pipe that is set to send the group SIGIO, which is fatal, when its only
+func newGroup(cmd *exec.Cmd, tethered bool) (*group, error) {
+	return &group{cmd: cmd, tethered: tethered}, nil
+}
+
+func (g *group) kill() error { return syscall.Kill(-g.cmd.Process.Pid, syscall.SIGKILL) }
+
+func (g *group) release() {
+	if g.tether != nil {
+		_, _ = g.kill(), g.tether.Close()
+		g.tether = nil
+	}
+}
+
+// start gives a tethered program a pipe that is set to send the group SIGIO, which is fatal, when its only
 // writer closes. Pdeathsig would miss the program's children, and follows a thread, not the process.
-func startTethered(cmd *exec.Cmd) (cut func(), err error) {
+func (g *group) start() error {
+	if !g.tethered {
+		return g.cmd.Start()
+	}
 	r, w, err := os.Pipe()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer r.Close()
-	cmd.ExtraFiles = append(cmd.ExtraFiles, r)
-	if err := cmd.Start(); err != nil {
+	g.cmd.ExtraFiles = append(g.cmd.ExtraFiles, r)
+	if err := g.cmd.Start(); err != nil {
 		_ = w.Close()
-		return nil, err
+		return err
 	}
-	cut = func() {
-		_ = killGroup(cmd.Process)
-		_ = w.Close()
+	if g.tether = w; hostos.MacOS { // It ignores SIGIO, so there the group outlives a caller that dies.
+		return nil
 	}
-	_, ownErr := unix.FcntlInt(r.Fd(), unix.F_SETOWN, -cmd.Process.Pid)
+	_, ownErr := unix.FcntlInt(r.Fd(), unix.F_SETOWN, -g.cmd.Process.Pid)
 	_, flagErr := unix.FcntlInt(r.Fd(), unix.F_SETFL, unix.O_ASYNC)
-	if err := errors.Join(ownErr, flagErr); err != nil {
-		cut()
-		_ = cmd.Wait()
-		return nil, err
+	if err = errors.Join(ownErr, flagErr); err != nil {
+		g.release()
+		_ = g.cmd.Wait()
 	}
-	return cut, nil
+	return err
 }
+
+func outputPipe() (r, w *os.File, err error) { return os.Pipe() }
 
 func exitCode(state *os.ProcessState) int {
 	if status := state.Sys().(syscall.WaitStatus); status.Signaled() {
@@ -84,9 +133,10 @@ func readPending(pipe *os.File) []byte {
 	return buffer[:max(n, 0)]
 }
 
-// discardRest gives a pipe a reader that lasts as long as its writers do, even if the caller exits.
+// discardRest takes a pipe, and gives it a reader that lasts as long as its writers do, even if the caller exits.
 func discardRest(pipe *os.File) {
+	defer pipe.Close()
 	cat := exec.Command("/bin/cat")
 	cat.Stdin, cat.Dir, cat.SysProcAttr = pipe, "/", attributes(nil)
-	_ = detach(cat) // Without it the writers see a closed pipe, which is no fault of this command.
+	_ = detach(cat, func() {}) // Without it the writers see a closed pipe, which is no fault of this command.
 }

@@ -3,7 +3,10 @@ package process
 import (
 	"bytes"
 	"context"
+	"errors"
 	"os"
+
+	"github.com/brine-fleet/brine/internal/engine/hostos"
 )
 
 // maxWorkerStderr bounds what is kept of a worker's standard error.
@@ -19,8 +22,14 @@ type Worker struct {
 	pid               int
 }
 
+// ErrNoWorkers reports a system whose programs inherit no numbered descriptors.
+var ErrNoWorkers = errors.New("extensions in Python do not run on Windows")
+
 // StartWorker starts c. Of its fields, those that Start ignores are ignored.
 func StartWorker(c Command) (*Worker, error) {
+	if hostos.Windows {
+		return nil, ErrNoWorkers
+	}
 	childRequests, requests, err := os.Pipe()
 	if err != nil {
 		return nil, err
@@ -42,8 +51,11 @@ func StartWorker(c Command) (*Worker, error) {
 	}
 	stderr := &headWriter{}
 	cmd.ExtraFiles, cmd.Stderr, cmd.WaitDelay = []*os.File{childRequests, childAnswers}, stderr, lingerTime
-	cmd.Cancel = func() error { return killGroup(cmd.Process) }
-	cut, err := startTethered(cmd)
+	group, err := newGroup(cmd, true)
+	if err == nil {
+		cmd.Cancel = group.kill
+		err = group.start()
+	}
 	if err != nil {
 		w.release()
 		return nil, c.startError(err)
@@ -53,7 +65,7 @@ func StartWorker(c Command) (*Worker, error) {
 		if _ = cmd.Wait(); cmd.ProcessState != nil {
 			w.result = Result{PID: cmd.Process.Pid, ExitCode: exitCode(cmd.ProcessState), Stderr: stderr.kept.Bytes()}
 		}
-		cut()
+		group.release()
 		w.release()
 		close(w.ended)
 	}()

@@ -8,8 +8,7 @@ import (
 	"syscall"
 	"time"
 
-	"golang.org/x/sys/unix"
-
+	"github.com/brine-fleet/brine/internal/engine/process"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
@@ -24,7 +23,7 @@ type killedError struct {
 }
 
 func (e *killedError) Error() string {
-	return fmt.Sprintf("the job was killed by %s, with %s", e.by, unix.SignalName(e.signal))
+	return fmt.Sprintf("the job was killed by %s, with %s", e.by, process.SignalName(e.signal))
 }
 
 // run returns the result of work. That of a job that was killed says so, and comes when its processes have gone.
@@ -65,7 +64,7 @@ func (j *runningJob) signal(ctx context.Context, signal syscall.Signal, by strin
 	if !first && j.ctx.Err() == nil {
 		return // It has just ended by itself.
 	}
-	j.agent.log.Warn("killing a job", "jid", j.about.GetJid(), "signal", unix.SignalName(signal), "user", by)
+	j.agent.log.Warn("killing a job", "jid", j.about.GetJid(), "signal", process.SignalName(signal), "user", by)
 	j.family.End(signal, func() { j.cancel(&killedError{signal, by}) })
 	if first {
 		j.agent.jobs.Go(func() {

@@ -29,7 +29,7 @@ func Register(r *fn.Registry) {
 	fn.Add(r, "cmd.which", "Return the path of a program, or None.", which)
 	fn.Add(r, "cmd.which_bin", "Return the path of the first of several programs that exists, or None.", whichBin)
 	fn.Add(r, "cmd.has_exec", "Report whether a program exists.", hasExec)
-	fn.Add(r, "cmd.shells", "List the shells in /etc/shells.", shells)
+	registerForSystem(r)
 }
 
 type runArgs struct {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/engine/hostos"
 	"github.com/brine-fleet/brine/internal/engine/process"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
@@ -35,9 +36,11 @@ func execCodeAll(ctx context.Context, env fn.Env, a codeArgs) (data.Value, error
 func runCode(ctx context.Context, env fn.Env, a codeArgs) (fn.Result, error) {
 	words, pattern := []string{a.Lang}, "brine-code-*"
 	if strings.HasPrefix(strings.ToLower(a.Lang), "powershell") {
-		words, pattern = append(words, "-File"), pattern+".ps1"
+		if words, pattern = append(words, "-File"), pattern+".ps1"; hostos.Windows {
+			words = inPowerShell(a.Lang, "-File")
+		}
 	}
-	file, err := os.CreateTemp("", pattern)
+	file, err := hostos.CreateTemp("", pattern)
 	if err != nil {
 		return fn.Result{}, err
 	}

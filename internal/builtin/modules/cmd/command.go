@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/engine/hostos"
 	"github.com/brine-fleet/brine/internal/engine/process"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
@@ -17,15 +18,14 @@ import (
 func (r request) command(ctx context.Context, env fn.Env) (process.Command, error) {
 	c := process.Command{Stdin: r.stdin(), MergeStderr: r.mergeStderr, Timeout: r.Timeout}
 	grain, _ := env.Grains().Value("shell").(string)
-	r.Shell = cmp.Or(r.Shell, grain, "/bin/sh")
-	if !process.IsExecutable(r.Shell) {
-		return c, fn.SaltError("The shell %s is not available", r.Shell)
-	}
-	err := checkPermitted(ctx, env, r.Cmd)
-	if err != nil {
+	var err error
+	if r.Shell, err = findShell(cmp.Or(r.Shell, grain, defaultShell)); err != nil {
 		return c, err
 	}
-	if c.Args, err = r.words(env); err != nil {
+	if err := checkPermitted(ctx, env, r.Cmd); err != nil {
+		return c, err
+	}
+	if c.Args, c.Verbatim, err = r.words(env); err != nil {
 		return c, err
 	}
 	if c.Umask, err = r.umask(); err != nil {
@@ -49,29 +49,36 @@ func commandLine(cmd data.Value) string {
 	return text(cmd)
 }
 
-func (r request) words(env fn.Env) ([]string, error) {
+func (r request) words(env fn.Env) (words []string, verbatim bool, err error) {
 	line := commandLine(r.Cmd)
 	items, isList := data.Items(r.Cmd)
-	switch name := strings.ToLower(filepath.Base(r.Shell)); {
+	switch {
 	case r.Cmd == nil || strings.TrimSpace(line) == "":
-		return nil, errors.New("the command is empty")
-	case strings.Contains(name, "pwsh") || strings.Contains(name, "powershell"):
-		flag := "-Command"
-		if r.EncodedCmd {
-			flag = "-EncodedCommand"
-		}
-		return []string{r.Shell, "-NonInteractive", "-NoProfile", flag, strings.TrimSpace(line)}, nil
-	case r.PythonShell && isList:
-		if len(items) > 1 {
-			env.Notify("cmd: the shell runs only the first item of a list; add python_shell=False to pass the others as arguments")
-		}
-		return append([]string{r.Shell, "-c"}, texts(items)...), nil
+		return nil, false, errors.New("the command is empty")
+	case isPowerShell(r.Shell) && r.EncodedCmd:
+		return inPowerShell(r.Shell, "-EncodedCommand", strings.TrimSpace(line)), false, nil
+	case isPowerShell(r.Shell):
+		return inPowerShell(r.Shell, "-Command", strings.TrimSpace(line)), false, nil
 	case r.PythonShell:
-		return []string{r.Shell, "-c", line}, nil
+		return r.inShell(env)
 	case isList:
-		return texts(items), nil
+		return texts(items), false, nil
 	}
-	return process.SplitWords(line)
+	words, err = process.SplitLine(line)
+	return words, false, err
+}
+
+func isPowerShell(shell string) bool {
+	name := strings.ToLower(filepath.Base(shell))
+	return strings.Contains(name, "pwsh") || strings.Contains(name, "powershell")
+}
+
+func inPowerShell(shell string, args ...string) []string {
+	words := []string{shell, "-NonInteractive", "-NoProfile"}
+	if hostos.Windows {
+		words = append(words, "-ExecutionPolicy", "Bypass")
+	}
+	return append(words, args...)
 }
 
 // findAccount returns nil if the command is to run as the minion does.
@@ -96,7 +103,7 @@ func (r request) directory(account *process.Account) (string, error) {
 		}
 		return r.Cwd, nil
 	}
-	home := os.Getenv("HOME")
+	home := os.Getenv(hostos.HomeVariable)
 	if r.Runas != "" {
 		home = account.Home
 	} else if home == "" { // A service manager may not set it.
@@ -105,12 +112,12 @@ func (r request) directory(account *process.Account) (string, error) {
 		}
 	}
 	if !isUsableDirectory(home) {
-		return "/", nil
+		return filepath.Abs("/")
 	}
 	return home, nil
 }
 
 func isUsableDirectory(path string) bool {
-	_, err := os.Stat(path + "/.") // Only a directory that we may enter has this entry.
-	return err == nil && filepath.IsAbs(path)
+	info, err := os.Stat(path + "/.") // Only a directory that we may enter has this entry.
+	return err == nil && info.IsDir() && filepath.IsAbs(path)
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/brine-fleet/brine/internal/engine/hostos"
 	"github.com/brine-fleet/brine/internal/engine/process"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
@@ -19,8 +20,8 @@ type variables map[string]string
 func parseVariables(assignments []string) variables {
 	v := variables{}
 	for _, assignment := range assignments {
-		if name, value, ok := strings.Cut(assignment, "="); ok {
-			v[name] = value
+		if name, value, ok := strings.Cut(assignment, "="); ok && name != "" { // Windows has some that start with =.
+			v[process.VariableName(name)] = value
 		}
 	}
 	return v
@@ -38,7 +39,7 @@ func (r request) environment(ctx context.Context, account *process.Account) ([]s
 		all = parseVariables(os.Environ())
 		delete(all, "NOTIFY_SOCKET") // Or a child could speak to systemd for the minion.
 	}
-	if r.ResetSystemLocale {
+	if r.ResetSystemLocale && !hostos.Windows {
 		for name := range strings.FieldsSeq(`LANGUAGE LC_ADDRESS LC_COLLATE LC_CTYPE LC_IDENTIFICATION
 			LC_MEASUREMENT LC_MESSAGES LC_MONETARY LC_NAME LC_NUMERIC LC_PAPER LC_TELEPHONE LC_TIME`) {
 			all[name] = "C"
@@ -54,8 +55,9 @@ func (r request) environment(ctx context.Context, account *process.Account) ([]s
 	}
 	maps.Copy(all, given)
 	if r.PrependPath != "" {
+		const colon = string(os.PathListSeparator)
 		// A trailing colon would put the working directory on the path.
-		all["PATH"] = strings.TrimSuffix(r.PrependPath+":"+all["PATH"], ":")
+		all["PATH"] = strings.TrimSuffix(r.PrependPath+colon+all["PATH"], colon)
 	}
 	return all.assignments(), nil
 }
@@ -87,7 +89,7 @@ func givenVariables(env data.Value) (variables, error) {
 			if value == nil {
 				value = ""
 			}
-			given[name] = text(value)
+			given[process.VariableName(name)] = text(value)
 		}
 	}
 	return given, nil
@@ -105,11 +107,11 @@ func (r request) loginVariables(ctx context.Context) (variables, error) {
 	}
 	const marker = "\x00BRINE-ENVIRONMENT\x00" // A profile may print, before and after.
 	const script = `printf '\0BRINE-ENVIRONMENT\0'; /usr/bin/env -0; printf '\0BRINE-ENVIRONMENT\0'`
-	ran, err := process.Run(ctx, process.Command{
-		Args:    []string{su, "-s", r.Shell, "-", r.Runas, "-c", script},
-		Dir:     "/",
-		Timeout: r.Timeout,
-	})
+	words := []string{su, "-s", r.Shell, "-", r.Runas, "-c", script}
+	if hostos.MacOS { // Its su takes no shell.
+		words = slices.Delete(words, 1, 3)
+	}
+	ran, err := process.Run(ctx, process.Command{Args: words, Dir: "/", Timeout: r.Timeout})
 	if parts := strings.Split(string(ran.Stdout), marker); len(parts) == 3 {
 		return parseVariables(strings.Split(parts[1], "\x00")), err
 	}

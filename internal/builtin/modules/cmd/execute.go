@@ -61,8 +61,9 @@ func (r request) execute(ctx context.Context, env fn.Env) (outcome, error) {
 		if r.Timeout > 0 || r.Stdin != nil {
 			env.Notify("cmd: timeout and stdin have no effect on a command in the background")
 		}
-		if r.scratchDir != "" { // The minion may be gone by then.
-			command.Args = append([]string{"/bin/sh", "-c", `"$@"; command -p rm -rf -- "$0"`, r.scratchDir}, command.Args...)
+		if r.scratchDir != "" {
+			pid, err := process.StartAndRemove(command, r.scratchDir)
+			return outcome{pid: pid}, err
 		}
 		pid, err := process.Start(command)
 		return outcome{pid: pid}, err
@@ -73,6 +74,9 @@ func (r request) execute(ctx context.Context, env fn.Env) (outcome, error) {
 	timedOut := errors.Is(err, process.ErrTimeout)
 	if err != nil && !timedOut {
 		return outcome{}, err
+	}
+	if r.OutputEncoding == "" {
+		ran.Stdout, ran.Stderr = fromConsole(ran.Stdout), fromConsole(ran.Stderr)
 	}
 	o := outcome{pid: ran.PID, stdout: r.decode(ran.Stdout, charset), stderr: r.decode(ran.Stderr, charset)}
 	code := ran.ExitCode

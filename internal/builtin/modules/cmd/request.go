@@ -91,7 +91,7 @@ type options struct {
 	OutputLoglevel data.Value `arg:"output_loglevel,keyword" doc:"quiet keeps the output from salt --follow; it is never logged"`
 	LogCallback    data.Value `arg:"log_callback,keyword" doc:"ignored: commands and their output are never logged"`
 	UseVT          data.Value `arg:"use_vt,keyword" doc:"ignored: salt --follow streams output"`
-	Password       data.Value `arg:"password,keyword" doc:"ignored: only Windows needs one"`
+	Password       data.Value `arg:"password,keyword" doc:"ignored: it is for runas on Windows"`
 
 	Stray *data.Map `arg:"**kwargs" doc:"ignored with a warning, unless one is a likely slip"`
 

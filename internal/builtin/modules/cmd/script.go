@@ -13,6 +13,7 @@ import (
 
 	"github.com/brine-fleet/brine/internal/builtin/modules/cp"
 	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/engine/hostos"
 	"github.com/brine-fleet/brine/internal/engine/process"
 	"github.com/brine-fleet/brine/internal/engine/render"
 	"github.com/brine-fleet/brine/internal/lang/data"
@@ -77,7 +78,7 @@ func (a scriptArgs) run(ctx context.Context, env fn.Env) (outcome, error) {
 		return outcome{}, err
 	}
 
-	dir, err := os.MkdirTemp("", "brine-script-*")
+	dir, err := hostos.MkdirTemp("", "brine-script-*")
 	if err != nil {
 		return outcome{}, err
 	}
@@ -128,16 +129,12 @@ func (a scriptArgs) runIn(ctx context.Context, env fn.Env, dir string, content [
 		}
 	}
 
-	words := []string{Quote(file)}
-	if items, isList := data.Items(a.Args); isList {
-		for _, item := range items {
-			words = append(words, Quote(text(item)))
-		}
-	} else if a.Args != nil {
-		words = append(words, text(a.Args))
+	command, err := a.invocation(file)
+	if err != nil {
+		return outcome{}, err
 	}
 	return request{
-		commandArgs{strings.Join(words, " "), a.cwdArg}, a.stdinArg, a.userArgs, a.shellArg,
+		commandArgs{command, a.cwdArg}, a.stdinArg, a.userArgs, a.shellArg,
 		envArgs{a.variablesArg, a.CleanEnv}, templateArg{}, rstripArg{a.Rstrip}, a.options,
 	}.execute(ctx, env)
 }

@@ -2,11 +2,8 @@ package cmd
 
 import (
 	"context"
-	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/engine/process"
@@ -15,7 +12,7 @@ import (
 
 // findProgram looks past PATH in the system's directories, since a daemon's PATH is often short.
 func findProgram(name string) (path string, found bool) {
-	dirs := append(filepath.SplitList(os.Getenv("PATH")), "/sbin", "/bin", "/usr/sbin", "/usr/bin", "/usr/local/sbin", "/usr/local/bin")
+	dirs := append(filepath.SplitList(os.Getenv("PATH")), process.SystemDirs()...)
 	if filepath.Base(name) != name && process.IsExecutable(name) {
 		return name, true
 	}
@@ -46,18 +43,4 @@ func whichBin(_ context.Context, _ fn.Env, a whichBinArgs) (data.Value, error) {
 func hasExec(_ context.Context, _ fn.Env, a whichArgs) (data.Value, error) {
 	_, found := findProgram(a.Cmd)
 	return found, nil
-}
-
-func shells(context.Context, fn.Env, struct{}) (data.Value, error) {
-	content, err := os.ReadFile("/etc/shells")
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
-	list := &data.List{}
-	for line := range strings.Lines(string(content)) {
-		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
-			list.Items = append(list.Items, line)
-		}
-	}
-	return list, nil
 }

@@ -1,3 +1,5 @@
+//go:build unix
+
 package process
 
 import (
@@ -23,3 +25,6 @@ func ParseSignal(text string) (syscall.Signal, error) {
 	}
 	return syscall.Signal(number), nil
 }
+
+// SignalName returns a name such as SIGTERM.
+func SignalName(signal syscall.Signal) string { return unix.SignalName(signal) }
