@@ -1,4 +1,4 @@
-// Package grains collects Salt's core grains: the facts that a Linux host can tell about itself.
+// Package grains collects Salt's core grains: the facts that a host can tell about itself.
 //
 // Collecting never fails and never waits on the network. A grain whose source cannot be read is
 // left out, or has the value that Salt gives it then.
@@ -8,7 +8,6 @@ import (
 	"context"
 	"io/fs"
 	"net"
-	"os"
 	"sync"
 
 	"github.com/brine-fleet/brine/internal/builtin/hostnet"
@@ -36,7 +35,7 @@ type Collector struct {
 func NewCollector(opts *data.Map) *Collector {
 	dir, _ := opts.Value("cachedir").(string)
 	return &Collector{
-		Root:       os.DirFS("/"),
+		Root:       hostnet.Root(),
 		Resolver:   net.DefaultResolver,
 		opts:       opts,
 		cache:      cache(dir),
@@ -49,16 +48,7 @@ func NewCollector(opts *data.Map) *Collector {
 // Collect returns a fresh map of the core grains.
 // Those that come from DNS reflect /etc/hosts and the last Resolve.
 func (c *Collector) Collect(ctx context.Context) *data.Map {
-	h := c.host()
-	// Side by side, so that the few programs that may have to run do not queue.
-	sections := [][]func(*data.Map){
-		{h.minionGrains, h.processGrains, h.kernelGrains},
-		{func(g *data.Map) { h.osGrains(ctx, g) }},
-		{func(g *data.Map) { h.systemdGrains(ctx, g) }, h.initGrains, h.securityGrains},
-		{h.hardwareGrains, func(g *data.Map) { h.virtualGrains(ctx, g) }},
-		{func(g *data.Map) { h.gpuGrains(ctx, g) }, h.storageGrains},
-		{c.networkGrains, h.gatewayGrains, h.resolverGrains},
-	}
+	sections := c.sections(ctx, c.host())
 	parts := make([]data.Map, len(sections))
 	var running sync.WaitGroup
 	for i, section := range sections {
@@ -75,6 +65,31 @@ func (c *Collector) Collect(ctx context.Context) *data.Map {
 		grains.Update(&parts[i])
 	}
 	return grains
+}
+
+// sections run side by side, so that the few programs that may have to run do not queue.
+func (c *Collector) sections(ctx context.Context, h host) [][]func(*data.Map) {
+	identity := []func(*data.Map){h.minionGrains, h.processGrains, h.kernelGrains}
+	switch h.uname.kernel {
+	case "Windows":
+		return [][]func(*data.Map){identity, {h.uname.windows().grains}, {c.networkGrains}}
+	case "Darwin":
+		return [][]func(*data.Map){
+			identity,
+			{func(g *data.Map) { h.macOSGrains(ctx, g) }},
+			{func(g *data.Map) { h.macHardwareGrains(ctx, g) }},
+			{func(g *data.Map) { h.macDisplayGrains(ctx, g) }},
+			{c.networkGrains, h.resolverGrains},
+		}
+	}
+	return [][]func(*data.Map){
+		identity,
+		{func(g *data.Map) { h.osGrains(ctx, g) }},
+		{func(g *data.Map) { h.systemdGrains(ctx, g) }, h.initGrains, h.securityGrains},
+		{h.hardwareGrains, func(g *data.Map) { h.virtualGrains(ctx, g) }},
+		{func(g *data.Map) { h.gpuGrains(ctx, g) }, h.storageGrains},
+		{c.networkGrains, h.gatewayGrains, h.resolverGrains},
+	}
 }
 
 func (c *Collector) host() host {

@@ -16,7 +16,11 @@ type host struct {
 	uname    uname
 }
 
-type uname struct{ kernel, nodename, release, version, machine string }
+type uname struct {
+	kernel, nodename, release, version, machine string
+
+	windows func() windowsFacts // nil on other systems
+}
 
 // read returns the first of the files that can be read, without surrounding space.
 func (h host) read(names ...string) (string, bool) {

@@ -87,7 +87,8 @@ func (h host) nameGrains(directory *hostnet.Directory, interfaces []hostnet.Inte
 
 // addrsToName returns the addresses whose names make up the fqdns grain.
 func (h host) addrsToName(interfaces []hostnet.Interface) []netip.Addr {
-	if !h.enabled("enable_fqdns_grains") {
+	// As in Salt, Windows and macOS must ask for it.
+	if !h.enabled("enable_fqdns_grains") || (h.uname.kernel != "Linux" && h.opts.Value("enable_fqdns_grains") == nil) {
 		return nil
 	}
 	return hostnet.Addrs(interfaces, hostnet.AnyFamily, false)

@@ -54,8 +54,7 @@ func (p *hostPrograms) output(ctx context.Context, name string, args ...string) 
 		return "", false
 	}
 	p.load.Do(func() {
-		bootID, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
-		p.bootID = strings.TrimSpace(string(bootID))
+		p.bootID = bootID()
 		if p.runs = loadCached[map[string]programRun](p.cache, programsFile); p.runs == nil || p.bootID == "" {
 			p.runs = map[string]programRun{}
 		}

@@ -21,7 +21,7 @@ func getFQDN(_ context.Context, env fn.Env, _ struct{}) (data.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	directory := hostnet.NewDirectory(os.DirFS("/"), hostnet.Answers{})
+	directory := hostnet.NewDirectory(hostnet.Root(), hostnet.Answers{})
 	if _, addrs := directory.Host(hostname); len(addrs) > 0 {
 		return directory.ListedNames(addrs[0])[0], nil
 	}
@@ -37,7 +37,7 @@ func fqdns(ctx context.Context, _ fn.Env, _ struct{}) (data.Value, error) {
 		return nil, err
 	}
 	addrs := hostnet.Addrs(all, hostnet.AnyFamily, false)
-	directory := hostnet.NewDirectory(os.DirFS("/"), hostnet.Answers{})
+	directory := hostnet.NewDirectory(hostnet.Root(), hostnet.Answers{})
 	directory.ResolveNames(ctx, net.DefaultResolver, addrs)
 	return data.MapOf("fqdns", data.ListOf(directory.Names(addrs)...)), nil
 }

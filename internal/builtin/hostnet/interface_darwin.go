@@ -1,0 +1,5 @@
+package hostnet
+
+import "net"
+
+func nameOf(link net.Interface) string { return link.Name }
