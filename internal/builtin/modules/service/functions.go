@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/brine-fleet/brine/internal/builtin/hosttool"
 	"github.com/brine-fleet/brine/internal/engine/fn"
@@ -41,6 +42,7 @@ func (m module) register(r *fn.Registry) {
 	fn.Add(r, "service.disable", "Keep a service from starting at boot.", named(m, setEnabled(false)))
 	fn.Add(r, "service.mask", "Keep a systemd unit from being started at all.", named(m, setMasked(true)))
 	fn.Add(r, "service.unmask", "Let a masked systemd unit be started.", named(m, setMasked(false)))
+	registerForWindows(r)
 }
 
 type nameArg struct {
@@ -92,6 +94,8 @@ func (m module) listBy(bootState string) func(context.Context, fn.Env, struct{})
 			return units.list(ctx, 1, bootState, "list-unit-files")
 		} else if bootState == "static" {
 			return nil, ErrNoSystemd
+		} else if jobs, ok := b.(*launchd); ok {
+			return jobs.list(ctx, bootState)
 		} else if rc, ok := b.(openRC); ok && bootState == "enabled" {
 			return rc.runlevelMap(ctx, true)
 		}
@@ -106,6 +110,8 @@ func (m module) getRunning(ctx context.Context, env fn.Env, _ struct{}) (data.Va
 	b := m.backend(env)
 	if units, ok := b.(*systemd); ok {
 		return units.list(ctx, 3, "running", "list-units")
+	} else if jobs, ok := b.(*launchd); ok {
+		return jobs.list(ctx, "running")
 	}
 	return those(ctx, b, func(name string) (bool, error) { return b.running(ctx, name) })
 }
@@ -189,21 +195,24 @@ func show(ctx context.Context, s Service, _ nameArg) (data.Value, error) {
 
 type actionArgs struct {
 	nameArg
-	NoBlock       *bool `arg:"no_block" doc:"systemd: do not wait for the end; the default only for force_reload"`
-	Unmask        bool  `arg:"unmask" doc:"systemd: first remove a lasting mask"`
-	UnmaskRuntime bool  `arg:"unmask_runtime" doc:"systemd: first remove a runtime mask"`
+	NoBlock       *bool         `arg:"no_block" doc:"systemd: do not wait for the end; the default only for force_reload"`
+	Unmask        bool          `arg:"unmask" doc:"systemd: first remove a lasting mask"`
+	UnmaskRuntime bool          `arg:"unmask_runtime" doc:"systemd: first remove a runtime mask"`
+	Timeout       time.Duration `arg:"timeout,keyword" doc:"Windows and launchd: seconds to wait for the end; by default 90"`
 }
 
 func (a actionArgs) options(noBlock bool) Options {
 	if a.NoBlock != nil {
 		noBlock = *a.NoBlock
 	}
-	return Options{NoBlock: noBlock, Unmask: a.Unmask, UnmaskRuntime: a.UnmaskRuntime}
+	return Options{NoBlock: noBlock, Unmask: a.Unmask, UnmaskRuntime: a.UnmaskRuntime, Timeout: a.Timeout}
 }
 
-// outcome follows Salt, where systemd's failure to bring a service up is an error, and any other is False.
+// outcome follows Salt, where systemd's failure to bring a service up is an error, as is any on Windows
+// or macOS, and any other is False.
 func (s Service) outcome(up bool, err error) (data.Value, error) {
-	if _, isSystemd := s.backend.(*systemd); isSystemd && up {
+	_, isNative := s.backend.(nativeBackend)
+	if _, isSystemd := s.backend.(*systemd); (isSystemd && up) || isNative {
 		return true, err
 	}
 	return hosttool.Verdict(s.env, err)
@@ -224,7 +233,14 @@ func zap(ctx context.Context, s Service, _ nameArg) (data.Value, error) {
 
 type enableArgs struct {
 	actionArgs
+	StartArgs
 	bootArgs
+}
+
+// StartArgs say how Windows starts an enabled service.
+type StartArgs struct {
+	StartType    string `arg:"start_type,keyword" doc:"Windows: auto, the default, or manual, boot or system"`
+	StartDelayed bool   `arg:"start_delayed,keyword" doc:"Windows: start it a while after the other automatic ones"`
 }
 
 func setEnabled(enabled bool) operation[enableArgs] {
@@ -233,7 +249,7 @@ func setEnabled(enabled bool) operation[enableArgs] {
 			return nil, err
 		}
 		o := a.options(false)
-		o.Runlevels = a.Runlevels
+		o.Runlevels, o.StartType, o.StartDelayed = a.Runlevels, a.StartType, a.StartDelayed
 		return s.outcome(enabled, s.SetEnabled(ctx, enabled, o))
 	}
 }

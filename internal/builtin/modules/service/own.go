@@ -20,6 +20,9 @@ var pidFilePattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCo
 
 // runsMinion reports whether the service is that of the minion with this process id.
 func (s Service) runsMinion(ctx context.Context, pid int) bool {
+	if native, ok := s.backend.(nativeBackend); ok {
+		return native.pid(ctx, s.Name) == pid
+	}
 	if name := strings.TrimSuffix(s.Name, ".service"); name == "salt-minion" || name == "brine-minion" {
 		return true
 	}
@@ -86,6 +89,10 @@ func (s Service) departure(ctx context.Context, action Action, o Options) (d fn.
 			d.Command = d.NoWait
 		}
 		return d, err
+	case nativeBackend:
+		if d.Command, err = b.commandFor(s.Name, action); err != nil {
+			return d, err
+		}
 	case sysV:
 		program, args := b.command(s.Name, action)
 		d.Command = append([]string{program}, args...)

@@ -2,6 +2,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,9 +10,11 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/brine-fleet/brine/internal/builtin/hosttool"
 	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/engine/hostos"
 	"github.com/brine-fleet/brine/internal/engine/process"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
@@ -34,6 +37,28 @@ type Options struct {
 	Unmask        bool
 	UnmaskRuntime bool
 	Runlevels     []string
+	Timeout       time.Duration // how long Windows and launchd are waited for; 0 for defaultTimeout
+	StartType     string        // of Windows, for an enabled service; "" for auto
+	StartDelayed  bool
+}
+
+const defaultTimeout = 90 * time.Second
+
+// await asks until done says so, the timeout passes or ctx ends.
+func (o Options) await(ctx context.Context, done func() (bool, error)) error {
+	limit := cmp.Or(o.Timeout, defaultTimeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("that has not happened within %v seconds", limit.Seconds()))
+	defer cancel()
+	for pause := 10 * time.Millisecond; ; pause = min(2*pause, time.Second) {
+		if finished, err := done(); finished || err != nil {
+			return err
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
 }
 
 // A backend is one service manager. The names that it is given have passed checkName.
@@ -47,12 +72,25 @@ type backend interface {
 	setEnabled(ctx context.Context, name string, enabled bool, o Options) error
 }
 
+// A nativeBackend is the manager of Windows or macOS. It cannot reload a service.
+type nativeBackend interface {
+	backend
+	// pid returns the process of a service, or 0.
+	pid(ctx context.Context, name string) int
+	// commandFor returns one that stops or restarts a service, and needs no more of its caller.
+	commandFor(name string, action Action) ([]string, error)
+}
+
 // module reads files below root.
 type module struct{ root string }
 
 func (m module) backend(env fn.Env) backend {
 	grains := env.Grains()
 	switch family := grains.Value("os_family"); {
+	case hostos.Windows:
+		return windowsBackend()
+	case grains.Value("init") == "launchd":
+		return &launchd{root: m.root}
 	case grains.Value("init") == "systemd":
 		return &systemd{root: m.root}
 	case family == "Alpine" || family == "Gentoo":
@@ -152,6 +190,12 @@ func (s Service) Do(ctx context.Context, action Action, o Options) error {
 		return err
 	}
 	return s.backend.act(ctx, s.Name, action, o)
+}
+
+// Reloads reports whether the manager has such an action.
+func (s Service) Reloads() bool {
+	_, isNative := s.backend.(nativeBackend)
+	return !isNative
 }
 
 // Waits reports whether Do returns only once the action has ended.

@@ -34,15 +34,19 @@ type nameArg struct {
 }
 
 type managerArgs struct {
-	NoBlock       bool       `arg:"no_block" doc:"systemd: do not wait for the service to start or stop"`
-	Unmask        bool       `arg:"unmask" doc:"systemd: first remove a lasting mask"`
-	UnmaskRuntime bool       `arg:"unmask_runtime" doc:"systemd: first remove a runtime mask"`
-	Runlevels     []string   `arg:"runlevels" doc:"OpenRC: the runlevels to enable or disable it in"`
-	Timeout       data.Value `arg:"timeout" doc:"ignored: it is for Windows"`
+	NoBlock       bool          `arg:"no_block" doc:"systemd: do not wait for the service to start or stop"`
+	Unmask        bool          `arg:"unmask" doc:"systemd: first remove a lasting mask"`
+	UnmaskRuntime bool          `arg:"unmask_runtime" doc:"systemd: first remove a runtime mask"`
+	Runlevels     []string      `arg:"runlevels" doc:"OpenRC: the runlevels to enable or disable it in"`
+	Timeout       time.Duration `arg:"timeout" doc:"Windows and launchd: seconds to wait for it to start or stop; by default 90"`
+	service.StartArgs
 }
 
 func (a managerArgs) options() service.Options {
-	return service.Options{NoBlock: a.NoBlock, Unmask: a.Unmask, UnmaskRuntime: a.UnmaskRuntime, Runlevels: a.Runlevels}
+	return service.Options{
+		NoBlock: a.NoBlock, Unmask: a.Unmask, UnmaskRuntime: a.UnmaskRuntime, Runlevels: a.Runlevels,
+		Timeout: a.Timeout, StartType: a.StartType, StartDelayed: a.StartDelayed,
+	}
 }
 
 func notAvailable(name string) string {

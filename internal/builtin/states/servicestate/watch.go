@@ -25,6 +25,7 @@ func react(g goal) func(context.Context, fn.Env, runArgs) (state.Plan, error) {
 		if err != nil || (!running && !g.running) {
 			return state.Plan{Comment: "Service is already stopped"}, err
 		}
+		a.Reload = a.Reload && s.Reloads() // As in Salt, a restart takes its place.
 		action := g.reaction(running, a)
 		return state.Plan{
 			Comment: "Service is set to be " + participles[action],
