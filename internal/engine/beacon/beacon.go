@@ -29,12 +29,8 @@ type sighting struct {
 // A watcher runs a beacon until ctx ends.
 type watcher func(ctx context.Context, p *post)
 
-// kinds returns what reads the settings of each kind of beacon.
-func kinds() map[string]func(settings *data.Map) (watcher, error) {
-	return map[string]func(*data.Map) (watcher, error){
-		"diskusage": newDiskUsage, "inotify": newInotify, "load": newLoad, "memusage": newMemUsage, "ps": newPS, "service": newService,
-	}
-}
+// A reader reads the settings of one kind of beacon.
+type reader func(settings *data.Map) (watcher, error)
 
 // Kinds returns the names of the beacons that there are.
 func Kinds() []string { return slices.Sorted(maps.Keys(kinds())) }

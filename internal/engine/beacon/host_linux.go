@@ -1,13 +1,54 @@
 package beacon
 
 import (
+	"context"
+	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/lang/data"
 )
+
+func kinds() map[string]reader {
+	return map[string]reader{
+		"diskusage": newDiskUsage, "inotify": newInotify, "load": newLoad, "memusage": newMemUsage, "ps": newPS, "service": newService,
+	}
+}
+
+func newPS(settings *data.Map) (watcher, error) {
+	var processes *data.Map
+	if err := (fn.Fields{"processes": &processes}).Fill(settings); err != nil {
+		return nil, err
+	}
+	if processes.Len() == 0 {
+		return nil, errors.New("processes is missing")
+	}
+	for name, when := range processes.All() {
+		if when != "running" && when != "stopped" {
+			return nil, fmt.Errorf("processes: %s: want running or stopped", data.Str(name))
+		}
+	}
+	return polled(func(context.Context, fn.Env) (seen []sighting, err error) {
+		running, err := processNames()
+		if err != nil {
+			return nil, err
+		}
+		for name, when := range processes.All() {
+			if isRunning := running[data.Str(name)]; isRunning && when == "running" {
+				seen = append(seen, sighting{data: data.MapOf(name, "Running")})
+			} else if !isRunning && when == "stopped" {
+				seen = append(seen, sighting{data: data.MapOf(name, "Stopped")})
+			}
+		}
+		return seen, nil
+	}), nil
+}
 
 func mountPoints() (mounts []string, err error) {
 	table, err := os.ReadFile("/proc/mounts")

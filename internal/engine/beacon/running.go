@@ -11,35 +11,6 @@ import (
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
-func newPS(settings *data.Map) (watcher, error) {
-	var processes *data.Map
-	if err := (fn.Fields{"processes": &processes}).Fill(settings); err != nil {
-		return nil, err
-	}
-	if processes.Len() == 0 {
-		return nil, errors.New("processes is missing")
-	}
-	for name, when := range processes.All() {
-		if when != "running" && when != "stopped" {
-			return nil, fmt.Errorf("processes: %s: want running or stopped", data.Str(name))
-		}
-	}
-	return polled(func(context.Context, fn.Env) (seen []sighting, err error) {
-		running, err := processNames()
-		if err != nil {
-			return nil, err
-		}
-		for name, when := range processes.All() {
-			if isRunning := running[data.Str(name)]; isRunning && when == "running" {
-				seen = append(seen, sighting{data: data.MapOf(name, "Running")})
-			} else if !isRunning && when == "stopped" {
-				seen = append(seen, sighting{data: data.MapOf(name, "Stopped")})
-			}
-		}
-		return seen, nil
-	}), nil
-}
-
 // A service is one that is watched, and what was last seen of it.
 type service struct {
 	name, pidFile     string

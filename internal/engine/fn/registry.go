@@ -29,6 +29,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/brine-fleet/brine/internal/engine/hostos"
 	"github.com/brine-fleet/brine/internal/lang/data"
 	"github.com/brine-fleet/brine/internal/lang/spelling"
 )
@@ -62,6 +63,7 @@ type Registry struct {
 	functions map[string]*Function
 	overlay   Overlay // nil for none
 	filters   []func(name string) bool
+	lacking   []string // modules and functions that only other systems have
 }
 
 // An Overlay supplies functions that are found at run time, such as custom modules. Which ones
@@ -76,7 +78,7 @@ type Overlay interface {
 
 // With returns a view of r in which the functions of overlay come first. Nothing may be added to it.
 func (r *Registry) With(overlay Overlay) *Registry {
-	return &Registry{functions: r.functions, overlay: overlay, filters: slices.Clip(r.filters)}
+	return &Registry{functions: r.functions, overlay: overlay, filters: slices.Clip(r.filters), lacking: r.lacking}
 }
 
 // Add registers run under name. A is its argument struct.
@@ -97,6 +99,17 @@ func Add[A any](r *Registry, name, summary string, run func(context.Context, Env
 		panic("fn: " + name + " is registered twice")
 	}
 	r.functions[name] = f
+}
+
+// Lack removes modules and functions that cannot work on this system, and has Lookup say so. An Overlay may still supply them.
+func (r *Registry) Lack(names ...string) {
+	r.lacking = append(r.lacking, names...)
+	maps.DeleteFunc(r.functions, func(name string, _ *Function) bool { return r.lacks(name) })
+}
+
+func (r *Registry) lacks(name string) bool {
+	module, _, _ := strings.Cut(name, ".")
+	return slices.Contains(r.lacking, name) || slices.Contains(r.lacking, module)
 }
 
 // Keep removes every function whose name is not wanted, including those of an Overlay.
@@ -138,7 +151,9 @@ func (r *Registry) Lookup(ctx context.Context, env Env, name string) (*Function,
 			return f, nil
 		}
 	}
-	if unknown.Reason == nil {
+	if unknown.Reason == nil && r.lacks(name) {
+		unknown.Reason = SaltError("Brine does not have it on %s.", hostos.Name)
+	} else if unknown.Reason == nil {
 		unknown.Nearest = spelling.Nearest(name, r.neighbours(ctx, env, name))
 	}
 	return nil, new(unknown)

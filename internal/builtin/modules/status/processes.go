@@ -10,6 +10,7 @@ import (
 
 	"github.com/brine-fleet/brine/internal/builtin/hosttool"
 	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/engine/hostos"
 	"github.com/brine-fleet/brine/internal/lang/data"
 	"github.com/brine-fleet/brine/internal/lang/regex"
 )
@@ -20,7 +21,10 @@ type process struct{ line, user, pid, command string }
 // processes runs the usual value of the ps grain. The grain itself is never run: anyone who may
 // set grains could then run anything.
 func processes(ctx context.Context) ([]process, error) {
-	const options = "-efHww"
+	options := "-efHww"
+	if hostos.MacOS {
+		options = "-efww"
+	}
 	output, err := hosttool.Read(ctx, "ps", options)
 	if err != nil {
 		return nil, err

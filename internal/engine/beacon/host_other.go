@@ -1,0 +1,5 @@
+//go:build !linux
+
+package beacon
+
+func kinds() map[string]reader { return map[string]reader{"service": newService} }
