@@ -8,7 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"net/url"
-	"path"
+	"path/filepath"
 	"strings"
 	"sync"
 	"unicode"
@@ -54,7 +54,7 @@ func ParseSum(text string) (Sum, error) {
 
 func (s Source) resolveHash(ctx context.Context, env fn.Env) (Sum, error) {
 	list := Source{URL: strings.TrimSpace(s.Hash), Saltenv: s.Saltenv, Unverified: s.Unverified}
-	if !path.IsAbs(list.URL) && !strings.Contains(list.URL, "://") {
+	if !filepath.IsAbs(list.URL) && !strings.Contains(list.URL, "://") {
 		sum, err := ParseSum(s.Hash)
 		if err != nil {
 			return Sum{}, fmt.Errorf("Source hash %s format is invalid: %w, or the URL of a file of hashes", s.Hash, err)
@@ -82,7 +82,7 @@ func (s Source) findSum(text string) Sum {
 		published = u.Host + u.Path
 	}
 	wanted := []struct{ whole, tail string }{
-		{s.HashName, s.HashName}, {s.Target, path.Base(s.Target)}, {s.URL, path.Base(published)},
+		{s.HashName, s.HashName}, {s.Target, filepath.Base(s.Target)}, {s.URL, filepath.Base(published)},
 	}
 	var best Sum
 	bestRank := len(wanted) + 1

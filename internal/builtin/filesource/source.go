@@ -9,7 +9,7 @@ import (
 	"io/fs"
 	"net/http"
 	"os"
-	"path"
+	"path/filepath"
 	"strings"
 
 	"github.com/brine-fleet/brine/internal/builtin/modules/cp"
@@ -109,7 +109,7 @@ func (s Source) Served(ctx context.Context) (saltenv, name string, ok bool) {
 // Local returns the path of a source on the minion.
 func (s Source) Local() (name string, ok bool) {
 	name = strings.TrimPrefix(s.URL, "file://")
-	return name, path.IsAbs(name)
+	return name, filepath.IsAbs(name)
 }
 
 // IsWeb reports whether the source is an HTTP or HTTPS URL.

@@ -9,10 +9,9 @@ import (
 	"strings"
 	"sync"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/brine-fleet/brine/internal/builtin/modules/file"
 	"github.com/brine-fleet/brine/internal/engine/files"
+	"github.com/brine-fleet/brine/internal/engine/hostos"
 )
 
 // maxSize bounds what is edited in memory.
@@ -62,8 +61,8 @@ func (f *File) read(p files.Place) (err error) {
 		return err
 	}
 	defer in.Close()
-	var opened files.Stat
-	if err := unix.Fstat(int(in.Fd()), &opened.Stat_t); err != nil {
+	opened, err := hostos.Fstat(in)
+	if err != nil {
 		return err
 	}
 	f.Stat = opened // The owner and mode must be those of this text, even if the file was just swapped.
@@ -89,7 +88,7 @@ func (f *File) CheckText() error {
 
 // likeItself returns dest with the file's own owner and mode, where dest leaves those open.
 func (f *File) likeItself(dest files.Dest) files.Dest {
-	owner := files.Owner{UID: int(f.Stat.Uid), GID: int(f.Stat.Gid)}
+	owner := files.Owner{UID: int(f.Stat.UID), GID: int(f.Stat.GID)}
 	if dest.Owner != nil && dest.Owner.UID >= 0 {
 		owner.UID = dest.Owner.UID
 	}

@@ -1,5 +1,6 @@
 // Package account finds users and groups. It reads /etc/passwd and /etc/group, and since a static
 // binary cannot load NSS modules, asks getent about those that only LDAP or SSSD may know.
+// On macOS and Windows it asks the system.
 package account
 
 import (
@@ -13,6 +14,7 @@ import (
 	"sync"
 
 	"github.com/brine-fleet/brine/internal/engine/config"
+	"github.com/brine-fleet/brine/internal/engine/hostos"
 )
 
 // A User is one line of /etc/passwd.
@@ -60,8 +62,7 @@ func Load(root string) (Database, error) {
 	group, groupErr := read(groupPath)
 	d := parse(passwd, group)
 	if root == "" {
-		sources, _ := read(switchPath) // The C library, too, falls back on the files.
-		d.directory = newDirectory(sources)
+		d.directory = newDirectory(nameSources())
 	}
 	if err := errors.Join(passwdErr, groupErr); err != nil {
 		return d, err
@@ -71,6 +72,9 @@ func Load(root string) (Database, error) {
 }
 
 func read(path string) (string, error) {
+	if hostos.Windows { // There, any user can make \etc.
+		return "", nil
+	}
 	content, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", nil

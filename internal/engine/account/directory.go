@@ -1,8 +1,6 @@
 package account
 
 import (
-	"context"
-	"os/exec"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,8 +15,6 @@ const (
 	// answerLife lets a run of states ask about an account once, and a long-lived minion see changes.
 	answerLife = 10 * time.Second
 	maxAnswers = 4096
-	// maxWait ends a question to a server that does not answer.
-	maxWait = 30 * time.Second
 )
 
 // A directory is what the name service knows beyond the files. The nil one knows nothing.
@@ -131,21 +127,4 @@ func (d *directory) ask(database, key string, rememberMiss bool) string {
 		d.answers[question] = answer{text, time.Now().Add(answerLife)}
 	}
 	return text
-}
-
-// getent returns "" for any failure, as getpwnam does. It cannot use package process, which imports this one.
-func getent(args ...string) string {
-	program, err := exec.LookPath("getent")
-	if err != nil {
-		program = "/usr/bin/getent"
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), maxWait)
-	defer cancel()
-	command := exec.CommandContext(ctx, program, args...)
-	command.WaitDelay = time.Second
-	output, err := command.Output()
-	if err != nil {
-		return ""
-	}
-	return string(output)
 }

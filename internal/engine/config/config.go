@@ -3,7 +3,7 @@
 // Each key is declared once, as a field with these tags:
 //
 //	key:"name"        the key in the file
-//	default:"10"      its default, as YAML; {role} stands for master or minion
+//	default:"10"      its default, as YAML; {role} stands for master or minion, and {conf} for etc/salt
 //	min, max          the range of a number, in the unit of the file
 //	unit:"1m"         the unit of a duration, if it is not seconds
 //	oneof:"a b"       the words that are allowed
@@ -25,7 +25,7 @@ import (
 // Common holds what masters and minions both have.
 type Common struct {
 	ConfigDir string
-	RootDir   string `key:"root_dir" default:"/"` // first, since other paths depend on it
+	RootDir   string `key:"root_dir"` // first, since other paths depend on it
 	StateDir  string `key:"state_dir" default:"/var/lib/brine" path:"rooted"`
 	CacheDir  string `key:"cachedir" default:"/var/cache/salt/{role}" path:"rooted"`
 	SockDir   string `key:"sock_dir" default:"/var/run/salt/{role}" path:"rooted"`
@@ -58,7 +58,7 @@ type Common struct {
 
 // sharedOpts declares the keys that are read only from Opts, by functions and templates.
 type sharedOpts struct {
-	PKIDir    string `key:"pki_dir" default:"/etc/salt/pki/{role}" path:"rooted"`
+	PKIDir    string `key:"pki_dir" default:"/{conf}/pki/{role}" path:"rooted"`
 	HashType  string `key:"hash_type" default:"sha256"`
 	Test      bool   `key:"test" default:"false"`
 	Saltenv   string `key:"saltenv" default:"null"`
@@ -72,9 +72,9 @@ func (c *Common) Where(keys ...string) string {
 }
 
 // DefaultDir returns the configuration directory to use when a command names none.
-func DefaultDir() string { return cmp.Or(os.Getenv("SALT_CONFIG_DIR"), systemDir) }
+func DefaultDir() string { return cmp.Or(os.Getenv("SALT_CONFIG_DIR"), systemDir()) }
 
-const systemDir = "/etc/salt"
+func systemDir() string { return filepath.Join(systemRoot(), confFolder) }
 
 // An Error reports configuration that cannot be used.
 type Error struct {
@@ -102,7 +102,7 @@ func position(file string, line int) string {
 // load reads the files of a role, and fills common and the structs in declared from them.
 func (l *loader) load(common *Common, overrides *data.Map, declared ...any) error {
 	// A mistyped folder must not fall back to the defaults, which name the system's own daemon.
-	if info, err := os.Stat(l.dir); l.dir != systemDir && err != nil {
+	if info, err := os.Stat(l.dir); l.dir != systemDir() && err != nil {
 		return &Error{File: l.dir, Problem: "there is no such folder", Stamp: StampOf(l.dir)}
 	} else if err == nil && !info.IsDir() {
 		return &Error{File: l.dir, Problem: "it is a file; name the folder that holds the configuration", Stamp: StampOf(l.dir)}
@@ -119,6 +119,9 @@ func (l *loader) load(common *Common, overrides *data.Map, declared ...any) erro
 	}
 	l.opts.Update(l.repairs)
 	l.normalize()
+	if err := l.guardRoot(); err != nil {
+		return err
+	}
 	common.Color, common.Nodegroups = true, &data.Map{}
 	for _, settings := range append(declared, &sharedOpts{}, &stateOpts{}) {
 		if err := l.decode(settings); err != nil {
@@ -145,7 +148,10 @@ func (l *loader) load(common *Common, overrides *data.Map, declared ...any) erro
 
 // normalize rewrites Salt's other ways to say a thing into the one that is declared.
 func (l *loader) normalize() {
-	if root, ok := l.opts.Value("root_dir").(string); ok {
+	switch root := l.opts.Value("root_dir").(type) {
+	case nil:
+		l.opts.Set("root_dir", systemRoot())
+	case string:
 		l.opts.Set("root_dir", absolute(root))
 	}
 	if dir, _ := l.opts.Value("log_dir").(string); dir != "" {

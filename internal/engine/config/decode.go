@@ -25,7 +25,7 @@ func (l *loader) decode(settings any) error {
 		isPath := field.Tag.Get("path") == "rooted"
 		v := l.opts.Value(key)
 		if text, ok := field.Tag.Lookup("default"); ok && (v == nil || (isPath && v == "")) {
-			v = defaultValue(strings.ReplaceAll(text, "{role}", l.role))
+			v = defaultValue(strings.ReplaceAll(strings.ReplaceAll(text, "{role}", l.role), "{conf}", confFolder))
 			l.opts.Set(key, v)
 		}
 		if v == nil {
@@ -75,12 +75,12 @@ func assign(setting reflect.Value, tag reflect.StructTag, v data.Value) error {
 	return nil
 }
 
-// underRoot places path below root, unless it is there already or is a URL such as file:///dev/log.
+// underRoot places path below root, unless it is there already, names a drive or is a URL such as file:///dev/log.
 func underRoot(root, path string) string {
 	if path == "" || strings.Contains(path, "://") {
 		return path
 	}
-	if clean := filepath.Clean(path); clean == root || strings.HasPrefix(clean, root+"/") {
+	if clean := filepath.Clean(path); clean == root || filepath.VolumeName(clean) != "" || strings.HasPrefix(clean, root+"/") {
 		return clean
 	}
 	return filepath.Join(root, path)

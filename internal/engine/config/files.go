@@ -152,9 +152,10 @@ func (l *loader) includedPaths(from source, key string, value data.Value) ([]str
 		if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(pattern, "~/") {
 			base, rest = home, pattern[2:]
 		} else if filepath.IsAbs(pattern) {
-			base = "/"
+			volume := filepath.VolumeName(pattern)
+			base, rest = volume+string(filepath.Separator), pattern[len(volume):]
 		}
-		matches, err := l.expand(base, strings.Split(rest, "/"))
+		matches, err := l.expand(base, strings.Split(filepath.ToSlash(rest), "/"))
 		if err != nil {
 			return nil, err
 		}

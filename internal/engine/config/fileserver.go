@@ -87,6 +87,9 @@ func FileBackend(name string) string {
 // fileEnvs reads a key such as file_roots. If it is unset, base has the given folders.
 func (l *loader) fileEnvs(key string, base ...string) ([]FileEnv, error) {
 	if l.opts.Value(key) == nil {
+		for i, dir := range base {
+			base[i] = filepath.Join(systemRoot(), dir)
+		}
 		l.opts.Set(key, data.MapOf("base", data.ListOf(base...)))
 	}
 	roots, ok := l.opts.Value(key).(*data.Map)

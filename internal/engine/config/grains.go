@@ -2,12 +2,10 @@ package config
 
 import (
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 
-	"github.com/google/renameio/v2"
-
+	"github.com/brine-fleet/brine/internal/engine/hostos"
 	"github.com/brine-fleet/brine/internal/lang/data"
 	"github.com/brine-fleet/brine/internal/lang/yaml"
 )
@@ -66,38 +64,9 @@ func linkTarget(path string) string {
 	return filepath.Join(realPath(filepath.Dir(path)), target)
 }
 
-// replaceFile writes through a file that is created exclusively, under a random name.
 func replaceFile(path string, content []byte) error {
-	dir := filepath.Dir(path)
-	pending, err := renameio.NewPendingFile(path,
-		renameio.WithTempDir(dir), renameio.WithPermissions(0o644), renameio.WithExistingPermissions())
-	if err != nil {
+	if err := hostos.ReplaceFile(path, content); err != nil {
 		return err
 	}
-	defer pending.Cleanup() //nolint:errcheck // a leftover temporary file is harmless
-	if old, err := os.Stat(path); err == nil {
-		if err := keepOwner(pending.File, old); err != nil {
-			return err
-		}
-	}
-	if _, err := pending.Write(content); err != nil {
-		return err
-	}
-	if err := pending.CloseAtomicallyReplace(); err != nil {
-		return err
-	}
-	parent, err := os.Open(dir)
-	if err != nil {
-		return err
-	}
-	defer parent.Close()
-	return parent.Sync()
-}
-
-// keepOwner does what this process may: only root can give a file away.
-func keepOwner(file *os.File, old fs.FileInfo) error {
-	if err := file.Chown(owner(old)); err != nil && os.Geteuid() == 0 {
-		return err
-	}
-	return nil
+	return hostos.SyncDir(filepath.Dir(path))
 }

@@ -55,7 +55,7 @@ func actsOnText(r rune) bool {
 // resolveID takes the id from the id key, else from a minion_id file, else from the host.
 func (l *loader) resolveID(m *Minion, inputs *minionInputs, generate func() string) error {
 	// Salt keeps the file below root_dir whatever the configuration directory is.
-	cache := filepath.Join(m.RootDir, "etc/salt/minion_id")
+	cache := filepath.Join(m.RootDir, confFolder, "minion_id")
 	if m.ID == "" && inputs.CacheID {
 		var err error
 		if m.ID, err = l.cachedID(cache, filepath.Join(l.dir, "minion_id")); err != nil {
@@ -137,7 +137,7 @@ var hostID = sync.OnceValue(func() string {
 	defer cancel()
 	host, _ := os.Hostname()
 	names := []string{fqdn(ctx, net.DefaultResolver, host), host}
-	for _, path := range []string{"/etc/hostname", "/etc/hosts"} {
+	for _, path := range hostNameFiles() {
 		content, _ := os.ReadFile(path)
 		names = append(names, ownNames(string(content))...)
 	}

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/brine-fleet/brine/internal/engine/hostos"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
@@ -126,8 +127,7 @@ func TestGrainsFileKeepsItsOwner(t *testing.T) {
 	path := tree(t, "grains", "") + "/grains"
 	must(t, os.Chown(path, 12, 34))
 	must(t, WriteGrains(path, &data.Map{}))
-	info, err := os.Stat(path)
+	st, err := hostos.StatOf(path)
 	must(t, err)
-	uid, gid := owner(info)
-	equal(t, "owner", [2]int{uid, gid}, [2]int{12, 34})
+	equal(t, "owner", [2]uint32{st.UID, st.GID}, [2]uint32{12, 34})
 }

@@ -2,8 +2,9 @@ package config
 
 import (
 	"slices"
+	"syscall"
 
-	"golang.org/x/sys/unix"
+	"github.com/brine-fleet/brine/internal/engine/hostos"
 )
 
 // A Stamp remembers the state of some files, present or missing. It is taken before they are
@@ -15,7 +16,7 @@ type fileState struct {
 	path         string
 	size         int64
 	inode        uint64
-	mtime, ctime unix.Timespec
+	mtime, ctime syscall.Timespec
 }
 
 // StampOf returns a Stamp of the given files as they are now.
@@ -46,8 +47,8 @@ func (s *Stamp) renew(path string) {
 }
 
 func stateOf(path string) fileState {
-	var stat unix.Stat_t
-	if err := unix.Stat(path, &stat); err != nil {
+	stat, err := hostos.StatOf(path)
+	if err != nil {
 		return fileState{path: path}
 	}
 	return fileState{path, stat.Size, stat.Ino, stat.Mtim, stat.Ctim}

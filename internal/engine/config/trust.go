@@ -2,13 +2,12 @@ package config
 
 import (
 	"fmt"
-	"io/fs"
-	"os"
 	"os/user"
 	"path/filepath"
 	"strconv"
 	"syscall"
 
+	"github.com/brine-fleet/brine/internal/engine/hostos"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
@@ -21,8 +20,8 @@ type owned struct {
 // vetFile vets a file and each directory in which it could be swapped for another.
 func (l *loader) vetFile(path string) error {
 	// In a sticky directory anyone can plant a link, even to a file that is itself trusted.
-	if link, err := os.Lstat(path); err == nil {
-		l.noteOwner(path, link)
+	if link, err := hostos.LstatOf(path); err == nil {
+		l.noteOwner(path, &link)
 	}
 	paths := []string{filepath.Dir(path), path}
 	if resolved := realPath(path); resolved != path {
@@ -39,23 +38,23 @@ func (l *loader) vetFile(path string) error {
 // vet refuses a path that anyone can write, and notes a foreign owner for checkOwners.
 // Whoever can write the configuration can run code as this process.
 func (l *loader) vet(path string) error {
-	info, err := os.Stat(path)
+	info, err := hostos.StatOf(path)
 	switch {
 	case isMissing(err):
 		return nil
 	case err != nil:
 		return l.refuse(path, cause(err).Error())
-	case !info.IsDir() && !info.Mode().IsRegular():
+	case !info.IsDir() && !info.IsRegular():
 		return l.refuse(path, "not a regular file")
-	case info.Mode().Perm()&0o002 != 0 && (!info.IsDir() || info.Mode()&fs.ModeSticky == 0):
-		return l.refuse(path, "refused because it is world-writable; run chmod o-w on it")
+	case info.OpenToAll() && (!info.IsDir() || info.Mode&syscall.S_ISVTX == 0):
+		return l.refuse(path, "refused because it is world-writable; "+hostos.HowToClose)
 	}
-	l.noteOwner(path, info)
+	l.noteOwner(path, &info)
 	return nil
 }
 
-func (l *loader) noteOwner(path string, info fs.FileInfo) {
-	if uid, _ := owner(info); uid != 0 && uid != os.Geteuid() {
+func (l *loader) noteOwner(path string, info *hostos.Stat) {
+	if uid := int(info.UID); !hostos.IsOurs(uid) {
 		l.foreign = append(l.foreign, owned{path, uid})
 	}
 }
@@ -70,7 +69,8 @@ func (l *loader) checkOwners() error {
 			}
 		}
 		return l.refuse(file.path, fmt.Sprintf(
-			"refused because its owner, uid %d, is not root, the current user or the configured user; run chown on it", file.uid))
+			"refused because its owner, %s, is not %s, the current user or the configured user; %s",
+			hostos.DescribeUser(uint32(file.uid)), hostos.Root, hostos.HowToOwn))
 	}
 	return nil
 }
@@ -79,9 +79,4 @@ func (l *loader) checkOwners() error {
 func (l *loader) refuse(path, problem string) error {
 	l.stamp.add(path)
 	return l.fail(path, 0, problem)
-}
-
-func owner(info fs.FileInfo) (uid, gid int) {
-	stat := info.Sys().(*syscall.Stat_t)
-	return int(stat.Uid), int(stat.Gid)
 }

@@ -7,8 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/google/renameio/v2"
-
+	"github.com/brine-fleet/brine/internal/engine/hostos"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
@@ -55,7 +54,7 @@ func (h *Host) rememberGrains(last lastGrains, byExtension *data.Map) {
 		err = os.MkdirAll(filepath.Dir(h.lastGrainsFile()), 0o700)
 	}
 	if err == nil {
-		err = renameio.WriteFile(h.lastGrainsFile(), content, 0o600, renameio.WithStaticPermissions(0o600))
+		err = hostos.WriteFile(h.lastGrainsFile(), content, 0o600, filepath.Dir(h.lastGrainsFile()))
 	}
 	if err != nil {
 		h.unsavedGrains.Store(byExtension)

@@ -16,9 +16,8 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/google/renameio/v2"
-
 	"github.com/brine-fleet/brine/internal/engine/files"
+	"github.com/brine-fleet/brine/internal/engine/hostos"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
@@ -122,7 +121,7 @@ func listCode(ctx context.Context, source files.Source, env, kind string, wanted
 	}
 	for _, path := range listing.Files {
 		relative, inside := strings.CutPrefix(path, "_"+kind+"/")
-		if !inside || !fs.ValidPath(relative) || slices.ContainsFunc(strings.Split(relative, "/"), isLitter) || !permits(dottedName(relative)) {
+		if !inside || !fs.ValidPath(relative) || !filepath.IsLocal(relative) || slices.ContainsFunc(strings.Split(relative, "/"), isLitter) || !permits(dottedName(relative)) {
 			continue
 		}
 		info, err := source.Stat(ctx, env, path)
@@ -180,7 +179,7 @@ func (r remoteFile) copyTo(ctx context.Context, source files.Source, root, dest 
 	// A child that is forked while the file is open would hold it, and make it too busy to execute.
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()
-	return true, renameio.WriteFile(dest, content, mode, renameio.WithTempDir(root), renameio.WithStaticPermissions(mode))
+	return true, hostos.WriteFile(dest, content, mode, root)
 }
 
 // prune removes from the folder relative, below dir, all that is not wanted, and empty folders.
@@ -194,7 +193,7 @@ func prune(dir, relative string, wanted map[string]remoteFile) error {
 		if entry.IsDir() {
 			err = errors.Join(err, prune(dir, name, wanted))
 			_ = os.Remove(filepath.Join(dir, name)) // It fails unless the folder is empty.
-		} else if _, keep := wanted[name]; !keep {
+		} else if _, keep := wanted[filepath.ToSlash(name)]; !keep {
 			err = errors.Join(err, os.RemoveAll(filepath.Join(dir, name)))
 		}
 	}

@@ -7,6 +7,8 @@ import (
 	"hash"
 	"io"
 	"os"
+
+	"github.com/brine-fleet/brine/internal/engine/hostos"
 )
 
 // A Getter is a Source that can do Get in one step.
@@ -60,7 +62,7 @@ func Copy(ctx context.Context, source Source, env, name string, dest Dest) (*os.
 		old, have := openHashed(dest.Path)
 		info, content, err := Get(ctx, source, env, name, have)
 		if err == nil && content == nil && old != nil {
-			if !dest.ForceMode {
+			if !dest.ForceMode || hostos.Windows {
 				return old, nil
 			} else if err = old.Chmod(dest.Mode); err == nil {
 				return old, nil

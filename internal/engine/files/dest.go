@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"sync"
 	"syscall"
+
+	"github.com/brine-fleet/brine/internal/engine/hostos"
 )
 
 // A Dest is a local file that is replaced as a whole, or not at all.
@@ -85,7 +87,7 @@ func (d Dest) WriteAt(p Place, content io.Reader) (_ *os.File, err error) {
 		return d.overwrite(p, content)
 	}
 	initial := uint32(d.Mode.Perm())
-	if old.Exists() || d.ForceMode {
+	if old.Exists() || (d.ForceMode && !hostos.Windows) {
 		initial = 0o600 // until it has its owner
 	}
 	f, err := newDraft(p, initial)
@@ -164,7 +166,7 @@ func (d *Dest) clearWay() {
 func (d Dest) finish(f draft, p Place, old *Stat) error {
 	owner := Owner{-1, -1}
 	if old.Exists() {
-		owner = Owner{int(old.Uid), int(old.Gid)}
+		owner = Owner{int(old.UID), int(old.GID)}
 	}
 	if d.Owner != nil && d.Owner.UID >= 0 {
 		owner.UID = d.Owner.UID
@@ -186,7 +188,7 @@ func (d Dest) finish(f draft, p Place, old *Stat) error {
 	if d.ForceMode {
 		err = f.Chmod(d.Mode)
 	} else if old.Exists() {
-		err = syscall.Fchmod(int(f.Fd()), old.Mode&0o7777)
+		err = f.keepMode(old)
 	}
 	if err != nil || d.cache != "" || (d.Bulk && !old.Exists()) { // What a crash tears is fetched again.
 		return err

@@ -23,7 +23,8 @@ import (
 	gitplain "github.com/go-git/go-git/v5/plumbing/transport/git"
 	githttp "github.com/go-git/go-git/v5/plumbing/transport/http"
 	gitssh "github.com/go-git/go-git/v5/plumbing/transport/ssh"
-	"github.com/google/renameio/v2"
+
+	"github.com/brine-fleet/brine/internal/engine/hostos"
 )
 
 // maxHaves bounds the negotiation, which go-git does in one round.
@@ -108,7 +109,7 @@ func (r *Repo) saveRefs(all refs) error {
 		text[name] = hash.String()
 	}
 	content, _ := json.Marshal(text) // Strings always encode.
-	return renameio.WriteFile(r.refsPath(), content, 0o600, renameio.WithTempDir(r.dir))
+	return hostos.WriteFile(r.refsPath(), content, 0o600, r.dir)
 }
 
 // savedRefs returns nil if no fetch has left any.

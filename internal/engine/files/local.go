@@ -8,10 +8,12 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"syscall"
 	"time"
 
 	"golang.org/x/sync/singleflight"
-	"golang.org/x/sys/unix"
+
+	"github.com/brine-fleet/brine/internal/engine/hostos"
 )
 
 // Hashes remembers the hashes of local files for as long as they do not change.
@@ -23,8 +25,8 @@ type Hashes struct {
 
 // Of describes an open file, without moving its offset.
 func (h *Hashes) Of(f *os.File) (Info, error) {
-	var st unix.Stat_t
-	if err := unix.Fstat(int(f.Fd()), &st); err != nil {
+	st, err := hostos.Fstat(f)
+	if err != nil {
 		return Info{}, err
 	}
 	v := versionOf(&st)
@@ -47,7 +49,6 @@ func (h *Hashes) Of(f *os.File) (Info, error) {
 		return [32]byte(hash.Sum(nil)), err
 	}
 	var sum any
-	var err error
 	if v.settled(time.Now()) { // A fleet that asks for one large file has it hashed once.
 		sum, err, _ = h.hashing.Do(fmt.Sprint(v), compute)
 	} else {
@@ -64,8 +65,8 @@ func unchanged(f *os.File, v version, read func() error) (keep bool, err error) 
 	if err := read(); err != nil {
 		return false, err
 	}
-	var st unix.Stat_t
-	if err := unix.Fstat(int(f.Fd()), &st); err != nil {
+	st, err := hostos.Fstat(f)
+	if err != nil {
 		return false, err
 	}
 	after := versionOf(&st)
@@ -81,7 +82,7 @@ func OpenRegular(name string) (*os.File, error) {
 }
 
 // Without O_NONBLOCK, opening a named pipe would wait for a writer.
-const readFlags = os.O_RDONLY | unix.O_NONBLOCK
+const readFlags = os.O_RDONLY | syscall.O_NONBLOCK
 
 func regular(f *os.File, err error) (*os.File, error) {
 	if err != nil {

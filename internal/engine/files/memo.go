@@ -2,9 +2,8 @@ package files
 
 import (
 	"sync"
+	"syscall"
 	"time"
-
-	"golang.org/x/sys/unix"
 )
 
 const (
@@ -41,11 +40,11 @@ func (m *memo[K, V]) put(key K, v V, size int) {
 type version struct {
 	device, inode uint64
 	size          int64
-	mtime, ctime  unix.Timespec
+	mtime, ctime  syscall.Timespec
 }
 
-func versionOf(st *unix.Stat_t) version {
-	return version{device: uint64(st.Dev), inode: st.Ino, size: st.Size, mtime: st.Mtim, ctime: st.Ctim} //nolint:unconvert // Dev's type differs between systems.
+func versionOf(st *Stat) version {
+	return version{device: st.Dev, inode: st.Ino, size: st.Size, mtime: st.Mtim, ctime: st.Ctim}
 }
 
 // settled reports whether a write after the given time would change the version.

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"maps"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -22,11 +23,11 @@ var ErrChanged = errors.New("the file changed while it was read")
 
 // Clean returns the shortest form of a path in a tree, "" for its top, or refuses one that leaves it.
 func Clean(name string) (string, error) {
-	clean := path.Clean(name)
+	clean := path.Clean(filepath.ToSlash(name))
 	switch {
 	case clean == ".":
 		return "", nil
-	case clean[0] == '/' || clean == ".." || strings.HasPrefix(clean, "../") || strings.ContainsRune(name, 0):
+	case !filepath.IsLocal(clean) || strings.ContainsRune(name, 0):
 		return "", fmt.Errorf("path %q is %w: want a relative path that stays inside the tree", name, ErrRefused)
 	}
 	return clean, nil
@@ -44,7 +45,7 @@ func (e *NotFoundError) Unwrap() error { return fs.ErrNotExist }
 // below returns the part of name that is under dir, of which "" is the top.
 func below(dir, name string) (string, bool) {
 	rest, ok := strings.CutPrefix(name, dir)
-	if !ok || dir == "" || dir == "/" {
+	if !ok || dir == "" || strings.HasSuffix(dir, "/") {
 		return strings.TrimPrefix(rest, "/"), ok
 	}
 	return strings.TrimPrefix(rest, "/"), rest == "" || rest[0] == '/'

@@ -10,10 +10,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"golang.org/x/sys/unix"
+	"syscall"
 
 	"github.com/brine-fleet/brine/internal/engine/config"
+	"github.com/brine-fleet/brine/internal/engine/hostos"
 )
 
 const anyEnv = "__env__"
@@ -85,30 +85,21 @@ func (r *roots) find(env, name string) (full string, v version, err error) {
 	}
 	dirs, _ := r.dirs(env)
 	for _, dir := range dirs {
-		var st unix.Stat_t
 		full = dir + "/" + name
-		switch err := stat(full, &st); {
+		switch st, err := hostos.StatOf(full); {
 		case absent(err):
 		case err != nil:
 			return "", v, &fs.PathError{Op: "stat", Path: full, Err: err}
-		case st.Mode&unix.S_IFMT == unix.S_IFREG && !r.hidden(name, full):
+		case st.IsRegular() && !r.hidden(name, full):
 			return full, versionOf(&st), nil
 		}
 	}
 	return "", v, &NotFoundError{Env: env, Path: name}
 }
 
-func stat(name string, st *unix.Stat_t) error {
-	for {
-		if err := unix.Stat(name, st); !errors.Is(err, unix.EINTR) {
-			return err
-		}
-	}
-}
-
 func absent(err error) bool {
-	errno, _ := errors.AsType[unix.Errno](err)
-	return errno == unix.ENOENT || errno == unix.ENOTDIR || errno == unix.ELOOP || errno == unix.ENAMETOOLONG
+	errno, _ := errors.AsType[syscall.Errno](err)
+	return errno == syscall.ENOENT || errno == syscall.ENOTDIR || errno == syscall.ELOOP || errno == syscall.ENAMETOOLONG
 }
 
 // hidden tries both forms of a path: Salt's listings use one, and its reads the other.
@@ -128,7 +119,7 @@ func (r *roots) confine(env, full string) (root, name string, err error) {
 			if root, err = filepath.EvalSymlinks(dir); err != nil {
 				continue
 			}
-			if name, ok := below(root, resolved); ok {
+			if name, ok := below(filepath.ToSlash(root), filepath.ToSlash(resolved)); ok {
 				return root, filepath.Clean(name), nil
 			}
 		}

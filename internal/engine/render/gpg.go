@@ -12,8 +12,9 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/brine-fleet/brine/internal/engine/config"
 	"github.com/brine-fleet/brine/internal/engine/fn"
-
+	"github.com/brine-fleet/brine/internal/engine/hostos"
 	"github.com/brine-fleet/brine/internal/engine/process"
 	"github.com/brine-fleet/brine/internal/engine/render/cache"
 	"github.com/brine-fleet/brine/internal/lang/data"
@@ -36,7 +37,7 @@ func Decrypt(ctx context.Context, opts *data.Map, v data.Value) (data.Value, err
 	}
 	dir, _ := opts.Value("gpg_keydir").(string)
 	configDir, _ := opts.Value("config_dir").(string)
-	k := keyring{dir: cmp.Or(dir, filepath.Join(cmp.Or(configDir, "/etc/salt"), "gpgkeys"))}
+	k := keyring{dir: cmp.Or(dir, filepath.Join(cmp.Or(configDir, config.DefaultDir()), "gpgkeys"))}
 	if info, err := os.Stat(filepath.Join(k.dir, "private-keys-v1.d")); err == nil {
 		k.changed = info.ModTime().UnixNano()
 	}
@@ -177,7 +178,7 @@ func (k *keyring) open() error {
 	if err != nil {
 		return err
 	}
-	if k.home, err = os.MkdirTemp("", "brine-gpg"); err != nil {
+	if k.home, err = hostos.MkdirTemp("", "brine-gpg"); err != nil {
 		return err
 	}
 	for _, entry := range entries {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/engine/hostos"
 	"github.com/brine-fleet/brine/internal/engine/sls"
 	"github.com/brine-fleet/brine/internal/lang/data"
 	"github.com/brine-fleet/brine/internal/lang/spelling"
@@ -37,8 +38,8 @@ func (r *run) arguments(f *fn.Function, v invocation) (args *data.Map, warnings 
 		case argument == "state" || argument == "fun":
 		case f.Takes(argument):
 			args.Set(argument, value)
-		case IsGlobal(argument) || (f.Origin == nil && strings.HasPrefix(argument, "win_")):
-		case slices.Contains(traits.Lacks, argument) || (f.Origin == nil && (argument == "provider" || argument == "beacon")):
+		case IsGlobal(argument) || (f.Origin == nil && !hostos.Windows && strings.HasPrefix(argument, "win_")):
+		case slices.Contains(traits.Lacks, argument) || (f.Origin == nil && (argument == "provider" || argument == "beacon" || strings.HasPrefix(argument, "win_"))):
 			if value != nil {
 				return nil, nil, fmt.Errorf("%s: Brine does not have the argument '%s' of %s, which Salt acts on", c.Where(argument), argument, name)
 			}

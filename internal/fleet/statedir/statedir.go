@@ -7,7 +7,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"syscall"
+
+	"github.com/brine-fleet/brine/internal/engine/hostos"
 )
 
 // Own makes dir, owner-only, if it is missing. It refuses one that another user could change.
@@ -15,18 +16,16 @@ func Own(dir string) error {
 	if err := os.MkdirAll(filepath.Dir(dir), 0o755); err != nil {
 		return err
 	}
-	if err := os.Mkdir(dir, 0o700); !errors.Is(err, fs.ErrExist) {
+	if err := hostos.MkdirPrivate(dir); !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	info, err := os.Stat(dir)
-	if err != nil {
-		return err
-	}
-	if stat, ok := info.Sys().(*syscall.Stat_t); ok && stat.Uid != 0 && int(stat.Uid) != os.Geteuid() {
-		return fmt.Errorf("%s belongs to another user (uid %d)", dir, stat.Uid)
-	}
-	if info.Mode()&0o002 != 0 {
-		return fmt.Errorf("%s can be changed by anyone; run chmod o-w on it", dir)
+	switch st, err := hostos.StatOf(dir); {
+	case err != nil:
+		return &fs.PathError{Op: "stat", Path: dir, Err: err}
+	case !hostos.IsOurs(int(st.UID)):
+		return fmt.Errorf("%s belongs to another user (%s)", dir, hostos.DescribeUser(st.UID))
+	case st.OpenToAll():
+		return fmt.Errorf("%s can be changed by anyone; %s", dir, hostos.HowToClose)
 	}
 	return nil
 }
@@ -36,17 +35,11 @@ func Private(dir string) error {
 	if err := Own(dir); err != nil {
 		return err
 	}
-	return os.Chmod(dir, 0o700)
+	return hostos.MakePrivate(dir)
 }
 
 // Sync makes the names in dir survive a power cut.
-func Sync(dir string) error {
-	file, err := os.Open(dir)
-	if err != nil {
-		return err
-	}
-	return errors.Join(file.Sync(), file.Close())
-}
+func Sync(dir string) error { return hostos.SyncDir(dir) }
 
 // ErrClaimed reports a folder that Claim has given to another process.
 var ErrClaimed = errors.New("another daemon is already running")
@@ -57,8 +50,8 @@ func Claim(dir string) (release func(), err error) {
 	if err := Private(dir); err != nil {
 		return nil, err
 	}
-	release, err = lock(dir, syscall.LOCK_NB)
-	if errors.Is(err, syscall.EWOULDBLOCK) {
+	release, err = lock(dir, hostos.TryLock)
+	if errors.Is(err, hostos.ErrLocked) {
 		return nil, fmt.Errorf("%w on %s", ErrClaimed, dir)
 	}
 	return release, err
@@ -69,21 +62,20 @@ func Lock(dir string) (release func(), err error) {
 	if err := Private(dir); err != nil {
 		return nil, err
 	}
-	return lock(dir, 0)
+	return lock(dir, hostos.Lock)
 }
 
-func lock(dir string, flags int) (func(), error) {
-	file, err := os.Open(dir)
+func lock(dir string, take func(*os.File) error) (func(), error) {
+	file, err := hostos.OpenDirLock(dir)
 	if err != nil {
 		return nil, err
 	}
-	if err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|flags); err != nil {
+	if err := take(file); err != nil {
 		_ = file.Close()
 		return nil, fmt.Errorf("locking %s: %w", dir, err)
 	}
 	return func() {
-		// Closing alone would leave it held by a child that has forked and not yet called exec.
-		_ = syscall.Flock(int(file.Fd()), syscall.LOCK_UN)
+		hostos.Unlock(file)
 		_ = file.Close()
 	}, nil
 }

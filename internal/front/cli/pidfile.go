@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"syscall"
 
-	"github.com/google/renameio/v2"
+	"github.com/brine-fleet/brine/internal/engine/hostos"
 )
 
 // A pidFile holds a daemon's process id while it runs.
@@ -31,7 +31,7 @@ func (p *pidFile) write() (err error) {
 		_, err = p.held.Write(line)
 		err = errors.Join(err, p.held.Truncate(int64(len(line))))
 	} else if err = os.MkdirAll(dir, 0o755); err == nil {
-		err = renameio.WriteFile(p.path, line, 0o644, renameio.WithTempDir(dir))
+		err = hostos.WriteFile(p.path, line, 0o644, dir)
 	}
 	p.written = err == nil
 	return err

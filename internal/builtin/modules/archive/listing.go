@@ -72,10 +72,12 @@ var errOutside = errors.New("it would land outside the destination")
 
 // Inside returns a member's clean path in the destination. As for tar, a leading slash does not count.
 func Inside(name string) (string, error) {
-	if slices.Contains(strings.Split(name, "/"), "..") {
+	name = filepath.ToSlash(name)
+	inside := path.Clean("./" + name)
+	if slices.Contains(strings.Split(name, "/"), "..") || !filepath.IsLocal(inside) { // On Windows, C:x and NUL are not.
 		return "", errOutside
 	}
-	return path.Clean("./" + name), nil
+	return inside, nil
 }
 
 // TopLevel returns the names that have no folder above them, as Salt counts them.

@@ -140,6 +140,9 @@ func decompress(raw *io.SectionReader) (io.Reader, error) {
 	return r, nil
 }
 
+// maxTarget is the longest path that a link can hold.
+const maxTarget = 4096
+
 func (a Archive) eachOfZip(raw *io.SectionReader, visit func(member) error) error {
 	r, err := zip.NewReader(raw, raw.Size())
 	if err != nil {
@@ -172,6 +175,6 @@ func readTarget(m member) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	target, err := io.ReadAll(io.LimitReader(content, syscall.PathMax))
+	target, err := io.ReadAll(io.LimitReader(content, maxTarget))
 	return string(target), err
 }

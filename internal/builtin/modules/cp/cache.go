@@ -118,7 +118,13 @@ func cacheMaster(ctx context.Context, env fn.Env, a envArg) (data.Value, error) 
 
 // localCopy returns the place in the cache of one of the minion's own files.
 func localCopy(env fn.Env, name string) (files.Dest, error) {
-	return cacheOf(env, "").Dest("localfiles", filepath.Join("/", name)[1:])
+	return cacheOf(env, "").Dest("localfiles", filepath.Join("/", WithoutDrive(name))[1:])
+}
+
+// WithoutDrive turns a path's drive or share into plain folders, so that the path can go below another.
+func WithoutDrive(path string) string {
+	volume := filepath.VolumeName(path)
+	return strings.TrimLeft(strings.ReplaceAll(volume, ":", "_"), `\/.?`) + path[len(volume):]
 }
 
 type localArgs struct {

@@ -76,7 +76,7 @@ func destination(env fn.Env, d Download, dest string, makedirs bool) (files.Dest
 		cached, err := d.cached(env)
 		return cached, true, err
 	}
-	if isDir(dest) || strings.HasSuffix(dest, "/") {
+	if isDir(dest) || strings.HasSuffix(filepath.ToSlash(dest), "/") {
 		dest = filepath.Join(dest, d.baseName())
 	}
 	to := files.Dest{Path: dest, Mode: 0o666, MakeDirs: 0o777}

@@ -8,7 +8,6 @@ import (
 	"io"
 	"io/fs"
 	"maps"
-	"os"
 	"path"
 	"slices"
 	"strings"
@@ -16,6 +15,7 @@ import (
 
 	"github.com/brine-fleet/brine/internal/engine/files"
 	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/engine/hostos"
 	"github.com/brine-fleet/brine/internal/lang/data"
 	"github.com/brine-fleet/brine/internal/lang/digest"
 )
@@ -121,11 +121,11 @@ func statFile(ctx context.Context, env fn.Env, a statArgs) (data.Value, error) {
 		}
 		mode = syscall.S_IFREG | int(info.Mode.Perm())
 	} else {
-		info, err := os.Stat(name)
+		st, err := hostos.StatOf(name)
 		if err != nil {
-			return orIfMissing(nil, nil, err)
+			return orIfMissing(nil, nil, &fs.PathError{Op: "stat", Path: name, Err: err})
 		}
-		mode = int(info.Sys().(*syscall.Stat_t).Mode)
+		mode = int(st.Mode)
 	}
 	if a.Octal {
 		return fmt.Sprintf("%04o", mode&0o7777), nil

@@ -52,7 +52,8 @@ func (a pushArgs) send(ctx context.Context, env fn.Env) error {
 		return err
 	}
 	defer f.Close()
-	if err := master.Push(ctx, strings.TrimLeft(cmp.Or(a.UploadPath, source), "/"), f); err != nil || !a.RemoveSource {
+	name := cmp.Or(a.UploadPath, source)
+	if err := master.Push(ctx, strings.TrimLeft(filepath.ToSlash(name[len(filepath.VolumeName(name)):]), "/"), f); err != nil || !a.RemoveSource {
 		return err
 	}
 	return os.Remove(source)

@@ -91,7 +91,7 @@ func deliver(ctx context.Context, host recipient, source files.Source, a receive
 	}
 	oneFile := len(parcels) == 1 && !parcels[0].Mode.IsDir() && !strings.Contains(parcels[0].Name, "/")
 	toDir := host.isDir(a.Dest)
-	inside := !oneFile || toDir || strings.HasSuffix(a.Dest, "/")
+	inside := !oneFile || toDir || strings.HasSuffix(filepath.ToSlash(a.Dest), "/")
 	if !a.Chunked && !toDir && (inside || !host.isDir(filepath.Dir(a.Dest))) {
 		return fn.Result{Value: "Destination unavailable", Retcode: 1}, nil
 	}

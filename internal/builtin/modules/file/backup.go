@@ -9,16 +9,23 @@ import (
 	"strings"
 	"time"
 
+	"github.com/brine-fleet/brine/internal/builtin/modules/cp"
 	"github.com/brine-fleet/brine/internal/engine/files"
 	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/engine/hostos"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
 // backupStamp follows the file's name, as in Salt, except that there the dot is an underscore.
-const backupStamp = "_Mon_Jan_02_15:04:05.000000_2006"
+var backupStamp = func() string {
+	if hostos.Windows {
+		return "_Mon_Jan_02_15-04-05.000000_2006"
+	}
+	return "_Mon_Jan_02_15:04:05.000000_2006"
+}()
 
 func backupPrefix(env fn.Env, path string) string {
-	return filepath.Join(data.Str(env.Opts().Value("cachedir")), "file_backup", Resolve(path))
+	return filepath.Join(data.Str(env.Opts().Value("cachedir")), "file_backup", cp.WithoutDrive(Resolve(path)))
 }
 
 // Backup keeps a copy of a file in the minion's cachedir. Only the minion's user can read the copy.

@@ -7,6 +7,7 @@ import (
 	"github.com/brine-fleet/brine/internal/engine/account"
 	"github.com/brine-fleet/brine/internal/engine/files"
 	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/engine/hostos"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
@@ -22,6 +23,8 @@ func chown(follow bool) func(context.Context, fn.Env, chownArgs) (data.Value, er
 		perms, err := ParsePerms(ctx, a.User, a.Group, nil)
 		if unknown, ok := errors.AsType[*UnknownOwnerError](err); ok {
 			return fn.Result{Value: unknown.complaints(), Retcode: 1}, nil
+		} else if err != nil {
+			return nil, err
 		}
 		if err = At(a.expanded(), follow, perms.Apply); files.Missing(err) {
 			err = At(a.expanded(), false, perms.Apply) // a link that leads nowhere
@@ -87,7 +90,7 @@ func groupToGID(_ context.Context, _ fn.Env, a groupArg) (data.Value, error) {
 func numberOf(service nameService, name data.Value) (data.Value, error) {
 	accounts, err := account.Load("")
 	if id := idOf(service, accounts, name); id >= 0 {
-		return id, nil
+		return hostos.ShownID(uint32(id)), nil
 	}
 	return "", err
 }
@@ -98,7 +101,7 @@ type uidArg struct {
 
 func uidToUser(_ context.Context, _ fn.Env, a uidArg) (data.Value, error) {
 	var st files.Stat
-	st.Uid = uint32(a.UID)
+	st.UID = uint32(a.UID)
 	return PermsOf(&st).User, nil
 }
 
@@ -108,6 +111,6 @@ type gidArg struct {
 
 func gidToGroup(_ context.Context, _ fn.Env, a gidArg) (data.Value, error) {
 	var st files.Stat
-	st.Gid = uint32(a.GID)
+	st.GID = uint32(a.GID)
 	return PermsOf(&st).Group, nil
 }

@@ -129,7 +129,7 @@ type getSumArgs struct {
 }
 
 func getSum(ctx context.Context, _ fn.Env, a getSumArgs) (data.Value, error) {
-	if m, err := metadataOf(a.expanded(), true); err == nil && m.isRegular() {
+	if m, err := metadataOf(a.expanded(), true); err == nil && m.IsRegular() {
 		return hashFile(ctx, a.expanded(), a.Form)
 	}
 	return "File not found", nil

@@ -13,6 +13,7 @@ import (
 
 	"github.com/brine-fleet/brine/internal/engine/files"
 	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/engine/hostos"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
@@ -56,6 +57,9 @@ type makedirsPermsArgs struct {
 }
 
 func makedirsPerms(ctx context.Context, _ fn.Env, a makedirsPermsArgs) (data.Value, error) {
+	if hostos.Windows && a.Mode == "0755" { // The default.
+		a.Mode = nil
+	}
 	return nil, folderArgs{ownerArgs: a.ownerArgs, Mode: a.Mode}.make(ctx, ExpandHome(a.Name))
 }
 
@@ -178,7 +182,7 @@ func write(_ context.Context, _ fn.Env, a writeArgs) (data.Value, error) {
 	}
 	var text strings.Builder
 	for _, line := range a.Lines {
-		text.WriteString(data.Str(line) + "\n")
+		text.WriteString(data.Str(line) + hostos.Newline)
 	}
 	path := a.expanded()
 	return fmt.Sprintf(`Wrote %d lines to "%s"`, len(a.Lines), path), Perms{}.Dest(path).Replace([]byte(text.String()))

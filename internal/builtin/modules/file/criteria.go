@@ -85,7 +85,7 @@ func byContent(ctx context.Context, pattern string) (criterion, error) {
 		return nil, fmt.Errorf(`invalid regular expression: "%s"`, pattern)
 	}
 	return func(c *candidate) (bool, error) {
-		if !c.metadata().isRegular() {
+		if !c.metadata().IsRegular() {
 			return false, nil
 		}
 		return anyPiece(ctx, c.path, windows(1<<20, 64<<10), func(piece []byte) (bool, error) { return matchesIn(re, piece) })
@@ -121,9 +121,9 @@ func (f *finder) byOwner(kind, value string) (criterion, error) {
 	}
 	return func(c *candidate) (bool, error) {
 		if kind == "user" {
-			return slices.Contains(ids, c.metadata().Uid), nil
+			return slices.Contains(ids, c.metadata().UID), nil
 		}
-		return slices.Contains(ids, c.metadata().Gid), nil
+		return slices.Contains(ids, c.metadata().GID), nil
 	}, nil
 }
 

@@ -3,10 +3,11 @@ package file
 import (
 	"context"
 	"os"
-	"path"
+	"path/filepath"
 	"strings"
 
 	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/engine/hostos"
 	"github.com/brine-fleet/brine/internal/lang/data"
 	"github.com/brine-fleet/brine/internal/lang/glob"
 )
@@ -14,7 +15,7 @@ import (
 // readdir sorts the names, which Salt leaves in the file system's order.
 func readdir(_ context.Context, _ fn.Env, a pathArg) (data.Value, error) {
 	dir := a.expanded()
-	if !path.IsAbs(dir) {
+	if !filepath.IsAbs(dir) {
 		return nil, fn.SaltError("Dir path must be absolute.")
 	}
 	if !isDirectory(dir) {
@@ -37,10 +38,10 @@ func ExpandGlob(pattern string) []string {
 		}
 		return []string{pattern}
 	}
-	parent, last := path.Split(pattern)
+	parent, last := filepath.Split(pattern)
 	dirs := []string{parent}
 	if strings.ContainsAny(parent, "*?[") {
-		dirs = ExpandGlob(strings.TrimRight(parent, "/"))
+		dirs = ExpandGlob(strings.TrimRight(parent, separators))
 	}
 	var found []string
 	for _, dir := range dirs {
@@ -52,10 +53,17 @@ func ExpandGlob(pattern string) []string {
 		}
 		entries, _ := os.ReadDir(joinTwo(dir, "."))
 		for _, entry := range entries {
-			if name := entry.Name(); (name[0] != '.' || last[0] == '.') && glob.Match(last, name) {
+			if name := entry.Name(); (name[0] != '.' || last[0] == '.') && matchesName(last, name) {
 				found = append(found, joinTwo(dir, name))
 			}
 		}
 	}
 	return found
+}
+
+func matchesName(pattern, name string) bool {
+	if hostos.Windows {
+		pattern, name = strings.ToLower(pattern), strings.ToLower(name)
+	}
+	return glob.Match(pattern, name)
 }

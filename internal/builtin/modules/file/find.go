@@ -143,7 +143,7 @@ func (f *finder) cell(ctx context.Context, c *candidate, column string) (data.Va
 	case "group":
 		return c.metadata().group(f.accounts), nil
 	case "md5":
-		if !c.metadata().isRegular() {
+		if !c.metadata().IsRegular() {
 			return "", nil
 		}
 		return hashFile(ctx, c.path, "md5")

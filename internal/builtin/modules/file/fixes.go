@@ -51,7 +51,7 @@ type Recursion struct {
 func (f *Fixes) AddInside(ctx context.Context, dir string, r Recursion) error {
 	return At(dir, true, func(top files.Place) error {
 		return top.Walk(func(p files.Place, st *files.Stat) (bool, error) {
-			inside := strings.TrimPrefix(p.Path[len(top.Path):], "/")
+			inside := strings.TrimPrefix(filepath.ToSlash(p.Path[len(top.Path):]), "/")
 			perms := r.Files
 			if st.IsDir() || (st.IsLink() && isDirectory(p.Path)) {
 				if perms = r.Dirs; r.MaxDepth != nil && strings.Count(inside, "/") >= *r.MaxDepth {

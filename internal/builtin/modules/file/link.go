@@ -2,14 +2,14 @@ package file
 
 import (
 	"context"
-	"io/fs"
 	"os"
-	"path"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"sync"
 
 	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/engine/hostos"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
@@ -17,8 +17,8 @@ import (
 const maxLinks = 40
 
 func isLink(_ context.Context, _ fn.Env, a pathArg) (data.Value, error) {
-	info, err := os.Lstat(a.expanded())
-	return err == nil && info.Mode().Type() == fs.ModeSymlink, nil
+	st, err := hostos.LstatOf(a.expanded())
+	return err == nil && st.IsLink(), nil
 }
 
 type readlinkArgs struct {
@@ -28,7 +28,7 @@ type readlinkArgs struct {
 
 func readlink(_ context.Context, _ fn.Env, a readlinkArgs) (data.Value, error) {
 	link := ExpandVariables(a.expanded())
-	if !path.IsAbs(link) {
+	if !filepath.IsAbs(link) {
 		return nil, fn.SaltError("Path to link must be absolute: %s", link)
 	}
 	target, err := os.Readlink(link)
@@ -55,24 +55,33 @@ func ExpandVariables(text string) string {
 
 // Resolve follows every link. Unlike filepath.EvalSymlinks it goes on past what does not exist.
 func Resolve(p string) string {
-	if !path.IsAbs(p) {
+	if hostos.Windows { // There .. is read before any link is.
+		p, _ = filepath.Abs(p)
+	} else if !filepath.IsAbs(p) {
 		cwd, _ := os.Getwd()
 		p = cwd + "/" + p
 	}
-	resolved, links := "/", 0
-	for p != "" {
+	resolved, p := cutTop(p)
+	for links := 0; p != ""; {
 		var name string
 		name, p, _ = strings.Cut(p, "/")
-		next := path.Join(resolved, name)
+		next := filepath.Join(resolved, name)
 		target, err := os.Readlink(next)
 		if err != nil || links == maxLinks {
 			resolved = next
 			continue
 		}
-		if path.IsAbs(target) {
-			resolved = "/"
+		top, rest := cutTop(target)
+		if filepath.IsAbs(target) {
+			resolved = top
 		}
-		p, links = target+"/"+p, links+1
+		p, links = rest+"/"+p, links+1
 	}
 	return resolved
+}
+
+// cutTop returns the root of a path's drive, and the rest of the path with forward slashes.
+func cutTop(p string) (top, rest string) {
+	volume := filepath.VolumeName(p)
+	return volume + string(filepath.Separator), filepath.ToSlash(p[len(volume):])
 }

@@ -4,12 +4,13 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"path"
-
-	"golang.org/x/sys/unix"
+	"path/filepath"
+	"syscall"
 
 	"github.com/brine-fleet/brine/internal/engine/account"
+	"github.com/brine-fleet/brine/internal/engine/files"
 	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/engine/hostos"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
@@ -34,67 +35,67 @@ type accessArgs struct {
 
 func access(_ context.Context, _ fn.Env, a accessArgs) (data.Value, error) {
 	p := a.expanded()
-	if !path.IsAbs(p) {
+	if !filepath.IsAbs(p) {
 		return nil, fn.SaltError("Path to link must be absolute.")
 	}
-	for letter, mode := range map[string]uint32{"f": unix.F_OK, "r": unix.R_OK, "w": unix.W_OK, "x": unix.X_OK} {
+	for letter, mode := range map[string]uint32{"f": 0, "r": 4, "w": 2, "x": 1} {
 		if a.Mode == letter || a.Mode == fmt.Sprint(mode) {
-			return unix.Access(p, mode) == nil, nil
+			return hostos.May(p, mode), nil
 		}
 	}
 	return nil, fn.SaltError("Invalid mode specified.")
 }
 
 // metadata is what the system knows of a file.
-type metadata struct{ unix.Stat_t }
+type metadata struct{ files.Stat }
 
 // metadataOf describes a link itself if it is not to be followed, or leads nowhere.
 func metadataOf(p string, follow bool) (m metadata, err error) {
-	if follow && unix.Stat(p, &m.Stat_t) == nil {
-		return m, nil
+	if follow {
+		if m.Stat, err = hostos.StatOf(p); err == nil {
+			return m, nil
+		}
 	}
-	err = unix.Lstat(p, &m.Stat_t)
+	m.Stat, err = hostos.LstatOf(p)
 	return m, err
 }
 
 // kind returns the file's type as file.stats names it, and as file.find does.
 func (m metadata) kind() (name, letter string) {
-	switch m.Mode & unix.S_IFMT {
-	case unix.S_IFDIR:
+	switch m.Type() {
+	case syscall.S_IFDIR:
 		return "dir", "d"
-	case unix.S_IFCHR:
+	case syscall.S_IFCHR:
 		return "char", "c"
-	case unix.S_IFBLK:
+	case syscall.S_IFBLK:
 		return "block", "b"
-	case unix.S_IFLNK:
+	case syscall.S_IFLNK:
 		return "link", "l"
-	case unix.S_IFIFO:
+	case syscall.S_IFIFO:
 		return "pipe", "p"
-	case unix.S_IFSOCK:
+	case syscall.S_IFSOCK:
 		return "socket", "s"
 	}
 	return "file", "f"
 }
 
-func (m metadata) isRegular() bool { return m.Mode&unix.S_IFMT == unix.S_IFREG }
-
 // user returns the owner's name, or else number.
 func (m metadata) user(accounts account.Database) data.Value {
-	if u, found := accounts.UserByID(m.Uid); found {
+	if u, found := accounts.UserByID(m.UID); found {
 		return u.Name
 	}
-	return int(m.Uid)
+	return int(m.UID)
 }
 
 // group returns the group's name, or else number.
 func (m metadata) group(accounts account.Database) data.Value {
-	if g, found := accounts.GroupByID(m.Gid); found {
+	if g, found := accounts.GroupByID(m.GID); found {
 		return g.Name
 	}
-	return int(m.Gid)
+	return int(m.GID)
 }
 
-func seconds(t unix.Timespec) float64 { return float64(t.Sec) + float64(float64(t.Nsec)*1e-9) }
+func seconds(t syscall.Timespec) float64 { return float64(t.Sec) + float64(float64(t.Nsec)*1e-9) }
 
 type followArg struct {
 	FollowSymlinks bool `arg:"follow_symlinks" default:"true" doc:"describe a link's target, not the link"`
@@ -121,7 +122,7 @@ func (a statsArgs) describe(ctx context.Context) (*data.Map, error) {
 		return nil, err
 	}
 	all := data.MapOf(
-		"inode", int(m.Ino), "uid", int(m.Uid), "gid", int(m.Gid), "group", m.group(accounts), "user", m.user(accounts),
+		"inode", int(m.Ino), "uid", hostos.ShownID(m.UID), "gid", hostos.ShownID(m.GID), "group", m.group(accounts), "user", m.user(accounts),
 		"atime", seconds(m.Atim), "mtime", seconds(m.Mtim), "ctime", seconds(m.Ctim),
 		"size", int(m.Size), "mode", fmt.Sprintf("%04o", m.Mode&0o7777),
 	)

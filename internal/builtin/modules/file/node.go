@@ -4,8 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-
-	"golang.org/x/sys/unix"
+	"syscall"
 
 	"github.com/brine-fleet/brine/internal/engine/files"
 	"github.com/brine-fleet/brine/internal/engine/fn"
@@ -26,11 +25,11 @@ type Node struct {
 func (n Node) Kind() (format uint32, words string, err error) {
 	switch n.Type {
 	case "c":
-		return unix.S_IFCHR, "Character device", nil
+		return syscall.S_IFCHR, "Character device", nil
 	case "b":
-		return unix.S_IFBLK, "Block device", nil
+		return syscall.S_IFBLK, "Block device", nil
 	case "p":
-		return unix.S_IFIFO, "Fifo pipe", nil
+		return syscall.S_IFIFO, "Fifo pipe", nil
 	}
 	return 0, "", fn.SaltError("Node type unavailable: '%s'. Available node types are character ('c'), block ('b'), and pipe ('p')", n.Type)
 }
@@ -79,7 +78,7 @@ func isNode(letter string) func(context.Context, fn.Env, nameArg) (data.Value, e
 
 func deviceNumbers(_ context.Context, _ fn.Env, a nameArg) (data.Value, error) {
 	m, _ := metadataOf(ExpandHome(a.Name), true) // Whatever is not a device has zeros.
-	return data.Tuple{int(unix.Major(m.Rdev)), int(unix.Minor(m.Rdev))}, nil
+	return data.Tuple{int(m.Major), int(m.Minor)}, nil
 }
 
 func isHardlink(_ context.Context, _ fn.Env, a pathArg) (data.Value, error) {
@@ -91,8 +90,8 @@ func lstat(_ context.Context, _ fn.Env, a pathArg) (data.Value, error) {
 	path, err := a.absolute()
 	if m, missing := metadataOf(path, false); missing == nil {
 		return data.MapOf(
-			"st_atime", seconds(m.Atim), "st_ctime", seconds(m.Ctim), "st_gid", int(m.Gid), "st_mode", int(m.Mode),
-			"st_mtime", seconds(m.Mtim), "st_nlink", int(m.Nlink), "st_size", int(m.Size), "st_uid", int(m.Uid),
+			"st_atime", seconds(m.Atim), "st_ctime", seconds(m.Ctim), "st_gid", int(m.GID), "st_mode", int(m.Mode),
+			"st_mtime", seconds(m.Mtim), "st_nlink", int(m.Nlink), "st_size", int(m.Size), "st_uid", int(m.UID),
 		), nil
 	}
 	return &data.Map{}, err
@@ -105,7 +104,7 @@ func pathExistsGlob(_ context.Context, _ fn.Env, a pathArg) (data.Value, error) 
 func diskUsage(ctx context.Context, _ fn.Env, a pathArg) (data.Value, error) {
 	total, seen := 0, map[uint64]bool{}
 	count := func(p files.Place, st *files.Stat) (bool, error) {
-		if m, err := metadataOf(p.Path, true); err == nil && m.isRegular() && !seen[m.Ino] {
+		if m, err := metadataOf(p.Path, true); err == nil && m.IsRegular() && !seen[m.Ino] {
 			total, seen[m.Ino] = total+int(m.Size), true
 		}
 		return st.IsDir(), ctx.Err()

@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"github.com/brine-fleet/brine/internal/engine/account"
+	"github.com/brine-fleet/brine/internal/engine/hostos"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
@@ -28,7 +29,7 @@ func idOf(service nameService, accounts account.Database, v data.Value) int {
 			return int(id)
 		}
 	}
-	if id, err := strconv.ParseUint(data.Str(v), 10, 32); err == nil && id < math.MaxUint32 {
+	if id, err := strconv.ParseUint(data.Str(v), 10, 32); err == nil && id < math.MaxUint32 && !hostos.Windows {
 		return int(id)
 	}
 	return -1

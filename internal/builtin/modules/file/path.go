@@ -4,19 +4,23 @@ import (
 	"context"
 	"errors"
 	"os"
-	"path"
+	"path/filepath"
 	"strings"
 
 	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/engine/hostos"
 	"github.com/brine-fleet/brine/internal/engine/process"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
 // Paths follow Python's os.path, which unlike Go's path cleans only when asked to.
 
+// separators are those of a path. On Unix they are the same.
+const separators = "/" + string(filepath.Separator)
+
 func dirname(_ context.Context, _ fn.Env, a pathArg) (data.Value, error) {
-	dir, _ := path.Split(a.Path)
-	if trimmed := strings.TrimRight(dir, "/"); trimmed != "" {
+	dir, _ := filepath.Split(a.Path)
+	if trimmed := strings.TrimRight(dir, separators); len(trimmed) > len(filepath.VolumeName(dir)) {
 		return trimmed, nil
 	}
 	return dir, nil
@@ -27,7 +31,7 @@ func basename(_ context.Context, _ fn.Env, a pathArg) (data.Value, error) {
 }
 
 func lastName(p string) string {
-	_, name := path.Split(p)
+	_, name := filepath.Split(p)
 	return name
 }
 
@@ -48,19 +52,21 @@ func join(_ context.Context, _ fn.Env, a joinArgs) (data.Value, error) {
 
 func joinTwo(dir, name string) string {
 	switch {
-	case dir == "" || path.IsAbs(name):
+	case dir == "" || filepath.IsAbs(name):
 		return name
-	case strings.HasSuffix(dir, "/"):
+	case name != "" && os.IsPathSeparator(name[0]):
+		return filepath.VolumeName(dir) + name
+	case os.IsPathSeparator(dir[len(dir)-1]):
 		return dir + name
 	}
-	return dir + "/" + name
+	return dir + string(filepath.Separator) + name
 }
 
 func normpath(_ context.Context, _ fn.Env, a pathArg) (data.Value, error) {
-	if strings.HasPrefix(a.Path, "//") && !strings.HasPrefix(a.Path, "///") { // POSIX keeps exactly two.
-		return "/" + path.Clean(a.Path), nil
+	if !hostos.Windows && strings.HasPrefix(a.Path, "//") && !strings.HasPrefix(a.Path, "///") { // POSIX keeps exactly two.
+		return "/" + filepath.Clean(a.Path), nil
 	}
-	return path.Clean(a.Path), nil
+	return filepath.Clean(a.Path), nil
 }
 
 func (a pathArg) expanded() string { return ExpandHome(a.Path) }
@@ -70,8 +76,8 @@ func ExpandHome(name string) string {
 	if !strings.HasPrefix(name, "~") {
 		return name
 	}
-	user, _, _ := strings.Cut(name[1:], "/")
-	home, known := os.LookupEnv("HOME")
+	user, _, _ := strings.Cut(filepath.ToSlash(name[1:]), "/")
+	home, known := os.LookupEnv(hostos.HomeVariable)
 	if user != "" || !known {
 		account, err := process.LookupAccount(user, "")
 		if err != nil {
@@ -88,7 +94,7 @@ func ExpandHome(name string) string {
 // absolute is expanded for a function that takes no relative path.
 func (a pathArg) absolute() (string, error) {
 	p := a.expanded()
-	if !path.IsAbs(p) {
+	if !filepath.IsAbs(p) {
 		return "", fn.SaltError("File path must be absolute: %s", p)
 	}
 	return p, nil

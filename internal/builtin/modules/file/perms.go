@@ -11,6 +11,8 @@ import (
 
 	"github.com/brine-fleet/brine/internal/engine/account"
 	"github.com/brine-fleet/brine/internal/engine/files"
+	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/engine/hostos"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
@@ -27,6 +29,8 @@ func ModeOf(bits uint32) Mode { return Mode{bits & 0o7777, true} }
 func ParseMode(v data.Value) (Mode, error) {
 	if v == nil || v == "" {
 		return Mode{}, nil
+	} else if hostos.Windows {
+		return Mode{}, fn.SaltError("The 'mode' option is not supported on Windows")
 	}
 	bits, err := strconv.ParseUint(strings.TrimPrefix(strings.Trim(data.Str(v), `"'`), "0o"), 8, 12)
 	if err != nil {
@@ -87,6 +91,9 @@ func ParsePerms(_ context.Context, user, group, mode data.Value) (p Perms, err e
 		}
 	}
 	if group != nil && group != "" && group != false {
+		if hostos.Windows {
+			return p, fn.SaltError("The 'group' option is not supported on Windows")
+		}
 		if p.Group, p.gid = group, idOf(groups, accounts, group); p.gid < 0 {
 			unknown.Group = data.Str(group)
 		}
@@ -144,13 +151,13 @@ func (p Perms) Dest(path string) files.Dest {
 // Changes returns those of user, group and mode in which a file differs from p, or nil.
 func (p Perms) Changes(st *files.Stat) *data.Map {
 	var pairs []data.Value
-	if p.User != nil && p.uid != int(st.Uid) {
+	if p.User != nil && p.uid != int(st.UID) {
 		pairs = append(pairs, "user", p.User)
 	}
-	if p.Group != nil && p.gid != int(st.Gid) {
+	if !hostos.Windows && p.Group != nil && p.gid != int(st.GID) {
 		pairs = append(pairs, "group", p.Group)
 	}
-	if p.Mode.Set && p.Mode != ModeOf(st.Mode) && !st.IsLink() {
+	if !hostos.Windows && p.Mode.Set && p.Mode != ModeOf(st.Mode) && !st.IsLink() {
 		pairs = append(pairs, "mode", p.Mode.String())
 	}
 	if pairs == nil {
@@ -181,25 +188,29 @@ func (p Perms) Apply(at files.Place) error {
 
 // PermsOf returns the owner and mode that a file has.
 func PermsOf(st *files.Stat) Perms {
-	m := metadata{st.Stat_t}
+	m := metadata{*st}
 	accounts, _ := account.Load("") // Without names, numbers do.
-	return Perms{User: m.user(accounts), Group: m.group(accounts), Mode: ModeOf(st.Mode), uid: int(st.Uid), gid: int(st.Gid)}
+	return Perms{User: m.user(accounts), Group: m.group(accounts), Mode: ModeOf(st.Mode), uid: int(st.UID), gid: int(st.GID)}
 }
 
 // OrOwner fills in the owner that p leaves open: the minion's user, and the user's primary group.
+// On Windows, where a new file's owner is often Administrators and not its maker, it stays open.
 func (p Perms) OrOwner() Perms {
+	if hostos.Windows {
+		return p
+	}
 	var st files.Stat
 	if p.User == nil {
-		st.Uid = uint32(os.Geteuid())
+		st.UID = uint32(os.Geteuid())
 		p.User, p.uid = PermsOf(&st).User, os.Geteuid()
 	}
 	if p.Group == nil {
-		st.Gid = uint32(os.Getegid())
+		st.GID = uint32(os.Getegid())
 		accounts, _ := account.Load("")
 		if user, found := accounts.UserByID(uint32(p.uid)); found {
-			st.Gid = user.GID
+			st.GID = user.GID
 		}
-		p.Group, p.gid = PermsOf(&st).Group, int(st.Gid)
+		p.Group, p.gid = PermsOf(&st).Group, int(st.GID)
 	}
 	return p
 }

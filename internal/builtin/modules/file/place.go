@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/brine-fleet/brine/internal/engine/files"
+	"github.com/brine-fleet/brine/internal/engine/hostos"
 )
 
 // At runs use on the place that path names. With follow, that is where a link leads.
@@ -40,8 +41,11 @@ func Look(path string, follow bool) (st files.Stat, resolved string, err error) 
 
 // Within reports whether path is dir, or is below it. Both are clean.
 func Within(dir, path string) bool {
+	if hostos.Windows {
+		dir, path = hostos.FoldCase(dir), hostos.FoldCase(path)
+	}
 	rest, ok := strings.CutPrefix(path, dir)
-	return ok && (rest == "" || rest[0] == '/' || dir == "/")
+	return ok && (rest == "" || rest[0] == filepath.Separator || hostos.IsTop(dir))
 }
 
 // Remove removes a file, a link or a whole folder. If there is none, that is no error.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/brine-fleet/brine/internal/engine/files"
 	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/engine/hostos"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
@@ -41,7 +42,8 @@ func copyOver(from, to files.Place, top, inside Perms) error {
 }
 
 func apart(from, to files.Place) error {
-	if Within(from.Path, to.Path) || Within(to.Path, from.Path) {
+	// Replacing "a" by "A/b" would remove both, where case makes no difference.
+	if a, b := hostos.FoldCase(from.Path), hostos.FoldCase(to.Path); Within(a, b) || Within(b, a) {
 		return fmt.Errorf("%s and %s are the same, or one holds the other", from.Path, to.Path)
 	}
 	return nil

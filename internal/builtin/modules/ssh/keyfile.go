@@ -65,7 +65,7 @@ func readAs(user *process.Account, path string) (*textfile.File, error) {
 		if !st.Exists() {
 			st, _, _ = file.Look(filepath.Dir(p.Path), false) // The zero Stat is root's.
 		}
-		if st.Uid == user.UID {
+		if st.UID == user.UID {
 			return nil
 		}
 		return fmt.Errorf("%s is %w: it leads to %s, which %s does not own; if that is meant, give it as config",

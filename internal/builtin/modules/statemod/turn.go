@@ -10,10 +10,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"syscall"
 	"time"
 
 	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/engine/hostos"
 	"github.com/brine-fleet/brine/internal/engine/sls"
 	"github.com/brine-fleet/brine/internal/fleet/statedir"
 	"github.com/brine-fleet/brine/internal/lang/data"
@@ -47,13 +47,13 @@ func (q queue) look() (live []ticket, release func(), err error) {
 		if err != nil {
 			continue // It has just ended.
 		}
-		if syscall.Flock(int(f.Fd()), syscall.LOCK_SH|syscall.LOCK_NB) == nil {
-			_ = os.Remove(f.Name())
-		} else {
-			number, _ := strconv.Atoi(entry.Name())
-			about, _ := io.ReadAll(f)
-			live = append(live, ticket{number, string(about)})
+		if hostos.TryLock(f) == nil {
+			_, _ = f.Close(), os.Remove(f.Name()) // Windows removes no file that is open.
+			continue
 		}
+		number, _ := strconv.Atoi(entry.Name())
+		about, _ := io.ReadAll(f)
+		live = append(live, ticket{number, string(about)})
 		_ = f.Close()
 	}
 	slices.SortFunc(live, func(a, b ticket) int { return cmp.Compare(a.number, b.number) })
@@ -85,7 +85,7 @@ func (q queue) join(about string, most int) (number, ahead int, leave func(), er
 	}
 	leave = func() { _, _ = os.Remove(f.Name()), f.Close() }
 	_, _ = f.WriteString(about) // On a full disk, the run that frees it must still start.
-	if err := syscall.Flock(int(f.Fd()), syscall.LOCK_EX); err != nil {
+	if err := hostos.Lock(f); err != nil {
 		leave()
 		return 0, 0, nil, err
 	}

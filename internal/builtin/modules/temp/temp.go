@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/engine/hostos"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
@@ -38,7 +39,7 @@ func file(_ context.Context, _ fn.Env, a args) (data.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	f, err := os.CreateTemp(parent, pattern)
+	f, err := hostos.CreateTemp(parent, pattern)
 	if err != nil {
 		return nil, err
 	}
@@ -50,5 +51,5 @@ func dir(_ context.Context, _ fn.Env, a args) (data.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	return os.MkdirTemp(parent, pattern)
+	return hostos.MkdirTemp(parent, pattern)
 }

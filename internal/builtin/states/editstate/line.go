@@ -54,10 +54,10 @@ func otherChanges(f *textfile.File, want file.Perms) *data.Map {
 		return data.MapOf("new", "file "+f.Dest.Path+" created")
 	}
 	changes := &data.Map{}
-	if want.User != nil && want.Owner().UID != int(f.Stat.Uid) {
+	if want.User != nil && want.Owner().UID != int(f.Stat.UID) {
 		changes.Set("user", want.User)
 	}
-	if want.Group != nil && want.Owner().GID != int(f.Stat.Gid) {
+	if want.Group != nil && want.Owner().GID != int(f.Stat.GID) {
 		changes.Set("group", want.Group)
 	}
 	if want.Mode.Set && want.Mode != file.ModeOf(f.Stat.Mode) {

@@ -16,6 +16,7 @@ import (
 	"github.com/brine-fleet/brine/internal/builtin/modules/fileedit"
 	"github.com/brine-fleet/brine/internal/engine/files"
 	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/engine/hostos"
 	"github.com/brine-fleet/brine/internal/engine/state"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
@@ -121,7 +122,7 @@ func (p patcher) apply(ctx context.Context, result *state.Result) error {
 
 // saveRejects patches into a scratch folder, since a dry run writes no rejects.
 func (p patcher) saveRejects(ctx context.Context, path string) error {
-	scratch, err := os.MkdirTemp("", "brine-patch-")
+	scratch, err := hostos.MkdirTemp("", "brine-patch-")
 	if err != nil {
 		return err
 	}

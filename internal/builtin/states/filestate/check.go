@@ -9,6 +9,7 @@ import (
 
 	"github.com/brine-fleet/brine/internal/builtin/modules/file"
 	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/engine/hostos"
 	"github.com/brine-fleet/brine/internal/engine/process"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
@@ -24,7 +25,7 @@ func (k checker) check(ctx context.Context, env fn.Env, c *content, perms file.P
 	if strings.Join(k.Commands, "") == "" {
 		return nil
 	}
-	f, err := os.CreateTemp(k.Dir, "brine-check-*"+k.Suffix)
+	f, err := hostos.CreateTemp(k.Dir, "brine-check-*"+k.Suffix)
 	if err != nil {
 		return err
 	}
@@ -33,7 +34,7 @@ func (k checker) check(ctx context.Context, env fn.Env, c *content, perms file.P
 		return err
 	}
 	for _, command := range k.Commands {
-		line := command + " " + process.QuoteWord(f.Name())
+		line := command + " " + process.QuoteForShell(f.Name())
 		result, err := env.Functions().CallNested(ctx, env, "cmd.run_all", fn.Args{Positional: []data.Value{line}})
 		if err != nil {
 			return fn.SaltError("check_cmd execution failed\n%w", err)
@@ -58,7 +59,7 @@ func fill(ctx context.Context, f *os.File, c *content, perms file.Perms) error {
 		return err
 	}
 	defer content.Close()
-	if _, err := io.Copy(f, content); err != nil {
+	if _, err := io.Copy(f, content); err != nil || hostos.Windows {
 		return err
 	}
 	return errors.Join(f.Chown(perms.Owner().UID, perms.Owner().GID), f.Chmod(0o600|perms.Mode.FileMode()&0o100))

@@ -11,6 +11,7 @@ import (
 	"github.com/brine-fleet/brine/internal/builtin/modules/file"
 	"github.com/brine-fleet/brine/internal/engine/files"
 	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/engine/hostos"
 	"github.com/brine-fleet/brine/internal/engine/state"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
@@ -18,7 +19,7 @@ import (
 // A cleaner finds what clean: True removes from a folder. Its paths are relative to that.
 type cleaner struct {
 	name, resolved string // the folder as the state spells it, and free of links
-	kept           map[string]keeping
+	kept           keepings
 }
 
 type keeping int
@@ -28,15 +29,20 @@ const (
 	withContents
 )
 
+// keepings know a path by any spelling that the file system does.
+type keepings map[string]keeping
+
+func (k keepings) of(path string) keeping { return k[hostos.FoldCase(filepath.FromSlash(path))] }
+
 func newCleaner(name string) (*cleaner, error) {
 	_, resolved, err := file.Look(name, true)
-	return &cleaner{name: filepath.Clean(name), resolved: resolved, kept: map[string]keeping{}}, err
+	return &cleaner{name: filepath.Clean(name), resolved: resolved, kept: keepings{}}, err
 }
 
 // keep also keeps the folders above path.
 func (c *cleaner) keep(path string, how keeping) {
-	for ; c.kept[path] < how; path, how = filepath.Dir(path), itself {
-		c.kept[path] = how
+	for ; c.kept.of(path) < how; path, how = filepath.Dir(path), itself {
+		c.kept[hostos.FoldCase(filepath.FromSlash(path))] = how
 	}
 }
 
@@ -89,27 +95,30 @@ func selectionIn(low *data.Map) (s selection, err error) {
 
 // strays returns all that is neither kept nor excluded, and of that the topmost paths.
 func (c *cleaner) strays(ctx context.Context, exclude []string) (all, topmost []string, err error) {
-	if c.resolved == "/" {
-		return nil, nil, fn.SaltError(`Refusing to clean "/"`)
-	} else if c.kept["."] == withContents || !isDir(c.resolved) {
+	if hostos.IsTop(c.resolved) {
+		return nil, nil, fn.SaltError(`Refusing to clean "%s"`, c.resolved)
+	} else if c.kept.of(".") == withContents || !isDir(c.resolved) {
 		return nil, nil, nil
 	}
 	var found []string
 	err = file.AtExactly(c.resolved, func(top files.Place) error {
 		return top.Walk(func(p files.Place, _ *files.Stat) (bool, error) {
-			path := strings.TrimPrefix(p.Path, c.resolved+"/")
+			path := strings.TrimPrefix(p.Path, c.resolved+string(filepath.Separator))
 			selected, err := cp.Selected(path, nil, exclude)
+			if hostos.Windows && selected && err == nil { // A pattern may have either slash.
+				selected, err = cp.Selected(filepath.ToSlash(path), nil, exclude)
+			}
 			if !selected {
 				c.keep(path, itself)
 			}
 			found = append(found, path)
-			return c.kept[path] != withContents, cmp.Or(err, ctx.Err())
+			return c.kept.of(path) != withContents, cmp.Or(err, ctx.Err())
 		})
 	})
 	c.keep(".", itself)
 	for _, path := range found {
-		if c.kept[path] == 0 {
-			if all = append(all, path); c.kept[filepath.Dir(path)] != 0 {
+		if c.kept.of(path) == 0 {
+			if all = append(all, path); c.kept.of(filepath.Dir(path)) != 0 {
 				topmost = append(topmost, path)
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -45,9 +46,16 @@ func directory(ctx context.Context, env fn.Env, a directoryArgs) (state.Plan, er
 		a.DirMode = a.Mode
 	}
 	return a.with(ctx, a.DirMode, func(perms file.Perms) (state.Plan, error) {
-		f := folder{directoryArgs: a, path: cmp.Or(strings.TrimSuffix(path, "/"), "/"), perms: perms}
+		f := folder{directoryArgs: a, path: withoutLastSlash(path), perms: perms}
 		return f.plan(ctx, env)
 	})
+}
+
+func withoutLastSlash(path string) string {
+	if last := len(path) - 1; os.IsPathSeparator(path[last]) && last > len(filepath.VolumeName(path)) {
+		return path[:last]
+	}
+	return path
 }
 
 // A folder is a directory, as a state wants it.
@@ -215,7 +223,7 @@ func backupPlace(path, backupname string, old *files.Stat, force bool) (string, 
 	switch {
 	case backupname == "" || !old.Exists():
 		return "", nil
-	case !strings.Contains(backupname, "/"):
+	case !strings.Contains(filepath.ToSlash(backupname), "/"):
 		backupname = filepath.Join(filepath.Dir(filepath.Clean(path)), backupname)
 	case !filepath.IsAbs(backupname):
 		return "", fn.SaltError("Backupname must be an absolute path or a file name: %s", backupname)

@@ -12,6 +12,7 @@ import (
 	"github.com/brine-fleet/brine/internal/builtin/modules/file"
 	"github.com/brine-fleet/brine/internal/engine/files"
 	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/engine/hostos"
 	"github.com/brine-fleet/brine/internal/engine/state"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
@@ -104,9 +105,9 @@ func merged(maps ...*data.Map) (all *data.Map) {
 // newborn describes a file that the minion has just made at path, before it is given an owner.
 func newborn(path string, mode uint32) *files.Stat {
 	var st files.Stat
-	st.Mode, st.Uid, st.Gid = syscall.S_IFREG|mode, uint32(os.Geteuid()), uint32(os.Getegid())
-	if dir, err := os.Stat(filepath.Dir(path)); err == nil && dir.Mode()&os.ModeSetgid != 0 {
-		st.Gid = dir.Sys().(*syscall.Stat_t).Gid
+	st.Mode, st.UID, st.GID = syscall.S_IFREG|mode, uint32(os.Geteuid()), uint32(os.Getegid())
+	if dir, err := hostos.StatOf(filepath.Dir(path)); err == nil && (dir.Mode&syscall.S_ISGID != 0 || hostos.MacOS) {
+		st.GID = dir.GID
 	}
 	return &st
 }

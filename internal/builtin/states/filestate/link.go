@@ -10,6 +10,7 @@ import (
 	"github.com/brine-fleet/brine/internal/builtin/modules/file"
 	"github.com/brine-fleet/brine/internal/engine/files"
 	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/engine/hostos"
 	"github.com/brine-fleet/brine/internal/engine/state"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
@@ -37,7 +38,12 @@ func symlink(ctx context.Context, _ fn.Env, a symlinkArgs) (state.Plan, error) {
 	return a.with(ctx, a.Mode, func(perms file.Perms) (state.Plan, error) { return a.plan(path, perms) })
 }
 
-func ownership(p file.Perms) string { return data.Str(p.User) + ":" + data.Str(p.Group) }
+func ownership(p file.Perms) string {
+	if hostos.Windows {
+		return data.Str(p.User)
+	}
+	return data.Str(p.User) + ":" + data.Str(p.Group)
+}
 
 func (a symlinkArgs) plan(path string, perms file.Perms) (state.Plan, error) {
 	old, resolved, err := file.Look(path, false)
@@ -91,6 +97,9 @@ func (a symlinkArgs) plan(path string, perms file.Perms) (state.Plan, error) {
 
 func planLinkOwner(path string, link *files.Stat, perms file.Perms) (state.Plan, error) {
 	after := ownership(perms)
+	if perms.User == nil { // On Windows, any owner will do.
+		after = ownership(file.PermsOf(link))
+	}
 	if perms.Changes(link) == nil {
 		return settled("Symlink "+path+" is present and owned by "+after, "The symlink "+path+" is present"), nil
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/brine-fleet/brine/internal/builtin/filesource"
 	"github.com/brine-fleet/brine/internal/builtin/modules/file"
 	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/engine/hostos"
 	"github.com/brine-fleet/brine/internal/engine/state"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
@@ -62,7 +63,7 @@ func (a sourceArgs) forgetting(ctx context.Context, env fn.Env, s filesource.Sou
 
 // cutKeep takes the word keep from a mode.
 func cutKeep(mode data.Value) (_ data.Value, keep bool) {
-	if word, _ := mode.(string); strings.EqualFold(word, "keep") {
+	if word, _ := mode.(string); strings.EqualFold(word, "keep") && !hostos.Windows {
 		return nil, true
 	}
 	return mode, false

@@ -4,11 +4,11 @@ import (
 	"context"
 	"os"
 	"strings"
-
-	"golang.org/x/sys/unix"
+	"syscall"
 
 	"github.com/brine-fleet/brine/internal/builtin/modules/file"
 	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/engine/hostos"
 	"github.com/brine-fleet/brine/internal/engine/state"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
@@ -23,8 +23,8 @@ func absent(_ context.Context, _ fn.Env, a nameArg) (state.Plan, error) {
 	switch {
 	case err != nil:
 		return state.Plan{}, err
-	case resolved == "/":
-		return fail(`Refusing to make "/" absent`)
+	case hostos.IsTop(resolved):
+		return fail(`Refusing to make "%s" absent`, resolved)
 	case !st.Exists():
 		return fine("File %s is not present", path)
 	case st.IsDir():
@@ -97,7 +97,7 @@ func mknod(ctx context.Context, _ fn.Env, n file.Node) (_ state.Plan, err error)
 	}
 	return file.WithPerms(ctx, n.User, n.Group, n.Mode, func(perms file.Perms) (state.Plan, error) {
 		st, resolved, err := file.Look(n.Name, true)
-		major, minor := int(unix.Major(st.Rdev)), int(unix.Minor(st.Rdev))
+		major, minor := int(st.Major), int(st.Minor)
 		switch {
 		case err != nil:
 			return state.Plan{}, err
@@ -111,7 +111,7 @@ func mknod(ctx context.Context, _ fn.Env, n file.Node) (_ state.Plan, err error)
 			}}, nil
 		case st.Type() != format:
 			return fail("File %s exists and is not a %s. Refusing to continue", n.Name, strings.ToLower(words))
-		case format != unix.S_IFIFO && (major != n.Major || minor != n.Minor):
+		case format != syscall.S_IFIFO && (major != n.Major || minor != n.Minor):
 			return fail("%s %s exists and has a different major/minor %d/%d. Refusing to continue", words, n.Name, major, minor)
 		case perms.Changes(&st) == nil:
 			return fine("%s %s is in the correct state", words, n.Name)

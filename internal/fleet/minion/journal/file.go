@@ -9,9 +9,9 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/google/renameio/v2"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/brine-fleet/brine/internal/engine/hostos"
 	"github.com/brine-fleet/brine/internal/fleet/statedir"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
 )
@@ -136,7 +136,13 @@ func (f *file) compactIfLarge(entries map[key]*wire.JournalEntry) (err error) {
 		}
 	}
 	dir := filepath.Dir(f.path)
-	if err := renameio.WriteFile(f.path, content, 0o600, renameio.WithTempDir(dir)); err != nil {
+	if hostos.Windows { // It replaces no file that is open.
+		_ = f.close()
+	}
+	if err := hostos.WriteFile(f.path, content, 0o600, dir); err != nil {
+		if hostos.Windows {
+			err = errors.Join(err, f.open())
+		}
 		return fmt.Errorf("compacting the job journal: %w", err)
 	}
 	f.size, f.compactAt = int64(len(content)), 2*int64(len(content))+slack
