@@ -22,6 +22,9 @@ func RunDetached(ctx context.Context, c Command) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
+	if !c.ExactEnv { // A package's script may ask to restart the minion, which must then wait for this job.
+		familyOf(ctx).vouchFor(cmd)
+	}
 	var outputs [2]*os.File
 	for i := range outputs {
 		if outputs[i], err = hostos.CreateTemp("", "brine-output-"); err != nil {

@@ -86,18 +86,33 @@ func (f *Family) start(cmd *exec.Cmd, marked bool, pipes []*os.File, begin func(
 	if f.doomed {
 		return nil, context.Canceled
 	}
-	if f.count++; f.name == "" {
-		f.name = f.Job + "-" + rand.Text()
-	}
 	if marked {
-		m.mark = f.name + "." + strconv.Itoa(f.count)
-		cmd.Env = append(cmd.Environ(), MarkVariable+"="+m.mark)
+		m.mark = f.mark(cmd)
 	}
 	if err := begin(); err != nil {
 		return nil, err
 	}
 	m.pid = cmd.Process.Pid
 	return f.add(m), nil
+}
+
+// mark gives cmd a value of MarkVariable that no other command has. f.mu is held.
+func (f *Family) mark(cmd *exec.Cmd) string {
+	if f.count++; f.name == "" {
+		f.name = f.Job + "-" + rand.Text()
+	}
+	mark := f.name + "." + strconv.Itoa(f.count)
+	cmd.Env = append(cmd.Environ(), MarkVariable+"="+mark)
+	return mark
+}
+
+// vouchFor lets a command that is no member, and so is never signalled, show which job waits for it.
+func (f *Family) vouchFor(cmd *exec.Cmd) {
+	if f != nil {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		f.mark(cmd)
+	}
 }
 
 func (f *Family) add(m *member) (ended func()) {

@@ -182,7 +182,7 @@ func (a *Agent) depart(ctx context.Context, d fn.Departure) error {
 
 // runApart runs a command that must outlive its caller.
 func runApart(ctx context.Context, command []string) error {
-	ran, err := process.RunDetached(ctx, process.Command{Args: command, Dir: "/"})
+	ran, err := process.RunDetached(ctx, process.Command{Args: command, Dir: "/", ExactEnv: true})
 	if err == nil && ran.ExitCode != 0 {
 		said := bytes.TrimSpace(slices.Concat(ran.Stderr, ran.Stdout))
 		err = fmt.Errorf("%s exited with status %d: %s", filepath.Base(command[0]), ran.ExitCode, wire.Clip(string(said), wire.MaxNotice/2))
