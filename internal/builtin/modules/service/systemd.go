@@ -163,6 +163,12 @@ func (s *systemd) stale(ctx context.Context, name string) (bool, error) {
 func (s *systemd) enabled(ctx context.Context, name string) (bool, error) {
 	out, err := hosttool.Run(ctx, "systemctl", "is-enabled", "--", unitName(name))
 	switch {
+	case out.Stdout == "alias" && !s.offline: // That counts as a success, whatever the state of the unit behind it.
+		properties, err := s.show(ctx, name, "--property=Id")
+		if id, _ := properties.Value("Id").(string); id != "" && id != unitName(name) {
+			return s.enabled(ctx, id)
+		}
+		return err == nil, err
 	case err != nil || out.Code == 0:
 		return err == nil, err
 	case strings.Contains(out.Stderr, "Failed to connect to"): // That it could not be asked is not a "no".
