@@ -50,16 +50,28 @@ func Main(args []string) int {
 	return report(command.ExecuteContext(context.Background()))
 }
 
+// Programs returns the command of each name that the program answers to: brine, and then Salt's.
+func Programs() []*cobra.Command {
+	all := []*cobra.Command{commandNamed("brine")}
+	for _, s := range subcommands() {
+		if s.saltName != "" {
+			all = append(all, commandNamed(s.saltName))
+		}
+	}
+	return all
+}
+
 func commandNamed(program string) *cobra.Command {
 	all := subcommands()
 	if i := slices.IndexFunc(all, func(s subcommand) bool { return s.saltName == program }); i >= 0 {
-		command := all[i].build()
+		command := withHelp(all[i].build(), program)
 		command.Use = program + strings.TrimPrefix(command.Use, command.Name())
 		return withCommonFlags(command)
 	}
 	root := withCommonFlags(&cobra.Command{
 		Use:   "brine",
 		Short: "Control a fleet with Salt's commands and files",
+		Long:  brineHelp,
 		RunE: func(command *cobra.Command, args []string) error {
 			if len(args) == 0 {
 				return command.Help()
@@ -73,6 +85,7 @@ func commandNamed(program string) *cobra.Command {
 	})
 	for _, s := range all {
 		command := withCommonFlags(s.build())
+		withHelp(command, "brine "+command.Name())
 		if s.saltName != "" {
 			command.Short += " (" + s.saltName + ")"
 		}

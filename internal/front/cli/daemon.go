@@ -10,6 +10,7 @@ import (
 	"os/signal"
 	"syscall"
 
+	systemd "github.com/coreos/go-systemd/v22/daemon"
 	"github.com/spf13/cobra"
 
 	"github.com/brine-fleet/brine/internal/builtin"
@@ -167,6 +168,9 @@ func (f *daemonFlags) serve(ctx context.Context, role string, cfg *config.Common
 			log.Warn("cannot write the pid file", "error", err)
 		}
 		releaseParent(parent)
+		if _, err := systemd.SdNotify(true, systemd.SdNotifyReady); err != nil {
+			log.Warn("cannot tell systemd that the daemon is ready", "error", err)
+		}
 	})
 	pid.remove()
 	if err != nil {

@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/brine-fleet/brine/internal/builtin"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
 )
 
@@ -46,6 +47,7 @@ type execFlags struct {
 func execCommand() *cobra.Command {
 	f := &execFlags{}
 	command := &cobra.Command{Use: "exec [flags] TARGET FUNCTION [ARGUMENT...]", Short: "Run a function on minions", RunE: f.run}
+	command.ValidArgsFunction = completeFunction(1, builtin.Modules)
 	flags := command.Flags()
 	f.addJobFlags(flags)
 	f.arguments.add(flags)

@@ -11,12 +11,11 @@ import (
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
-const (
-	// Salt is the release whose behaviour Brine follows. Templates branch on it.
-	Salt = "3006.0"
-	// Brine is Brine's own version.
-	Brine = "0.1.0"
-)
+// Salt is the release whose behaviour Brine follows. Templates branch on it.
+const Salt = "3006.0"
+
+// Brine is Brine's own version. It is a variable only so that the linker can stamp a package's version in.
+var Brine = "0.1.0"
 
 // Information returns a map of sections, each of which maps a component to its version.
 func Information() *data.Map {
