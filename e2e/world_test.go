@@ -68,6 +68,8 @@ func setUp(env *testscript.Env) error {
 		}
 	})
 	hold := filepath.Join(env.WorkDir, "hold")
+	stores, _ := filepath.Abs(filepath.Join("testdata", "stores")) // It fails only without a working directory.
+	env.Setenv("STORES", stores)
 	env.Setenv("HOLD", "sh "+hold)
 	env.Setenv("PORT", strconv.Itoa(fleet.Port))
 	env.Setenv("SALT_CONFIG_DIR", fleet.Master.Dir)

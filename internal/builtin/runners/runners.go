@@ -25,6 +25,7 @@ func New() *fn.Registry {
 	registerDoc(r)
 	registerEvents(r)
 	registerJobs(r)
+	registerKey(r)
 	registerListings(r)
 	registerAudit(r)
 	registerTokens(r)

@@ -31,11 +31,11 @@ func registerKeys(r *fn.Registry) {
 	add(r, "key.finger", "Return the fingerprints of the keys that fit.", finger)
 	add(r, "key.finger_master", "Return the fingerprint of the master's key.", func(_ context.Context, m *master.Master, a hashArg) (data.Value, error) {
 		sections := &data.Map{}
-		keys.AddOwn(sections, "*.pub", "", m.Identity.Public, m.Identity.Voucher)
+		keys.AddOwn(sections, "*.pub", "", m.Identity.Public(), m.Identity.Claim().SaltKey())
 		return sections, a.check()
 	})
 	add(r, "key.master_key_str", "Return the master's public key.", func(_ context.Context, m *master.Master, _ struct{}) (data.Value, error) {
-		return data.MapOf("local", data.MapOf("master.pub", link.PublicPEM(m.Identity.Public))), nil
+		return data.MapOf("local", data.MapOf("master.pub", link.PublicPEM(m.Identity.Public()))), nil
 	})
 	add(r, "key.gen_accept", "Accept a new key for a minion that has yet to ask. Return an empty map if it has an accepted one.", genAccept)
 	add(r, "key.retire", "End the Salt keys of the converted minions that fit, and return those minions.", retire)
@@ -148,7 +148,7 @@ func finger(ctx context.Context, m *master.Master, a fingerArgs) (data.Value, er
 	found, err := a.find(ctx, m)
 	sections := keys.BySection(found, nil, link.Fingerprint)
 	if globs, isText := a.Match.(string); isText {
-		keys.AddOwn(sections, globs, m.Identity.PrivateFingerprint(), m.Identity.Public, m.Identity.Voucher)
+		keys.AddOwn(sections, globs, m.Identity.PrivateFingerprint(), m.Identity.Public(), m.Identity.Claim().SaltKey())
 	}
 	return sections, err
 }

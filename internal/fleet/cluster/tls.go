@@ -32,19 +32,25 @@ func (r refusal) recent() string {
 
 // TLS returns the settings for both ends of a route. Every member proves the one key that seed
 // gives; a certificate only carries its address and its cluster_id, so that a refusal can name them.
-func (n *Node) TLS(seed []byte) (*tls.Config, error) {
-	key := ed25519.NewKeyFromSeed(seed)
-	public, _ := key.Public().(ed25519.PublicKey)
-	template := &x509.Certificate{Subject: pkix.Name{CommonName: n.cfg.ClusterAddress, Organization: []string{n.cfg.ClusterID}}}
-	der, err := x509.CreateCertificate(rand.Reader, template, template, public, key)
+// The seed changes when the masters' key is rotated. Routes that are open stay so.
+func (n *Node) TLS(seed func() []byte) *tls.Config {
+	certificate := func() (*tls.Certificate, error) {
+		key := ed25519.NewKeyFromSeed(seed())
+		template := &x509.Certificate{Subject: pkix.Name{CommonName: n.cfg.ClusterAddress, Organization: []string{n.cfg.ClusterID}}}
+		der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
+		return &tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key}, err
+	}
 	return &tls.Config{
 		MinVersion:             tls.VersionTLS13,
-		Certificates:           []tls.Certificate{{Certificate: [][]byte{der}, PrivateKey: key}},
+		GetCertificate:         func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return certificate() },
+		GetClientCertificate:   func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return certificate() },
 		ClientAuth:             tls.RequireAnyClientCert,
 		InsecureSkipVerify:     true, // There is no chain to verify, only the key.
 		SessionTicketsDisabled: true,
-		VerifyConnection:       func(state tls.ConnectionState) error { return n.verify(state.PeerCertificates[0], public) },
-	}, err
+		VerifyConnection: func(state tls.ConnectionState) error {
+			return n.verify(state.PeerCertificates[0], ed25519.NewKeyFromSeed(seed()).Public().(ed25519.PublicKey))
+		},
+	}
 }
 
 func (n *Node) verify(theirs *x509.Certificate, key ed25519.PublicKey) error {

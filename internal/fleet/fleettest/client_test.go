@@ -140,7 +140,7 @@ func hello(t testing.TB, grains *data.Map) *wire.FromMinion {
 func (c *client) direct() *link.Conn {
 	identity, err := link.NewIdentity(c.id, c.key)
 	check(c.t, err)
-	dialer := &link.Dialer{Identity: identity, Address: c.address, Direct: true, Pin: func(ed25519.PublicKey, []byte) error { return nil }}
+	dialer := &link.Dialer{Identity: identity, Address: c.address, Direct: true, Pin: func(link.Claim) error { return nil }}
 	conn, err := dialer.Dial(c.ctx)
 	check(c.t, err)
 	c.t.Cleanup(conn.Close)

@@ -240,7 +240,7 @@ func TestAMasterWithAnotherKeyChangesNothing(t *testing.T) {
 				genuine, impostor := startMock(t, wire.KeyState_KEY_ACCEPTED), startMock(t, state)
 				setting, path := "", startRelay(t, genuine.address)
 				if byFinger {
-					setting = "master_finger: " + link.Fingerprint(genuine.identity.Public)
+					setting = "master_finger: " + link.Fingerprint(genuine.identity.Public())
 					path.lead(impostor.address)
 				}
 				web1 := startMinion(t, "web1", path.address, "db", setting)

@@ -80,7 +80,7 @@ func TestASyndicsMalformedListIsRefused(t *testing.T) {
 		"no list":        nil,
 		"a path as id":   {MasterKey: key, Changed: []*wire.Member{{Id: "../x", Key: key, Minion: true}}},
 		"a short key":    {MasterKey: key, Changed: []*wire.Member{{Id: "x", Key: key[:3], Minion: true}}},
-		"its own master": {MasterKey: m.Identity.Public},
+		"its own master": {MasterKey: m.Identity.Public()},
 	} {
 		err := c.call(wire.Tree_Join_FullMethodName, encode(t, &wire.FromBelow{Message: &wire.FromBelow_Members{Members: members}}))
 		wantCode(t, name, err, codes.FailedPrecondition)

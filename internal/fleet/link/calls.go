@@ -1,6 +1,7 @@
 package link
 
 import (
+	"bytes"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -71,16 +72,20 @@ func (c *Conn) carrier(method string) (_ grpc.ClientConnInterface, err error) {
 	defer c.mu.Unlock()
 	if c.closed {
 		return nil, status.Error(codes.Unavailable, errConnectionEnded.Error())
-	} else if c.client == nil {
+	}
+	if key := c.dialer.Identity.current(); key != c.key { // The master takes no new calls under the old one.
+		c.key, c.client, c.former = key, nil, append(c.former, c.client)
+	}
+	if c.client == nil {
 		c.client, err = newClient(callsIdle, callOptions(), c.dialBeside)
 	}
 	return c.client, err
 }
 
-// dialBeside connects to the very address and key that the direct connection has.
+// dialBeside connects to the very address and master that the first connection has.
 func (c *Conn) dialBeside(ctx context.Context, _ string) (net.Conn, error) {
 	secured, err := c.dialer.connect(ctx, c.raw.RemoteAddr().String(), protocolName, HandshakeTimeout, func(state tls.ConnectionState) error {
-		if _, key, err := claimOf(state); err != nil || !key.Equal(c.MasterKey) {
+		if claim, err := c.dialer.checkMaster(state); err != nil || !bytes.Equal(claim.Origin(), c.Master.Origin()) {
 			return errors.New("another master answers at the address of this session's")
 		}
 		return nil

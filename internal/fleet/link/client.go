@@ -3,8 +3,7 @@ package link
 import (
 	"cmp"
 	"context"
-	"crypto"
-	"crypto/ed25519"
+	"crypto/rsa"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -34,8 +33,8 @@ type Dialer struct {
 	Net      net.Dialer
 	Direct   bool // it is to hold a session
 
-	// Previous, which may be nil, returns the key that Identity takes over from, or nil.
-	Previous func() (crypto.Signer, error)
+	// Previous, which may be nil, returns the key of Salt's that Identity takes over from, or nil.
+	Previous func() (*rsa.PrivateKey, error)
 
 	// patience is the wait for a handshake, once known: the last session's limit on silence,
 	// doubled each time that it runs out. A link that swallowed one attempt is then tried again
@@ -46,8 +45,8 @@ type Dialer struct {
 // A Conn is a connection to a master. Once broken it stays so: dial again.
 type Conn struct {
 	wire.LinkClient
-	MasterKey ed25519.PublicKey
-	Cluster   string // the id of the master's cluster, if it has one; known after enrolling
+	Master  Claim  // as it was in the handshake
+	Cluster string // the id of the master's cluster, if it has one; known after enrolling
 
 	dialer *Dialer
 	raw    *watchedConn
@@ -55,7 +54,9 @@ type Conn struct {
 	events eventQueue
 
 	mu     sync.Mutex
-	client *grpc.ClientConn // beside a direct connection, nil until it is needed
+	client *grpc.ClientConn   // beside a direct connection, nil until it is needed
+	key    *ownKey            // the one that client was made under
+	former []*grpc.ClientConn // of earlier keys; their calls may still be under way
 	closed bool
 }
 
@@ -67,13 +68,11 @@ func (d *Dialer) Dial(ctx context.Context) (*Conn, error) {
 	}
 	patience := min(cmp.Or(time.Duration(d.patience.Load()), firstPatience), HandshakeTimeout)
 	d.patience.Store(int64(patience))
-	conn := &Conn{dialer: d}
+	conn := &Conn{dialer: d, key: d.Identity.current()}
 	conn.LinkClient = wire.NewLinkClient(conn.Calls())
 	secured, err := d.connect(ctx, d.Address, protocol, patience, func(state tls.ConnectionState) (err error) {
-		if _, conn.MasterKey, err = claimOf(state); err != nil {
-			return err
-		}
-		return d.Pin(conn.MasterKey, voucherOf(state, conn.MasterKey))
+		conn.Master, err = d.checkMaster(state)
+		return err
 	})
 	if errors.Is(err, errSlowHandshake) {
 		d.patience.Store(int64(2 * patience))
@@ -91,6 +90,20 @@ func (d *Dialer) Dial(ctx context.Context) (*Conn, error) {
 	}
 	return conn, nil
 }
+
+func (d *Dialer) checkMaster(state tls.ConnectionState) (Claim, error) {
+	_, claim, err := claimOf(state)
+	if err == nil {
+		err = d.Pin(claim)
+	}
+	if errors.Is(err, errNotRemembered) {
+		return claim, nil
+	}
+	return claim, err
+}
+
+// Repin remembers the key that the master says it has rotated to.
+func (c *Conn) Repin(claim *wire.KeyClaim) error { return c.dialer.Pin(Claim{claim}) }
 
 var errSlowHandshake = errors.New("the master did not finish the handshake")
 
@@ -128,7 +141,7 @@ func (c *Conn) Succession() (*wire.Endorsement, error) {
 	if previous == nil {
 		return nil, err
 	}
-	return Succession(previous, d.Identity.Name, d.Identity.Public, c.MasterKey)
+	return Succession(previous, d.Identity.Name, d.Identity.Public(), c.Master.GetKey())
 }
 
 // SetSilenceLimit breaks the connection if nothing arrives for that long.
@@ -143,8 +156,11 @@ func (c *Conn) Close() {
 	_ = c.raw.Close() // First, so that TLS does not wait to say goodbye on a dead link.
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.closed = true; c.client != nil {
-		_ = c.client.Close()
+	c.closed = true
+	for _, client := range append(c.former, c.client) {
+		if client != nil {
+			_ = client.Close()
+		}
 	}
 }
 

@@ -35,7 +35,7 @@ func TestRacingProcessesEndWithOnePrivateKey(t *testing.T) {
 	all.Wait()
 	check(t, errors.Join(failures...))
 	for _, identity := range identities {
-		if !identity.Public.Equal(identities[0].Public) {
+		if !identity.Public().Equal(identities[0].Public()) {
 			t.Fatal("the keys differ")
 		}
 	}
@@ -56,12 +56,12 @@ func TestADamagedKeyIsNotReplaced(t *testing.T) {
 
 func TestEachAddressHasItsOwnPinInsideTheFolder(t *testing.T) {
 	dir := t.TempDir()
-	first, second := []byte("first key"), []byte("second key")
-	check(t, PinFirstContact(dir, "salt:4506", "")(first, nil))
-	check(t, PinFirstContact(dir, "../salt:4506", "")(second, nil))
-	check(t, PinFirstContact(dir, "salt:4506", "")(first, nil))
-	check(t, PinFingerprint(dir, strings.ToUpper(Fingerprint(first)))(first, nil))
-	if PinFirstContact(dir, "salt:4506", "")(second, nil) == nil || PinFingerprint(dir, "")(first, nil) == nil {
+	first, second := newIdentity(t).Claim(), newIdentity(t).Claim()
+	check(t, PinFirstContact(dir, "salt:4506", "")(first))
+	check(t, PinFirstContact(dir, "../salt:4506", "")(second))
+	check(t, PinFirstContact(dir, "salt:4506", "")(first))
+	check(t, PinFingerprint(dir, "salt:4506", strings.ToUpper(Fingerprint(first.GetKey())))(first))
+	if PinFirstContact(dir, "salt:4506", "")(second) == nil || PinFingerprint(dir, "salt:4506", "")(first) == nil {
 		t.Error("another key passed")
 	}
 	if files, err := os.ReadDir(dir); err != nil || len(files) != 2 {

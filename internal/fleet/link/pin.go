@@ -2,10 +2,10 @@ package link
 
 import (
 	"bytes"
-	"crypto/ed25519"
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -15,29 +15,72 @@ import (
 	"github.com/brine-fleet/brine/internal/fleet/statedir"
 )
 
-// A Pin decides whether the key that answered is the master's. voucher is the key of Salt's that
-// has signed it, or nil.
-type Pin func(key ed25519.PublicKey, voucher []byte) error
+// A Pin decides whether the key that answered is the master's. It follows rotations, and from then on refuses the earlier keys.
+type Pin func(Claim) error
 
-// PinFingerprint trusts only the keys that master_finger names, and those that they vouch for.
-// It remembers the latter in dir, so that the master can do without Salt's key later.
-func PinFingerprint(dir string, fingerprints ...string) Pin {
-	return func(key ed25519.PublicKey, voucher []byte) error {
-		refusal := samePin(key, fingerprints, "master_finger", "correct master_finger")
-		if refusal == nil {
-			return nil
+// pins says of each fingerprint whether it is trusted, or has been replaced. Its file has a line for each.
+type pins map[string]bool
+
+const replacedMark = " replaced"
+
+func parsePins(text []byte) pins {
+	p := pins{}
+	for line := range strings.Lines(strings.ToLower(string(text))) {
+		if fingerprint, replaced := strings.CutSuffix(strings.TrimSpace(line), replacedMark); fingerprint != "" {
+			p[fingerprint] = !replaced
 		}
-		for _, trusted := range fingerprints {
-			path := filepath.Join(dir, fmt.Sprintf("%.16x.vouched", statement("vouched", key, []byte(strings.ToLower(trusted)))))
-			if _, err := os.Stat(path); err == nil {
-				return nil
-			}
-			if voucher != nil && samePin(voucher, []string{trusted}, "", "") == nil {
-				_, err := statedir.ReadOrCreate(path, func() []byte { return []byte(Fingerprint(key) + "\n") })
-				return err
-			}
+	}
+	return p
+}
+
+func (p pins) text() (text []byte) {
+	for _, fingerprint := range slices.Sorted(maps.Keys(p)) {
+		if text = append(text, fingerprint...); !p[fingerprint] {
+			text = append(text, replacedMark...)
 		}
-		return refusal
+		text = append(text, '\n')
+	}
+	return text
+}
+
+func (p pins) trusts(key []byte) bool { return key != nil && p[Fingerprint(key)] }
+
+// errNotRemembered is no reason to refuse a master: a minion whose disk is full needs the job that frees it.
+var errNotRemembered = errors.New("the master's new key is good, but cannot be remembered")
+
+// admit checks a claim, and saves at path what it has learned from a good one.
+func (p pins) admit(c Claim, path, source, remedy string) error {
+	fingerprint := Fingerprint(c.GetKey())
+	switch trusted, known := p[fingerprint]; {
+	case known && !trusted:
+		return fmt.Errorf("the master's key %s has been replaced by a newer one; if the master really has gone back to it, remove %s", fingerprint, path)
+	case !trusted && c.Predecessor(p.trusts) == nil && !p.trusts(c.SaltKey()):
+		return fmt.Errorf("the master's key %s does not match %s; if the master really has a new key, %s", fingerprint, source, remedy)
+	}
+	next := maps.Clone(p)
+	for _, earlier := range c.handovers() {
+		next[Fingerprint(earlier.GetKey())] = false
+	}
+	if next[fingerprint] = true; maps.Equal(next, p) {
+		return nil
+	}
+	if err := statedir.Replace(path, next.text()); err != nil {
+		return fmt.Errorf("%w: %w", errNotRemembered, err)
+	}
+	return nil
+}
+
+// PinFingerprint trusts only the keys that master_finger names, and those that they vouch for or
+// hand over to. It remembers the latter in dir.
+func PinFingerprint(dir, address string, fingerprints ...string) Pin {
+	named := []byte(strings.Join(fingerprints, "\n") + "\n")
+	path := filepath.Join(dir, fmt.Sprintf("%s.%.8x.finger", url.QueryEscape(address), statement("pins", parsePins(named).text())))
+	return func(c Claim) error {
+		learned, err := os.ReadFile(path)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		return parsePins(slices.Concat(named, learned)).admit(c, path, "master_finger", "correct master_finger")
 	}
 }
 
@@ -45,21 +88,21 @@ func PinFingerprint(dir string, fingerprints ...string) Pin {
 // has pinned a master in the file saltPin, that one must vouch for it.
 func PinFirstContact(dir, address, saltPin string) Pin {
 	path := filepath.Join(dir, url.QueryEscape(address)+".finger")
-	return func(key ed25519.PublicKey, voucher []byte) error {
+	return func(c Claim) error {
 		if _, err := os.Stat(path); err != nil {
-			if err := checkVoucher(key, voucher, saltPin); err != nil {
+			if err := checkVoucher(c, saltPin); err != nil {
 				return err
 			}
 		}
-		pinned, err := statedir.ReadOrCreate(path, func() []byte { return []byte(Fingerprint(key) + "\n") })
+		pinned, err := statedir.ReadOrCreate(path, pins{Fingerprint(c.GetKey()): true}.text)
 		if err != nil {
 			return err
 		}
-		return samePin(key, []string{string(pinned)}, "the key seen before", "remove "+path)
+		return parsePins(pinned).admit(c, path, "the key seen before", "remove "+path)
 	}
 }
 
-func checkVoucher(key ed25519.PublicKey, voucher []byte, saltPin string) error {
+func checkVoucher(c Claim, saltPin string) error {
 	text, err := os.ReadFile(saltPin)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -70,17 +113,9 @@ func checkVoucher(key ed25519.PublicKey, voucher []byte, saltPin string) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", saltPin, err)
 	}
-	if !bytes.Equal(trusted, voucher) && !key.Equal(ed25519.PublicKey(trusted)) {
+	if !bytes.Equal(trusted, c.SaltKey()) && !bytes.Equal(trusted, c.GetKey()) && !c.Succeeds(trusted) {
 		return fmt.Errorf("the master's key %s is not vouched for by the master that Salt trusts in %s; "+
-			"give the master Salt's master.pem, or if it really is a new master, set master_finger", Fingerprint(key), saltPin)
-	}
-	return nil
-}
-
-func samePin(key []byte, pinned []string, source, remedy string) error {
-	got := Fingerprint(key)
-	if !slices.ContainsFunc(pinned, func(pin string) bool { return strings.EqualFold(got, strings.TrimSpace(pin)) }) {
-		return fmt.Errorf("the master's key %s does not match %s; if the master really has a new key, %s", got, source, remedy)
+			"give the master Salt's master.pem, or if it really is a new master, set master_finger", Fingerprint(c.GetKey()), saltPin)
 	}
 	return nil
 }

@@ -45,6 +45,7 @@ type Peer struct {
 	ID      string
 	Key     ed25519.PublicKey
 	Address string // its IP address, for display only
+	Claim   Claim  // what stands behind Key
 
 	conn *serverConn
 }
@@ -91,6 +92,9 @@ func SilenceLimit(heartbeat time.Duration) time.Duration { return 2 * heartbeat 
 // A Server answers minions: on direct connections, and as a gRPC server on others.
 type Server struct {
 	*grpc.Server
+	// Greet, if it is set, is given each peer before any of its calls. Unlike admit, it may block.
+	Greet func(context.Context, *Peer)
+
 	heartbeat time.Duration
 	admit     func(p *Peer, method string) error
 	direct    wire.LinkServer
@@ -137,7 +141,11 @@ func NewServer(identity *Identity, heartbeat time.Duration, link wire.LinkServer
 			conn, p, err := handshake(&serverConn{Conn: peeked, turns: turns, opened: time.Now(), maxQuiet: heartbeat / 2}, tlsConfig)
 			if err != nil {
 				return nil, nil, err
-			} else if conn.ConnectionState().NegotiatedProtocol != directProtocol {
+			}
+			if s.Greet != nil {
+				s.Greet(s.life, p)
+			}
+			if conn.ConnectionState().NegotiatedProtocol != directProtocol {
 				return conn, p, nil
 			}
 			s.directs.Go(func() { // On a stack of its own, which the handshake has not grown.
@@ -188,11 +196,11 @@ func handshake(raw *serverConn, tlsConfig *tls.Config) (*tls.Conn, *Peer, error)
 	if err != nil {
 		return nil, nil, err
 	}
-	id, key, err := claimOf(conn.ConnectionState())
+	id, claim, err := claimOf(conn.ConnectionState())
 	if err == nil {
 		err = config.ValidID(id)
 	}
-	return conn, &Peer{ID: id, Key: key, Address: AddressOf(raw), conn: raw}, err
+	return conn, &Peer{ID: id, Key: claim.GetKey(), Claim: claim, Address: AddressOf(raw), conn: raw}, err
 }
 
 // A serverConn limits what a stranger can cost.

@@ -106,7 +106,7 @@ func (b *branch) news() *wire.Members {
 	if own == b.toldOwn && below == b.toldOf {
 		return nil
 	}
-	now, news := members(own, below), &wire.Members{MasterKey: m.Identity.Public}
+	now, news := members(own, below), &wire.Members{MasterKey: m.Identity.Claim().Origin()}
 	for id, member := range now {
 		if !proto.Equal(member, b.told[id]) {
 			news.Changed = append(news.Changed, member)

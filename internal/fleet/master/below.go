@@ -40,7 +40,7 @@ func (m *Master) openTree() (err error) {
 	accepted := func(id string, owner []byte) bool {
 		return m.mayBeSyndic(id) && len(owner) > 0 && (m.member.lacksKeys() || bytes.Equal(keyOf(id), owner))
 	}
-	m.tree, err = tree.Open(tree.Self{Name: m.Name(), Key: m.Identity.Public, Accepted: accepted, KeyOf: keyOf}, m.store.Members, m.log)
+	m.tree, err = tree.Open(tree.Self{Name: m.Name(), Key: m.Identity.Claim().Origin(), Accepted: accepted, KeyOf: keyOf}, m.store.Members, m.log)
 	return err
 }
 

@@ -147,6 +147,10 @@ func (c *member) Do(ctx context.Context, errand *wire.Errand) (*wire.ErrandReply
 		reply.Output = m.subscribe(task.Output.GetJid()).Read(task.Output.GetAfter(), true)
 	case *wire.Errand_Cancel:
 		err = m.Rollouts.CancelHere(ctx, task.Cancel.GetJid(), task.Cancel.GetUser())
+	case *wire.Errand_AdoptKey:
+		err = m.adoptKey(task.AdoptKey)
+	case *wire.Errand_AnnounceKeyMs:
+		reply.Running = m.announceKey(ctx, time.Duration(task.AnnounceKeyMs)*time.Millisecond)
 	default:
 		err = errors.New("the other member runs an older version of Brine")
 	}

@@ -63,7 +63,7 @@ func (m *Master) admit(p *link.Peer, method string) error {
 // minionAt returns the peer's place on the roster, or nil if its key has been removed.
 // Each handler asks, since a call can be admitted long before its body comes.
 func (m *Master) minionAt(p *link.Peer) *roster.Minion {
-	if minion := m.Roster.Get(p.ID); minion != nil && bytes.Equal(minion.Key, m.Keys.Owner(p.ID, p.Key)) {
+	if minion := m.Roster.Get(p.ID); minion != nil && bytes.Equal(minion.Key, m.ownerOf(p)) {
 		return minion
 	}
 	return nil
@@ -141,5 +141,5 @@ func (m *Master) setGrains(p *link.Peer, packed []byte, env *wire.PillarEnv) err
 		}
 		return err
 	}
-	return m.Roster.SetGrains(p.ID, m.Keys.Owner(p.ID, p.Key), grains.For(env))
+	return m.Roster.SetGrains(p.ID, m.ownerOf(p), grains.For(env))
 }

@@ -137,7 +137,7 @@ func Open(cfg *config.Master, parts Parts, log *slog.Logger) (_ *Master, err err
 	if err = checkMembership(cfg, dir); err != nil {
 		return nil, err
 	}
-	if m.Identity, err = link.LoadIdentity("master", filepath.Join(dir, "master.pem")); err != nil {
+	if err = m.loadIdentity(dir); err != nil {
 		return nil, err
 	}
 	if err = m.openStore(dir); err != nil {
@@ -163,7 +163,7 @@ func Open(cfg *config.Master, parts Parts, log *slog.Logger) (_ *Master, err err
 	if m.Keys, err = keys.Open(m.store.Keys, m.keyAccepted); err != nil {
 		return nil, err
 	}
-	if err = errors.Join(m.Roster.SealWith(m.Identity.Derive("pillar")), m.Roster.Restore()); err != nil {
+	if err = errors.Join(m.Roster.SealWith(m.Identity.DeriveLasting("pillar")), m.Roster.Restore()); err != nil {
 		return nil, err
 	}
 	if err = m.openTree(); err != nil {
@@ -211,6 +211,7 @@ func (m *Master) Address() string { return m.listener.Addr().String() }
 func (m *Master) Serve(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	server := link.NewServer(m.Identity, m.Config.HeartbeatInterval, &linkServer{master: m, stopping: ctx}, m.admit, m.serveOtherProtocol)
+	server.Greet = m.greet
 	wire.RegisterEventsServer(server, &eventServer{master: m})
 	m.Transfers.RegisterFiles(server)
 	wire.RegisterTreeServer(server, &treeServer{master: m})
@@ -222,6 +223,7 @@ func (m *Master) Serve(ctx context.Context) error {
 	chores.Go(func() { m.Rollouts.Run(ctx) })
 	chores.Go(func() { m.Audit.Run(ctx) })
 	chores.Go(func() { m.keepHistory(ctx) })
+	chores.Go(func() { m.watchForDamage(ctx) })
 	chores.Go(func() { m.Files.Run(ctx) })
 	chores.Go(func() { m.timetable.run(ctx) })
 	chores.Go(func() { m.compiler.Run(ctx) })

@@ -66,6 +66,9 @@ func exists(path string) bool {
 
 // checkMembership refuses a start that would quietly use the wrong key, or old data.
 func checkMembership(cfg *config.Master, dir string) error {
+	if restoring := filepath.Join(dir, restoringFolder); exists(restoring) {
+		return fmt.Errorf("a restore was cut short; run brine restore again, or remove %s to start with no keys", restoring)
+	}
 	if key := filepath.Join(dir, "master.pem"); cfg.ClusterID != "" && !exists(key) {
 		return fmt.Errorf("every member of a cluster needs the same key in %s; copy it from another member, or for the first, start it once without cluster_id", key)
 	}
@@ -92,10 +95,7 @@ func (m *Master) openReplica(dir string) error {
 		"keep_events_megabytes": data.Str(cfg.KeepEventsMegabytes),
 		"order_masters":         data.Str(cfg.OrderMasters),
 	}, m.log)
-	routes, err := node.TLS(m.Identity.Derive("cluster routes"))
-	if err != nil {
-		return err
-	}
+	routes := node.TLS(func() []byte { return m.Identity.Derive("cluster routes") })
 	replica, err := store.OpenReplica(dir, m.store, store.Replication{
 		Cluster: cfg.ClusterID, Address: cfg.ClusterAddress, Peers: cfg.ClusterPeers, Interface: cfg.ClusterInterface,
 		TLS: routes, Quorum: node.Quorum, Failed: node.EndRun,

@@ -27,7 +27,7 @@ type timetable struct {
 
 func (t *timetable) run(ctx context.Context) {
 	m := t.master
-	o := schedule.Options{Run: t.runJob, Go: t.runs.Go, Check: checkForMaster, Log: m.log, Seed: string(m.Identity.Public), Aligned: m.member != nil}
+	o := schedule.Options{Run: t.runJob, Go: t.runs.Go, Check: checkForMaster, Log: m.log, Seed: string(m.Identity.Claim().Origin()), Aligned: m.member != nil}
 	scheduler := schedule.New(ctx, o)
 	t.mu.Lock()
 	t.scheduler = scheduler

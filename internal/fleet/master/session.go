@@ -87,7 +87,7 @@ func (s *linkServer) Session(stream wire.Link_SessionServer) error {
 		m.sessions.release(this)
 	}()
 
-	if m.minionAt(p) == nil { // Its key may have ended before the session could be found and closed.
+	if m.Keys.Owner(p.ID, p.Key) == nil { // Its key may have ended before the session could be found and closed.
 		return errNotAccepted
 	}
 

@@ -2,6 +2,7 @@ package master
 
 import (
 	"bytes"
+	"context"
 	"errors"
 
 	"github.com/brine-fleet/brine/internal/fleet/link"
@@ -10,7 +11,7 @@ import (
 	"github.com/brine-fleet/brine/internal/fleet/wire"
 )
 
-var errKeyEnded = errors.New("its key has been succeeded or retired")
+var errKeyEnded = errors.New("Salt's key has been retired")
 
 // vouch has Salt's master key sign the master's own, for the minions that trust only that one.
 func (m *Master) vouch() error {
@@ -18,21 +19,42 @@ func (m *Master) vouch() error {
 	if err != nil {
 		m.log.Warn("minions that come from Salt will need master_finger to trust this master", "error", err)
 	} else if salt != nil {
-		m.Identity, err = m.Identity.VouchedBy(salt)
-		return err
+		return m.Identity.BeVouchedBy(salt)
+	}
+	return nil
+}
+
+// greet follows a rotation that the master has yet to see, so that the peer's first call is not refused.
+func (m *Master) greet(ctx context.Context, p *link.Peer) {
+	if p.Claim.GetLineage() != nil && m.Keys.Owner(p.ID, p.Key) == nil && m.catchUp(ctx) == nil {
+		_ = m.succeed(p, nil) // Enrol tries again, and says why.
+	}
+}
+
+// predecessor returns the accepted or pending key of the id that has signed for the peer's, or nil.
+func (m *Master) predecessor(p *link.Peer, fromSalt *wire.Endorsement) []byte {
+	holdsID := func(key []byte) bool {
+		state := m.Keys.State(p.ID, key)
+		return state == wire.KeyState_KEY_ACCEPTED || state == wire.KeyState_KEY_PENDING
+	}
+	if holdsID(p.Key) {
+		return nil
+	} else if rotated := p.Claim.Predecessor(holdsID); rotated != nil {
+		return rotated
+	} else if salt := fromSalt.GetKey(); salt != nil && holdsID(salt) && p.Succeeds(fromSalt, m.Identity.Public()) && !m.hasLiveSuccessor(p.ID, salt) {
+		return salt
 	}
 	return nil
 }
 
 // succeed gives the peer's key the place of the one that has signed for it. Without good proof it
 // does nothing, and the key is a stranger's.
-func (m *Master) succeed(p *link.Peer, proof *wire.Endorsement) error {
-	previous := proof.GetKey()
-	state := m.Keys.State(p.ID, previous)
-	if proof == nil || (state != wire.KeyState_KEY_ACCEPTED && state != wire.KeyState_KEY_PENDING) ||
-		m.Keys.State(p.ID, p.Key) == state || !p.Succeeds(proof, m.Identity.Public) || m.hasLiveSuccessor(p.ID, previous) {
+func (m *Master) succeed(p *link.Peer, fromSalt *wire.Endorsement) error {
+	previous := m.predecessor(p, fromSalt)
+	if previous == nil {
 		return nil
 	}
+	state := m.Keys.State(p.ID, previous)
 	done, err := m.Keys.Succeed(p.ID, previous, p.Key)
 	if done && state == wire.KeyState_KEY_ACCEPTED {
 		m.log.Info("a minion has proved a new key with its old one", "minion", p.ID, "address", p.Address)
@@ -56,13 +78,26 @@ func (m *Master) hasLiveSuccessor(id string, previous []byte) bool {
 	return minion.Connected()
 }
 
-// keyEnded closes what was opened with a key that is no longer good, though its minion stays.
+// keyEnded closes what was opened with a key of Salt's that is no longer good, though its minion stays.
+// A session outlasts the rotation of one of Brine's.
 func (m *Master) keyEnded(id string, key []byte) {
+	if !link.IsRSA(key) {
+		return
+	}
 	if s := m.sessions.get(id); s != nil && bytes.Equal(s.peer.Key, key) {
 		s.Close(errKeyEnded)
 	}
-	m.tree.CloseLink(id, key)
-	if server := m.stock.server.Load(); server != nil && link.IsRSA(key) {
+	if server := m.stock.server.Load(); server != nil {
 		server.Forget(id)
 	}
+}
+
+// ownerOf returns the owner of the peer's key if that is accepted, or was when the peer opened its session.
+func (m *Master) ownerOf(p *link.Peer) []byte {
+	if owner := m.Keys.Owner(p.ID, p.Key); owner != nil {
+		return owner
+	} else if s := m.sessions.get(p.ID); s != nil && s.peer == p {
+		return s.owner
+	}
+	return nil
 }

@@ -1,6 +1,7 @@
 package minion
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -143,7 +144,7 @@ func (c *callUpstream) MineChange(ctx context.Context, change fn.MineChange) err
 				return err
 			}
 			defer conn.Close()
-			if conn.Cluster != "" && conn.Cluster == c.link.Cluster && conn.MasterKey.Equal(c.link.MasterKey) {
+			if conn.Cluster != "" && conn.Cluster == c.link.Cluster && bytes.Equal(conn.Master.Origin(), c.link.Master.Origin()) {
 				return nil
 			}
 			return remote{host: c.host, conn: func() (*link.Conn, error) { return conn, nil }}.MineChange(ctx, change)

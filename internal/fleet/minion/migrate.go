@@ -55,7 +55,7 @@ func Migrate(ctx context.Context, cfg *config.Minion) (key []byte, failures []er
 	if err != nil {
 		return nil, nil, err
 	}
-	return identity.Public, atOnce(cfg.Masters, func(address string) error {
+	return identity.Public(), atOnce(cfg.Masters, func(address string) error {
 		ctx, cancel := context.WithTimeout(ctx, proveTimeout)
 		defer cancel()
 		conn, err := newDialer(cfg, identity, address).Dial(ctx)

@@ -208,7 +208,7 @@ func (r *route) Pass() {
 // identify learns which master has answered, and reports whether the route has never led to it before.
 // Independent masters may share a key, so among several a master is also known by its cluster or address.
 func (r *route) identify(conn *link.Conn) (m *master, isNew bool) {
-	name, several := link.Fingerprint(conn.MasterKey), len(r.agent.cfg.Masters) > 1
+	name, several := link.Fingerprint(conn.Master.Origin()), len(r.agent.cfg.Masters) > 1
 	if several {
 		name += " " + cmp.Or(conn.Cluster, r.dialer.Address)
 	}

@@ -178,6 +178,12 @@ func (s *session) sendWhole(ret *wire.Return) {
 }
 
 func (s *session) answerPing(ctx context.Context, ping *wire.Ping) {
+	if key := ping.GetMasterKey(); key != nil {
+		if err := s.link.Repin(key); err != nil {
+			s.log.Error("the master has announced a new key", "error", err)
+			return
+		}
+	}
 	if ping.GetWantGrains() {
 		s.agent.logProblems(s.agent.grains.collect(ctx))
 		_ = s.sync(ctx, true) // The master knows of any failure.

@@ -2,8 +2,10 @@
 package statedir
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -86,24 +88,46 @@ func ReadOrCreate(path string, content func() []byte) ([]byte, error) {
 	if text, err := os.ReadFile(path); !errors.Is(err, fs.ErrNotExist) {
 		return text, err
 	}
-	dir := filepath.Dir(path)
-	if err := Private(dir); err != nil {
-		return nil, err
-	}
-	file, err := os.CreateTemp(dir, ".new-")
+	err := put(path, content, func(from, to string) error {
+		if err := os.Link(from, to); !errors.Is(err, fs.ErrExist) {
+			return err
+		}
+		return nil
+	})
 	if err != nil {
 		return nil, err
 	}
-	defer os.Remove(file.Name())
-	_, err = file.Write(content())
-	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
-		return nil, err
-	}
-	if err := os.Link(file.Name(), path); err != nil && !errors.Is(err, fs.ErrExist) {
-		return nil, err
-	}
-	if err := Sync(dir); err != nil {
-		return nil, err
-	}
 	return os.ReadFile(path)
+}
+
+// Replace gives path a new content, owner-only, whole or not at all.
+func Replace(path string, content []byte) error {
+	return put(path, func() []byte { return content }, os.Rename)
+}
+
+func put(path string, content func() []byte, move func(from, to string) error) error {
+	if err := Private(filepath.Dir(path)); err != nil {
+		return err
+	}
+	return WriteWhole(path, move, func(out io.Writer) error {
+		_, err := out.Write(content())
+		return err
+	})
+}
+
+// WriteWhole fills an owner-only file beside path, and moves it there once it is whole and synced.
+func WriteWhole(path string, move func(from, to string) error, fill func(io.Writer) error) error {
+	dir := filepath.Dir(path)
+	file, err := os.CreateTemp(dir, ".new-")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(file.Name())
+	if err = cmp.Or(fill(file), file.Sync(), file.Close()); err != nil {
+		return err
+	}
+	if err := move(file.Name(), path); err != nil {
+		return err
+	}
+	return Sync(dir)
 }

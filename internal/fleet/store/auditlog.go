@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/klauspost/compress/s2"
-	"github.com/nats-io/nats.go/jetstream"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/brine-fleet/brine/internal/engine/clock"
@@ -27,10 +26,6 @@ const (
 type AuditLog struct {
 	writer *writer
 	limit  Limit
-}
-
-func (l *AuditLog) config() jetstream.StreamConfig {
-	return jetstream.StreamConfig{Name: auditStream, Subjects: []string{auditPrefix + ">"}, MaxAge: l.limit.Age, MaxBytes: l.limit.Bytes}
 }
 
 // Keeps reports whether an entry of that time is young enough to be kept.
@@ -93,11 +88,11 @@ func (l *AuditLog) Progress() (*wire.AuditBatch, uint64, error) {
 
 // End returns the position of the last batch, once this member's replica has it.
 func (l *AuditLog) End() (uint64, error) {
-	stream, err := l.writer.describe()
+	last, err := l.writer.lastSequence()
 	if err != nil {
 		return 0, err
 	}
-	return stream.CachedInfo().State.LastSeq, l.writer.catchUp()
+	return last, l.writer.catchUp()
 }
 
 // Read visits the batches after one position and up to another, until visit returns false.

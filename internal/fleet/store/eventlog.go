@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 	"github.com/synadia-io/orbit.go/jetstreamext"
 )
 
@@ -37,7 +36,7 @@ const (
 // An EventLog is a bounded sequence of batches of events, numbered from 1 without gaps.
 type EventLog struct {
 	writer *writer // for its commits and scans only: whoever appends has already grouped the events
-	config jetstream.StreamConfig
+	limit  Limit
 
 	mu     sync.Mutex
 	latest uint64        // the last batch that any member has told of
@@ -54,11 +53,7 @@ type Batch struct {
 // OpenEvents opens the event log, which drops its oldest batches past an age or a size. Zero is no limit.
 // Call it once, before the store is used.
 func (s *Store) OpenEvents(age time.Duration, bytes int64) (*EventLog, error) {
-	if bytes == 0 {
-		bytes = -1
-	}
-	l := &EventLog{writer: &writer{store: s, stream: eventsStream}, grown: make(chan struct{})}
-	l.config = jetstream.StreamConfig{Name: eventsStream, Subjects: []string{eventsPrefix + ">"}, MaxAge: age, MaxBytes: bytes}
+	l := &EventLog{writer: &writer{store: s, stream: eventsStream}, limit: Limit{Age: age, Bytes: bytes}, grown: make(chan struct{})}
 	s.events = l
 	_, err := s.conn.Subscribe(storedSubject, func(m *nats.Msg) {
 		sequence, _ := strconv.ParseUint(string(m.Data), 10, 64)

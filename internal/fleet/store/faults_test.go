@@ -44,18 +44,8 @@ func TestADeletedKeyStaysDeletedAfterItsTombstoneAndACrash(t *testing.T) {
 	wantKeys(t, open(t, copyOf(t, dir)), map[string]string{"kept": "new", "later": "key"})
 }
 
-func TestDamageNeverSilentlyChangesTheKeys(t *testing.T) {
-	t.Parallel()
-	dir := t.TempDir()
-	s := open(t, dir)
-	want := map[string]string{"a": "first key", "b": "middle key", "c": "last key"}
-	check(t, putKey(s, "c", "replaced key").Wait())
-	for _, id := range []string{"a", "b", "c"} {
-		check(t, putKey(s, id, want[id]).Wait())
-	}
-	killed := copyOf(t, dir)
-	s.Close()
-
+// damages are ways to spoil a stream's folder, given a text in a middle message and one in the last.
+func damages(middle, last string) map[string]func(stream string) error {
 	const block = "msgs/1.blk"
 	remove := func(name string) func(string) error {
 		return func(stream string) error { return os.RemoveAll(filepath.Join(stream, name)) }
@@ -74,14 +64,29 @@ func TestDamageNeverSilentlyChangesTheKeys(t *testing.T) {
 			return bytes.Replace(content, []byte(text), []byte(strings.ToUpper(text)), 1)
 		}
 	}
-	for name, damage := range map[string]func(stream string) error{
+	return map[string]func(stream string) error{
 		"stream removed":   remove("."),
 		"block removed":    remove(block),
 		"block cut short":  rewrite(block, func(b []byte) []byte { return b[:len(b)-10] }),
-		"middle changed":   rewrite(block, flip("middle key")),
-		"last changed":     rewrite(block, flip("last key")),
+		"middle changed":   rewrite(block, flip(middle)),
+		"last changed":     rewrite(block, flip(last)),
 		"settings garbled": rewrite("meta.inf", flip("subjects")),
-	} {
+	}
+}
+
+func TestDamageNeverSilentlyChangesTheKeys(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	s := open(t, dir)
+	want := map[string]string{"a": "first key", "b": "middle key", "c": "last key"}
+	check(t, putKey(s, "c", "replaced key").Wait())
+	for _, id := range []string{"a", "b", "c"} {
+		check(t, putKey(s, id, want[id]).Wait())
+	}
+	killed := copyOf(t, dir)
+	s.Close()
+
+	for name, damage := range damages("middle key", "last key") {
 		for ending, source := range map[string]string{"stopped": dir, "killed": killed} {
 			t.Run(name+", "+ending, func(t *testing.T) {
 				image := copyOf(t, source)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"time"
 
@@ -153,6 +154,10 @@ func (l *JobLog) Sweep(now time.Time, through uint64, spare func(jid string) boo
 	}
 	for _, jid := range s.further {
 		purges = append(purges, jetstream.WithPurgeSubject(recordPrefix+jid), jetstream.WithPurgeSubject(outcomesPrefix+jid))
+	}
+	if len(purges) > 0 {
+		_ = os.Remove(l.writer.store.historyWitness()) // If it stays, a crash now would raise a false alarm.
+		defer l.writer.store.witnessHistory()
 	}
 	for _, purge := range purges {
 		if err := l.writer.store.attempt(scanBytes, func(ctx context.Context) error { return stream.Purge(ctx, purge) }); err != nil {

@@ -22,8 +22,6 @@ import (
 )
 
 const (
-	format       = "1"
-	formatKey    = "brine_format"
 	startTimeout = 10 * time.Minute // a large store is checked after a crash
 	callTimeout  = time.Minute
 	maxPayload   = 1 << 20
@@ -52,6 +50,9 @@ type Store struct {
 	js      jetstream.JetStream
 	tables  *writer
 	events  *EventLog // nil until OpenEvents
+
+	unsynced  bool // for a restore, which syncs once at its end
+	witnessed bool // it keeps a witness of its history
 }
 
 func newStore(dir string, keep Retention, r *replica) *Store {
@@ -71,6 +72,9 @@ func Open(dir string, keep Retention, log *slog.Logger) (*Store, error) {
 	s := newStore(dir, keep, nil)
 	err := s.start(log)
 	if err == nil {
+		err = s.checkHistory(log)
+	}
+	if err == nil {
 		err = s.openStreams(context.Background())
 	}
 	if err == nil {
@@ -80,6 +84,8 @@ func Open(dir string, keep Retention, log *slog.Logger) (*Store, error) {
 		s.Close()
 		return nil, fmt.Errorf("opening the store in %s: %w", dir, err)
 	}
+	s.witnessed = true
+	s.witnessHistory()
 	return s, nil
 }
 
@@ -90,12 +96,15 @@ func (s *Store) start(log *slog.Logger) (err error) {
 	if err := checkRoom(s.dir, 0); err != nil {
 		return err
 	}
+	if err := checkFormatFile(s.dir); err != nil {
+		return err
+	}
 	options := &server.Options{
 		DontListen:        true,
 		NoSigs:            true,
 		JetStream:         true,
 		StoreDir:          s.dir,
-		SyncAlways:        true,
+		SyncAlways:        !s.unsynced,
 		JetStreamMaxStore: math.MaxInt64, // The default is a share of the space that is free at start.
 		MaxPayload:        maxPayload,
 	}
@@ -125,24 +134,32 @@ func (s *Store) start(log *slog.Logger) (err error) {
 	return err
 }
 
+// streamConfig returns a stream's settings. The limit is for those that JetStream keeps; that of the job log is kept by Sweep.
+func (s *Store) streamConfig(name string, limit Limit) jetstream.StreamConfig {
+	prefix := map[string]string{tablesStream: tablesPrefix, jobsStream: jobsPrefix, auditStream: auditPrefix, eventsStream: eventsPrefix}[name]
+	config := jetstream.StreamConfig{
+		Name: name, Subjects: []string{prefix + ">"}, MaxAge: limit.Age, MaxBytes: limit.Bytes, Metadata: map[string]string{formatKey: format},
+		AllowDirect: true, AllowAtomicPublish: true, AllowMsgTTL: true, Replicas: 1, Duplicates: time.Second,
+	}
+	if name == tablesStream {
+		config.MaxMsgsPerSubject = 1
+	}
+	if s.replica != nil {
+		config.Replicas, config.Duplicates = len(s.replica.Peers), duplicateWindow
+	}
+	if config.MaxAge > 0 {
+		config.MaxAge = max(config.MaxAge, config.Duplicates)
+	}
+	return config
+}
+
 // openStreams creates the streams, or brings their settings up to date.
 func (s *Store) openStreams(ctx context.Context) error {
-	tables := jetstream.StreamConfig{Name: tablesStream, Subjects: []string{tablesPrefix + ">"}, MaxMsgsPerSubject: 1}
-	jobs := jetstream.StreamConfig{Name: jobsStream, Subjects: []string{jobsPrefix + ">"}} // Its limits are kept by Sweep.
-	configs := []jetstream.StreamConfig{tables, jobs, s.Audit.config()}
+	configs := []jetstream.StreamConfig{s.streamConfig(tablesStream, Limit{}), s.streamConfig(jobsStream, Limit{}), s.streamConfig(auditStream, s.keep.Audit)}
 	if s.events != nil {
-		configs = append(configs, s.events.config)
+		configs = append(configs, s.streamConfig(eventsStream, s.events.limit))
 	}
 	for _, config := range configs {
-		config.Metadata = map[string]string{formatKey: format}
-		config.AllowDirect, config.AllowAtomicPublish, config.AllowMsgTTL = true, true, true
-		config.Replicas, config.Duplicates = 1, time.Second
-		if s.replica != nil {
-			config.Replicas, config.Duplicates = len(s.replica.Peers), duplicateWindow
-		}
-		if config.MaxAge > 0 {
-			config.MaxAge = max(config.MaxAge, config.Duplicates)
-		}
 		if err := s.openStream(ctx, config); err != nil {
 			return fmt.Errorf("%s: %w", config.Name, err)
 		}
@@ -159,8 +176,8 @@ func (s *Store) openStream(ctx context.Context, config jetstream.StreamConfig) e
 		return err
 	}
 	found := existing.CachedInfo().Config
-	if found.Metadata[formatKey] != format {
-		return fmt.Errorf("it has format %q, and this Brine reads format %q", found.Metadata[formatKey], format)
+	if err := checkFormat(found.Metadata[formatKey]); err != nil {
+		return err
 	}
 	if found.MaxAge != config.MaxAge || max(found.MaxBytes, 0) != max(config.MaxBytes, 0) || found.Replicas != config.Replicas {
 		_, err = s.js.UpdateStream(ctx, config)
@@ -181,6 +198,9 @@ func (s *Store) Close() {
 	s.Audit.writer.close()
 	if s.replica != nil && s.conn != nil && !s.conn.IsClosed() {
 		s.handOverLead()
+	}
+	if s.conn != nil && !s.conn.IsClosed() {
+		s.witnessHistory()
 	}
 	s.conn.Close()
 	if s.server != nil {

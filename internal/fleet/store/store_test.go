@@ -238,7 +238,7 @@ func TestANewerFormatIsRefusedByName(t *testing.T) {
 	s.Close()
 	for range 2 { // The first refusal must not have rewritten it.
 		_, err = Open(dir, Retention{}, quiet)
-		wantError(t, err, `it has format "2", and this Brine reads format "1"`)
+		wantError(t, err, `JOBS: it has format "2", and Brine `)
 	}
 }
 

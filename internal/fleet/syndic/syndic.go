@@ -65,28 +65,38 @@ func join(ctx context.Context, above *link.Conn, socket string, log *slog.Logger
 	if err != nil {
 		return err
 	}
+	// A send that fails is seen, with its cause, by the receive on that side.
+	sendUp := func(message *wire.FromBelow) error {
+		_ = up.Send(message)
+		return nil
+	}
 	// The first to end gives the cause, and its cancellation ends the other.
 	passing.Go(func() error {
 		return pass(up.Recv, func(message *wire.FromAbove) error {
 			if message.GetWelcome() != nil {
 				log.Info("joined the higher master")
 			}
-			return down.Send(message)
+			if key := message.GetMasterKey(); key != nil {
+				return above.Repin(key)
+			}
+			_ = down.Send(message)
+			return nil
 		})
 	})
 	passing.Go(func() error {
-		return fmt.Errorf("the master beside this syndic has stopped: %s", status.Convert(pass(down.Recv, up.Send)).Message())
+		return fmt.Errorf("the master beside this syndic has stopped: %s", status.Convert(pass(down.Recv, sendUp)).Message())
 	})
 	return passing.Wait()
 }
 
-// pass ends when a receive fails. A send that fails is seen, with its cause, by the receive on that side.
-func pass[T any](receive func() (*T, error), send func(*T) error) error {
+func pass[T any](receive func() (*T, error), handle func(*T) error) error {
 	for {
 		message, err := receive()
+		if err == nil {
+			err = handle(message)
+		}
 		if err != nil {
 			return err
 		}
-		_ = send(message)
 	}
 }

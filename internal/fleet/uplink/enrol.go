@@ -2,7 +2,7 @@ package uplink
 
 import (
 	"context"
-	"crypto"
+	"crypto/rsa"
 	"errors"
 	"fmt"
 	"net"
@@ -37,15 +37,9 @@ func NewDialer(cfg *config.Minion, identity *link.Identity, address, pinDir stri
 		saltPin = SaltFile(cfg, "syndic_master.pub")
 	}
 	dialer := &link.Dialer{Identity: identity, Address: address, Pin: link.PinFirstContact(pinDir, address, saltPin)}
-	dialer.Previous = func() (crypto.Signer, error) {
-		key, err := saltdata.ReadPrivateKey(SaltFile(cfg, "minion.pem"))
-		if key == nil {
-			return nil, err
-		}
-		return key, nil
-	}
+	dialer.Previous = func() (*rsa.PrivateKey, error) { return saltdata.ReadPrivateKey(SaltFile(cfg, "minion.pem")) }
 	if len(cfg.MasterFingers) > 0 {
-		dialer.Pin = link.PinFingerprint(pinDir, cfg.MasterFingers...)
+		dialer.Pin = link.PinFingerprint(pinDir, address, cfg.MasterFingers...)
 	}
 	if ip := net.ParseIP(cfg.SourceAddress); ip != nil {
 		dialer.Net.LocalAddr = &net.TCPAddr{IP: ip}

@@ -113,7 +113,7 @@ func (u *Uplink) attempt(ctx context.Context) error {
 	}
 	u.wasAccepted = false
 	if state == wire.KeyState_KEY_PENDING {
-		u.Log.Warn(errKeyPending.Error(), "fingerprint", link.Fingerprint(u.Dialer.Identity.Public))
+		u.Log.Warn(errKeyPending.Error(), "fingerprint", link.Fingerprint(u.Dialer.Identity.Public()))
 		u.pass()
 	}
 	for state == wire.KeyState_KEY_PENDING {

@@ -152,6 +152,8 @@ type Errand struct {
 	//	*Errand_Cancel
 	//	*Errand_Active
 	//	*Errand_Output
+	//	*Errand_AdoptKey
+	//	*Errand_AnnounceKeyMs
 	Task          isErrand_Task `protobuf_oneof:"task"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -275,6 +277,24 @@ func (x *Errand) GetOutput() *OutputRequest {
 	return nil
 }
 
+func (x *Errand) GetAdoptKey() []byte {
+	if x != nil {
+		if x, ok := x.Task.(*Errand_AdoptKey); ok {
+			return x.AdoptKey
+		}
+	}
+	return nil
+}
+
+func (x *Errand) GetAnnounceKeyMs() int64 {
+	if x != nil {
+		if x, ok := x.Task.(*Errand_AnnounceKeyMs); ok {
+			return x.AnnounceKeyMs
+		}
+	}
+	return 0
+}
+
 type isErrand_Task interface {
 	isErrand_Task()
 }
@@ -315,6 +335,14 @@ type Errand_Output struct {
 	Output *OutputRequest `protobuf:"bytes,12,opt,name=output,proto3,oneof"` // of your own minions
 }
 
+type Errand_AdoptKey struct {
+	AdoptKey []byte `protobuf:"bytes,21,opt,name=adopt_key,json=adoptKey,proto3,oneof"` // the next master.pem
+}
+
+type Errand_AnnounceKeyMs struct {
+	AnnounceKeyMs int64 `protobuf:"varint,22,opt,name=announce_key_ms,json=announceKeyMs,proto3,oneof"` // how long your minions have to pin it. The reply's running has those that did
+}
+
 func (*Errand_Job) isErrand_Task() {}
 
 func (*Errand_Running) isErrand_Task() {}
@@ -332,6 +360,10 @@ func (*Errand_Cancel) isErrand_Task() {}
 func (*Errand_Active) isErrand_Task() {}
 
 func (*Errand_Output) isErrand_Task() {}
+
+func (*Errand_AdoptKey) isErrand_Task() {}
+
+func (*Errand_AnnounceKeyMs) isErrand_Task() {}
 
 type Cancel struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -474,7 +506,7 @@ const file_cluster_proto_rawDesc = "" +
 	" \x01(\bR\aseeding\x1a;\n" +
 	"\rSettingsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xd2\x02\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x9b\x03\n" +
 	"\x06Errand\x12\"\n" +
 	"\x03job\x18\x01 \x01(\v2\x0e.brine.ForwardH\x00R\x03job\x12\x1a\n" +
 	"\arunning\x18\x02 \x01(\tH\x00R\arunning\x12\x1e\n" +
@@ -485,7 +517,9 @@ const file_cluster_proto_rawDesc = "" +
 	"\x0erefresh_pillar\x18\x06 \x01(\tH\x00R\rrefreshPillar\x12'\n" +
 	"\x06cancel\x18\a \x01(\v2\r.brine.CancelH\x00R\x06cancel\x12\x18\n" +
 	"\x06active\x18\x14 \x01(\bH\x00R\x06active\x12.\n" +
-	"\x06output\x18\f \x01(\v2\x14.brine.OutputRequestH\x00R\x06outputB\x06\n" +
+	"\x06output\x18\f \x01(\v2\x14.brine.OutputRequestH\x00R\x06output\x12\x1d\n" +
+	"\tadopt_key\x18\x15 \x01(\fH\x00R\badoptKey\x12(\n" +
+	"\x0fannounce_key_ms\x18\x16 \x01(\x03H\x00R\rannounceKeyMsB\x06\n" +
 	"\x04task\".\n" +
 	"\x06Cancel\x12\x10\n" +
 	"\x03jid\x18\x01 \x01(\tR\x03jid\x12\x12\n" +
@@ -550,6 +584,8 @@ func file_cluster_proto_init() {
 		(*Errand_Cancel)(nil),
 		(*Errand_Active)(nil),
 		(*Errand_Output)(nil),
+		(*Errand_AdoptKey)(nil),
+		(*Errand_AnnounceKeyMs)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

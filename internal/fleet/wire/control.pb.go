@@ -904,7 +904,7 @@ var File_control_proto protoreflect.FileDescriptor
 
 const file_control_proto_rawDesc = "" +
 	"\n" +
-	"\rcontrol.proto\x12\x05brine\x1a\tjob.proto\x1a\x10jobcontrol.proto\x1a\n" +
+	"\rcontrol.proto\x12\x05brine\x1a\vfiles.proto\x1a\tjob.proto\x1a\x10jobcontrol.proto\x1a\n" +
 	"link.proto\x1a\vrelay.proto\"\xc6\x04\n" +
 	"\n" +
 	"JobRequest\x12%\n" +
@@ -981,7 +981,7 @@ const file_control_proto_rawDesc = "" +
 	".brine.KeyR\x04keys\x12\x1f\n" +
 	"\x02to\x18\x02 \x01(\x0e2\x0f.brine.KeyStateR\x02to\"\x1a\n" +
 	"\x04Hint\x12\x12\n" +
-	"\x04text\x18\x01 \x01(\tR\x04text2\x80\x02\n" +
+	"\x04text\x18\x01 \x01(\tR\x04text2\xac\x02\n" +
 	"\aControl\x12,\n" +
 	"\x03Run\x12\x11.brine.JobRequest\x1a\x10.brine.JobUpdate0\x01\x125\n" +
 	"\aPreview\x12\x15.brine.PreviewRequest\x1a\x13.brine.PreviewReply\x126\n" +
@@ -989,7 +989,8 @@ const file_control_proto_rawDesc = "" +
 	"CallRunner\x12\x14.brine.RunnerRequest\x1a\x12.brine.RunnerReply\x12(\n" +
 	"\bListKeys\x12\f.brine.Empty\x1a\x0e.brine.KeyList\x12.\n" +
 	"\n" +
-	"ChangeKeys\x12\x10.brine.KeyChange\x1a\x0e.brine.KeyListB2Z0github.com/brine-fleet/brine/internal/fleet/wireb\x06proto3"
+	"ChangeKeys\x12\x10.brine.KeyChange\x1a\x0e.brine.KeyList\x12*\n" +
+	"\x06Backup\x12\f.brine.Empty\x1a\x10.brine.FileChunk0\x01B2Z0github.com/brine-fleet/brine/internal/fleet/wireb\x06proto3"
 
 var (
 	file_control_proto_rawDescOnce sync.Once
@@ -1025,6 +1026,7 @@ var file_control_proto_goTypes = []any{
 	(*Result)(nil),         // 17: brine.Result
 	(KeyState)(0),          // 18: brine.KeyState
 	(*Empty)(nil),          // 19: brine.Empty
+	(*FileChunk)(nil),      // 20: brine.FileChunk
 }
 var file_control_proto_depIdxs = []int32{
 	12, // 0: brine.JobRequest.target:type_name -> brine.Target
@@ -1050,13 +1052,15 @@ var file_control_proto_depIdxs = []int32{
 	6,  // 20: brine.Control.CallRunner:input_type -> brine.RunnerRequest
 	19, // 21: brine.Control.ListKeys:input_type -> brine.Empty
 	10, // 22: brine.Control.ChangeKeys:input_type -> brine.KeyChange
-	2,  // 23: brine.Control.Run:output_type -> brine.JobUpdate
-	5,  // 24: brine.Control.Preview:output_type -> brine.PreviewReply
-	7,  // 25: brine.Control.CallRunner:output_type -> brine.RunnerReply
-	9,  // 26: brine.Control.ListKeys:output_type -> brine.KeyList
-	9,  // 27: brine.Control.ChangeKeys:output_type -> brine.KeyList
-	23, // [23:28] is the sub-list for method output_type
-	18, // [18:23] is the sub-list for method input_type
+	19, // 23: brine.Control.Backup:input_type -> brine.Empty
+	2,  // 24: brine.Control.Run:output_type -> brine.JobUpdate
+	5,  // 25: brine.Control.Preview:output_type -> brine.PreviewReply
+	7,  // 26: brine.Control.CallRunner:output_type -> brine.RunnerReply
+	9,  // 27: brine.Control.ListKeys:output_type -> brine.KeyList
+	9,  // 28: brine.Control.ChangeKeys:output_type -> brine.KeyList
+	20, // 29: brine.Control.Backup:output_type -> brine.FileChunk
+	24, // [24:30] is the sub-list for method output_type
+	18, // [18:24] is the sub-list for method input_type
 	18, // [18:18] is the sub-list for extension type_name
 	18, // [18:18] is the sub-list for extension extendee
 	0,  // [0:18] is the sub-list for field type_name
@@ -1067,6 +1071,7 @@ func file_control_proto_init() {
 	if File_control_proto != nil {
 		return
 	}
+	file_files_proto_init()
 	file_job_proto_init()
 	file_jobcontrol_proto_init()
 	file_link_proto_init()

@@ -24,6 +24,7 @@ const (
 	Control_CallRunner_FullMethodName = "/brine.Control/CallRunner"
 	Control_ListKeys_FullMethodName   = "/brine.Control/ListKeys"
 	Control_ChangeKeys_FullMethodName = "/brine.Control/ChangeKeys"
+	Control_Backup_FullMethodName     = "/brine.Control/Backup"
 )
 
 // ControlClient is the client API for Control service.
@@ -37,6 +38,7 @@ type ControlClient interface {
 	CallRunner(ctx context.Context, in *RunnerRequest, opts ...grpc.CallOption) (*RunnerReply, error)
 	ListKeys(ctx context.Context, in *Empty, opts ...grpc.CallOption) (*KeyList, error)
 	ChangeKeys(ctx context.Context, in *KeyChange, opts ...grpc.CallOption) (*KeyList, error)
+	Backup(ctx context.Context, in *Empty, opts ...grpc.CallOption) (grpc.ServerStreamingClient[FileChunk], error)
 }
 
 type controlClient struct {
@@ -106,6 +108,25 @@ func (c *controlClient) ChangeKeys(ctx context.Context, in *KeyChange, opts ...g
 	return out, nil
 }
 
+func (c *controlClient) Backup(ctx context.Context, in *Empty, opts ...grpc.CallOption) (grpc.ServerStreamingClient[FileChunk], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &Control_ServiceDesc.Streams[1], Control_Backup_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[Empty, FileChunk]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Control_BackupClient = grpc.ServerStreamingClient[FileChunk]
+
 // ControlServer is the server API for Control service.
 // All implementations must embed UnimplementedControlServer
 // for forward compatibility.
@@ -117,6 +138,7 @@ type ControlServer interface {
 	CallRunner(context.Context, *RunnerRequest) (*RunnerReply, error)
 	ListKeys(context.Context, *Empty) (*KeyList, error)
 	ChangeKeys(context.Context, *KeyChange) (*KeyList, error)
+	Backup(*Empty, grpc.ServerStreamingServer[FileChunk]) error
 	mustEmbedUnimplementedControlServer()
 }
 
@@ -141,6 +163,9 @@ func (UnimplementedControlServer) ListKeys(context.Context, *Empty) (*KeyList, e
 }
 func (UnimplementedControlServer) ChangeKeys(context.Context, *KeyChange) (*KeyList, error) {
 	return nil, status.Error(codes.Unimplemented, "method ChangeKeys not implemented")
+}
+func (UnimplementedControlServer) Backup(*Empty, grpc.ServerStreamingServer[FileChunk]) error {
+	return status.Error(codes.Unimplemented, "method Backup not implemented")
 }
 func (UnimplementedControlServer) mustEmbedUnimplementedControlServer() {}
 func (UnimplementedControlServer) testEmbeddedByValue()                 {}
@@ -246,6 +271,17 @@ func _Control_ChangeKeys_Handler(srv interface{}, ctx context.Context, dec func(
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Control_Backup_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(Empty)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(ControlServer).Backup(m, &grpc.GenericServerStream[Empty, FileChunk]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Control_BackupServer = grpc.ServerStreamingServer[FileChunk]
+
 // Control_ServiceDesc is the grpc.ServiceDesc for Control service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -274,6 +310,11 @@ var Control_ServiceDesc = grpc.ServiceDesc{
 		{
 			StreamName:    "Run",
 			Handler:       _Control_Run_Handler,
+			ServerStreams: true,
+		},
+		{
+			StreamName:    "Backup",
+			Handler:       _Control_Backup_Handler,
 			ServerStreams: true,
 		},
 	},

@@ -253,7 +253,7 @@ type EnrolRequest struct {
 	WaitMs         int64                  `protobuf:"varint,2,opt,name=wait_ms,json=waitMs,proto3" json:"wait_ms,omitempty"` // hold the reply this long while the key is pending
 	AutosignGrains map[string]string      `protobuf:"bytes,3,rep,name=autosign_grains,json=autosignGrains,proto3" json:"autosign_grains,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	Syndic         bool                   `protobuf:"varint,4,opt,name=syndic,proto3" json:"syndic,omitempty"`
-	Succession     *Endorsement           `protobuf:"bytes,5,opt,name=succession,proto3" json:"succession,omitempty"` // by the key that this one is to take over from
+	Succession     *Endorsement           `protobuf:"bytes,5,opt,name=succession,proto3" json:"succession,omitempty"` // by the key of Salt's that this one is to take over from
 	unknownFields  protoimpl.UnknownFields
 	sizeCache      protoimpl.SizeCache
 }
@@ -376,6 +376,120 @@ func (x *Endorsement) GetSignature() []byte {
 	return nil
 }
 
+// A KeyClaim is a key, and what stands behind it.
+type KeyClaim struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Key           []byte                 `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
+	Lineage       *Lineage               `protobuf:"bytes,2,opt,name=lineage,proto3" json:"lineage,omitempty"` // absent if it has never been rotated
+	Voucher       *Endorsement           `protobuf:"bytes,3,opt,name=voucher,proto3" json:"voucher,omitempty"` // by Salt's master key
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *KeyClaim) Reset() {
+	*x = KeyClaim{}
+	mi := &file_link_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *KeyClaim) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*KeyClaim) ProtoMessage() {}
+
+func (x *KeyClaim) ProtoReflect() protoreflect.Message {
+	mi := &file_link_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use KeyClaim.ProtoReflect.Descriptor instead.
+func (*KeyClaim) Descriptor() ([]byte, []int) {
+	return file_link_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *KeyClaim) GetKey() []byte {
+	if x != nil {
+		return x.Key
+	}
+	return nil
+}
+
+func (x *KeyClaim) GetLineage() *Lineage {
+	if x != nil {
+		return x.Lineage
+	}
+	return nil
+}
+
+func (x *KeyClaim) GetVoucher() *Endorsement {
+	if x != nil {
+		return x.Voucher
+	}
+	return nil
+}
+
+// A Lineage is stored in a key's file: never renumber a field.
+type Lineage struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Origin        []byte                 `protobuf:"bytes,1,opt,name=origin,proto3" json:"origin,omitempty"`       // the first key
+	Handovers     []*Endorsement         `protobuf:"bytes,2,rep,name=handovers,proto3" json:"handovers,omitempty"` // the latest, oldest first; each is for the key that signs the next
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Lineage) Reset() {
+	*x = Lineage{}
+	mi := &file_link_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Lineage) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Lineage) ProtoMessage() {}
+
+func (x *Lineage) ProtoReflect() protoreflect.Message {
+	mi := &file_link_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Lineage.ProtoReflect.Descriptor instead.
+func (*Lineage) Descriptor() ([]byte, []int) {
+	return file_link_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Lineage) GetOrigin() []byte {
+	if x != nil {
+		return x.Origin
+	}
+	return nil
+}
+
+func (x *Lineage) GetHandovers() []*Endorsement {
+	if x != nil {
+		return x.Handovers
+	}
+	return nil
+}
+
 type EnrolReply struct {
 	state          protoimpl.MessageState `protogen:"open.v1"`
 	State          KeyState               `protobuf:"varint,1,opt,name=state,proto3,enum=brine.KeyState" json:"state,omitempty"`
@@ -387,7 +501,7 @@ type EnrolReply struct {
 
 func (x *EnrolReply) Reset() {
 	*x = EnrolReply{}
-	mi := &file_link_proto_msgTypes[6]
+	mi := &file_link_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -399,7 +513,7 @@ func (x *EnrolReply) String() string {
 func (*EnrolReply) ProtoMessage() {}
 
 func (x *EnrolReply) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[6]
+	mi := &file_link_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -412,7 +526,7 @@ func (x *EnrolReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EnrolReply.ProtoReflect.Descriptor instead.
 func (*EnrolReply) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{6}
+	return file_link_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *EnrolReply) GetState() KeyState {
@@ -448,7 +562,7 @@ type FinishedCall struct {
 
 func (x *FinishedCall) Reset() {
 	*x = FinishedCall{}
-	mi := &file_link_proto_msgTypes[7]
+	mi := &file_link_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -460,7 +574,7 @@ func (x *FinishedCall) String() string {
 func (*FinishedCall) ProtoMessage() {}
 
 func (x *FinishedCall) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[7]
+	mi := &file_link_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -473,7 +587,7 @@ func (x *FinishedCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FinishedCall.ProtoReflect.Descriptor instead.
 func (*FinishedCall) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{7}
+	return file_link_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *FinishedCall) GetCall() *Call {
@@ -514,7 +628,7 @@ type SyncGrainsRequest struct {
 
 func (x *SyncGrainsRequest) Reset() {
 	*x = SyncGrainsRequest{}
-	mi := &file_link_proto_msgTypes[8]
+	mi := &file_link_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -526,7 +640,7 @@ func (x *SyncGrainsRequest) String() string {
 func (*SyncGrainsRequest) ProtoMessage() {}
 
 func (x *SyncGrainsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[8]
+	mi := &file_link_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -539,7 +653,7 @@ func (x *SyncGrainsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SyncGrainsRequest.ProtoReflect.Descriptor instead.
 func (*SyncGrainsRequest) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{8}
+	return file_link_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *SyncGrainsRequest) GetCollect() bool {
@@ -578,7 +692,7 @@ type FromMinion struct {
 
 func (x *FromMinion) Reset() {
 	*x = FromMinion{}
-	mi := &file_link_proto_msgTypes[9]
+	mi := &file_link_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -590,7 +704,7 @@ func (x *FromMinion) String() string {
 func (*FromMinion) ProtoMessage() {}
 
 func (x *FromMinion) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[9]
+	mi := &file_link_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -603,7 +717,7 @@ func (x *FromMinion) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FromMinion.ProtoReflect.Descriptor instead.
 func (*FromMinion) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{9}
+	return file_link_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *FromMinion) GetMessage() isFromMinion_Message {
@@ -795,7 +909,7 @@ type Hello struct {
 
 func (x *Hello) Reset() {
 	*x = Hello{}
-	mi := &file_link_proto_msgTypes[10]
+	mi := &file_link_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -807,7 +921,7 @@ func (x *Hello) String() string {
 func (*Hello) ProtoMessage() {}
 
 func (x *Hello) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[10]
+	mi := &file_link_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -820,7 +934,7 @@ func (x *Hello) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Hello.ProtoReflect.Descriptor instead.
 func (*Hello) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{10}
+	return file_link_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Hello) GetGrains() []byte {
@@ -869,7 +983,7 @@ type GrainsUpdate struct {
 
 func (x *GrainsUpdate) Reset() {
 	*x = GrainsUpdate{}
-	mi := &file_link_proto_msgTypes[11]
+	mi := &file_link_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -881,7 +995,7 @@ func (x *GrainsUpdate) String() string {
 func (*GrainsUpdate) ProtoMessage() {}
 
 func (x *GrainsUpdate) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[11]
+	mi := &file_link_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -894,7 +1008,7 @@ func (x *GrainsUpdate) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GrainsUpdate.ProtoReflect.Descriptor instead.
 func (*GrainsUpdate) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{11}
+	return file_link_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *GrainsUpdate) GetSerial() uint64 {
@@ -926,7 +1040,7 @@ type Request struct {
 
 func (x *Request) Reset() {
 	*x = Request{}
-	mi := &file_link_proto_msgTypes[12]
+	mi := &file_link_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -938,7 +1052,7 @@ func (x *Request) String() string {
 func (*Request) ProtoMessage() {}
 
 func (x *Request) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[12]
+	mi := &file_link_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -951,7 +1065,7 @@ func (x *Request) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Request.ProtoReflect.Descriptor instead.
 func (*Request) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{12}
+	return file_link_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Request) GetSerial() uint64 {
@@ -1012,7 +1126,7 @@ type MinionStart struct {
 
 func (x *MinionStart) Reset() {
 	*x = MinionStart{}
-	mi := &file_link_proto_msgTypes[13]
+	mi := &file_link_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1024,7 +1138,7 @@ func (x *MinionStart) String() string {
 func (*MinionStart) ProtoMessage() {}
 
 func (x *MinionStart) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[13]
+	mi := &file_link_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1037,7 +1151,7 @@ func (x *MinionStart) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MinionStart.ProtoReflect.Descriptor instead.
 func (*MinionStart) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{13}
+	return file_link_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *MinionStart) GetProcess() uint64 {
@@ -1065,7 +1179,7 @@ type Offer struct {
 
 func (x *Offer) Reset() {
 	*x = Offer{}
-	mi := &file_link_proto_msgTypes[14]
+	mi := &file_link_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1077,7 +1191,7 @@ func (x *Offer) String() string {
 func (*Offer) ProtoMessage() {}
 
 func (x *Offer) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[14]
+	mi := &file_link_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1090,7 +1204,7 @@ func (x *Offer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Offer.ProtoReflect.Descriptor instead.
 func (*Offer) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{14}
+	return file_link_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Offer) GetJid() string {
@@ -1118,7 +1232,7 @@ type Return struct {
 
 func (x *Return) Reset() {
 	*x = Return{}
-	mi := &file_link_proto_msgTypes[15]
+	mi := &file_link_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1130,7 +1244,7 @@ func (x *Return) String() string {
 func (*Return) ProtoMessage() {}
 
 func (x *Return) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[15]
+	mi := &file_link_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1143,7 +1257,7 @@ func (x *Return) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Return.ProtoReflect.Descriptor instead.
 func (*Return) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{15}
+	return file_link_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Return) GetJid() string {
@@ -1186,7 +1300,7 @@ type FromMaster struct {
 
 func (x *FromMaster) Reset() {
 	*x = FromMaster{}
-	mi := &file_link_proto_msgTypes[16]
+	mi := &file_link_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1198,7 +1312,7 @@ func (x *FromMaster) String() string {
 func (*FromMaster) ProtoMessage() {}
 
 func (x *FromMaster) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[16]
+	mi := &file_link_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1211,7 +1325,7 @@ func (x *FromMaster) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FromMaster.ProtoReflect.Descriptor instead.
 func (*FromMaster) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{16}
+	return file_link_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *FromMaster) GetMessage() isFromMaster_Message {
@@ -1348,7 +1462,7 @@ type Welcome struct {
 
 func (x *Welcome) Reset() {
 	*x = Welcome{}
-	mi := &file_link_proto_msgTypes[17]
+	mi := &file_link_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1360,7 +1474,7 @@ func (x *Welcome) String() string {
 func (*Welcome) ProtoMessage() {}
 
 func (x *Welcome) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[17]
+	mi := &file_link_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1373,7 +1487,7 @@ func (x *Welcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Welcome.ProtoReflect.Descriptor instead.
 func (*Welcome) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{17}
+	return file_link_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Welcome) GetClockMs() int64 {
@@ -1401,7 +1515,7 @@ type Job struct {
 
 func (x *Job) Reset() {
 	*x = Job{}
-	mi := &file_link_proto_msgTypes[18]
+	mi := &file_link_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1413,7 +1527,7 @@ func (x *Job) String() string {
 func (*Job) ProtoMessage() {}
 
 func (x *Job) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[18]
+	mi := &file_link_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1426,7 +1540,7 @@ func (x *Job) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Job.ProtoReflect.Descriptor instead.
 func (*Job) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{18}
+	return file_link_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Job) GetJid() string {
@@ -1504,7 +1618,7 @@ type Reply struct {
 
 func (x *Reply) Reset() {
 	*x = Reply{}
-	mi := &file_link_proto_msgTypes[19]
+	mi := &file_link_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1516,7 +1630,7 @@ func (x *Reply) String() string {
 func (*Reply) ProtoMessage() {}
 
 func (x *Reply) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[19]
+	mi := &file_link_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1529,7 +1643,7 @@ func (x *Reply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reply.ProtoReflect.Descriptor instead.
 func (*Reply) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{19}
+	return file_link_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Reply) GetSerial() uint64 {
@@ -1564,7 +1678,7 @@ type Pillar struct {
 
 func (x *Pillar) Reset() {
 	*x = Pillar{}
-	mi := &file_link_proto_msgTypes[20]
+	mi := &file_link_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1576,7 +1690,7 @@ func (x *Pillar) String() string {
 func (*Pillar) ProtoMessage() {}
 
 func (x *Pillar) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[20]
+	mi := &file_link_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1589,7 +1703,7 @@ func (x *Pillar) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Pillar.ProtoReflect.Descriptor instead.
 func (*Pillar) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{20}
+	return file_link_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Pillar) GetValue() []byte {
@@ -1611,13 +1725,14 @@ type Ping struct {
 	Serial        uint64                 `protobuf:"varint,1,opt,name=serial,proto3" json:"serial,omitempty"`
 	WantGrains    bool                   `protobuf:"varint,2,opt,name=want_grains,json=wantGrains,proto3" json:"want_grains,omitempty"` // collect and send them before the pong
 	WantMine      bool                   `protobuf:"varint,3,opt,name=want_mine,json=wantMine,proto3" json:"want_mine,omitempty"`       // run and send the mine functions before the pong
+	MasterKey     *KeyClaim              `protobuf:"bytes,4,opt,name=master_key,json=masterKey,proto3" json:"master_key,omitempty"`     // pin it before the pong
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Ping) Reset() {
 	*x = Ping{}
-	mi := &file_link_proto_msgTypes[21]
+	mi := &file_link_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1629,7 +1744,7 @@ func (x *Ping) String() string {
 func (*Ping) ProtoMessage() {}
 
 func (x *Ping) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[21]
+	mi := &file_link_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1642,7 +1757,7 @@ func (x *Ping) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ping.ProtoReflect.Descriptor instead.
 func (*Ping) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{21}
+	return file_link_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Ping) GetSerial() uint64 {
@@ -1666,6 +1781,13 @@ func (x *Ping) GetWantMine() bool {
 	return false
 }
 
+func (x *Ping) GetMasterKey() *KeyClaim {
+	if x != nil {
+		return x.MasterKey
+	}
+	return nil
+}
+
 // A PillarEnv chooses among the environments that the master has.
 type PillarEnv struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1677,7 +1799,7 @@ type PillarEnv struct {
 
 func (x *PillarEnv) Reset() {
 	*x = PillarEnv{}
-	mi := &file_link_proto_msgTypes[22]
+	mi := &file_link_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1689,7 +1811,7 @@ func (x *PillarEnv) String() string {
 func (*PillarEnv) ProtoMessage() {}
 
 func (x *PillarEnv) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[22]
+	mi := &file_link_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1702,7 +1824,7 @@ func (x *PillarEnv) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PillarEnv.ProtoReflect.Descriptor instead.
 func (*PillarEnv) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{22}
+	return file_link_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *PillarEnv) GetSaltenv() string {
@@ -1730,7 +1852,7 @@ type PillarRequest struct {
 
 func (x *PillarRequest) Reset() {
 	*x = PillarRequest{}
-	mi := &file_link_proto_msgTypes[23]
+	mi := &file_link_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1742,7 +1864,7 @@ func (x *PillarRequest) String() string {
 func (*PillarRequest) ProtoMessage() {}
 
 func (x *PillarRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[23]
+	mi := &file_link_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1755,7 +1877,7 @@ func (x *PillarRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PillarRequest.ProtoReflect.Descriptor instead.
 func (*PillarRequest) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{23}
+	return file_link_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *PillarRequest) GetGrains() []byte {
@@ -1789,7 +1911,7 @@ type MineQuery struct {
 
 func (x *MineQuery) Reset() {
 	*x = MineQuery{}
-	mi := &file_link_proto_msgTypes[24]
+	mi := &file_link_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1801,7 +1923,7 @@ func (x *MineQuery) String() string {
 func (*MineQuery) ProtoMessage() {}
 
 func (x *MineQuery) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[24]
+	mi := &file_link_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1814,7 +1936,7 @@ func (x *MineQuery) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MineQuery.ProtoReflect.Descriptor instead.
 func (*MineQuery) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{24}
+	return file_link_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *MineQuery) GetTarget() *Target {
@@ -1842,7 +1964,7 @@ type MineAnswer struct {
 
 func (x *MineAnswer) Reset() {
 	*x = MineAnswer{}
-	mi := &file_link_proto_msgTypes[25]
+	mi := &file_link_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1854,7 +1976,7 @@ func (x *MineAnswer) String() string {
 func (*MineAnswer) ProtoMessage() {}
 
 func (x *MineAnswer) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[25]
+	mi := &file_link_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1867,7 +1989,7 @@ func (x *MineAnswer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MineAnswer.ProtoReflect.Descriptor instead.
 func (*MineAnswer) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{25}
+	return file_link_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *MineAnswer) GetColumns() []*MineColumn {
@@ -1901,7 +2023,7 @@ type MineColumn struct {
 
 func (x *MineColumn) Reset() {
 	*x = MineColumn{}
-	mi := &file_link_proto_msgTypes[26]
+	mi := &file_link_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1913,7 +2035,7 @@ func (x *MineColumn) String() string {
 func (*MineColumn) ProtoMessage() {}
 
 func (x *MineColumn) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[26]
+	mi := &file_link_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1926,7 +2048,7 @@ func (x *MineColumn) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MineColumn.ProtoReflect.Descriptor instead.
 func (*MineColumn) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{26}
+	return file_link_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *MineColumn) GetIds() []string {
@@ -1955,7 +2077,7 @@ type MineEntry struct {
 
 func (x *MineEntry) Reset() {
 	*x = MineEntry{}
-	mi := &file_link_proto_msgTypes[27]
+	mi := &file_link_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1967,7 +2089,7 @@ func (x *MineEntry) String() string {
 func (*MineEntry) ProtoMessage() {}
 
 func (x *MineEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[27]
+	mi := &file_link_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1980,7 +2102,7 @@ func (x *MineEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MineEntry.ProtoReflect.Descriptor instead.
 func (*MineEntry) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{27}
+	return file_link_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *MineEntry) GetName() string {
@@ -2022,7 +2144,7 @@ type MineChange struct {
 
 func (x *MineChange) Reset() {
 	*x = MineChange{}
-	mi := &file_link_proto_msgTypes[28]
+	mi := &file_link_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2034,7 +2156,7 @@ func (x *MineChange) String() string {
 func (*MineChange) ProtoMessage() {}
 
 func (x *MineChange) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[28]
+	mi := &file_link_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2047,7 +2169,7 @@ func (x *MineChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MineChange.ProtoReflect.Descriptor instead.
 func (*MineChange) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{28}
+	return file_link_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *MineChange) GetClear() bool {
@@ -2082,7 +2204,7 @@ type PeerCall struct {
 
 func (x *PeerCall) Reset() {
 	*x = PeerCall{}
-	mi := &file_link_proto_msgTypes[29]
+	mi := &file_link_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2094,7 +2216,7 @@ func (x *PeerCall) String() string {
 func (*PeerCall) ProtoMessage() {}
 
 func (x *PeerCall) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[29]
+	mi := &file_link_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2107,7 +2229,7 @@ func (x *PeerCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PeerCall.ProtoReflect.Descriptor instead.
 func (*PeerCall) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{29}
+	return file_link_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *PeerCall) GetTarget() *Target {
@@ -2142,7 +2264,7 @@ type PeerAnswer struct {
 
 func (x *PeerAnswer) Reset() {
 	*x = PeerAnswer{}
-	mi := &file_link_proto_msgTypes[30]
+	mi := &file_link_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2154,7 +2276,7 @@ func (x *PeerAnswer) String() string {
 func (*PeerAnswer) ProtoMessage() {}
 
 func (x *PeerAnswer) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[30]
+	mi := &file_link_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2167,7 +2289,7 @@ func (x *PeerAnswer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PeerAnswer.ProtoReflect.Descriptor instead.
 func (*PeerAnswer) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{30}
+	return file_link_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *PeerAnswer) GetJid() string {
@@ -2217,7 +2339,14 @@ const file_link_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"=\n" +
 	"\vEndorsement\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\fR\x03key\x12\x1c\n" +
-	"\tsignature\x18\x02 \x01(\fR\tsignature\"w\n" +
+	"\tsignature\x18\x02 \x01(\fR\tsignature\"t\n" +
+	"\bKeyClaim\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\fR\x03key\x12(\n" +
+	"\alineage\x18\x02 \x01(\v2\x0e.brine.LineageR\alineage\x12,\n" +
+	"\avoucher\x18\x03 \x01(\v2\x12.brine.EndorsementR\avoucher\"S\n" +
+	"\aLineage\x12\x16\n" +
+	"\x06origin\x18\x01 \x01(\fR\x06origin\x120\n" +
+	"\thandovers\x18\x02 \x03(\v2\x12.brine.EndorsementR\thandovers\"w\n" +
 	"\n" +
 	"EnrolReply\x12%\n" +
 	"\x05state\x18\x01 \x01(\x0e2\x0f.brine.KeyStateR\x05state\x12(\n" +
@@ -2312,12 +2441,14 @@ const file_link_proto_rawDesc = "" +
 	"\fpillar_error\x18\x03 \x01(\tR\vpillarError\"4\n" +
 	"\x06Pillar\x12\x14\n" +
 	"\x05value\x18\x01 \x01(\fR\x05value\x12\x14\n" +
-	"\x05error\x18\x02 \x01(\tR\x05error\"\\\n" +
+	"\x05error\x18\x02 \x01(\tR\x05error\"\x8c\x01\n" +
 	"\x04Ping\x12\x16\n" +
 	"\x06serial\x18\x01 \x01(\x04R\x06serial\x12\x1f\n" +
 	"\vwant_grains\x18\x02 \x01(\bR\n" +
 	"wantGrains\x12\x1b\n" +
-	"\twant_mine\x18\x03 \x01(\bR\bwantMine\"C\n" +
+	"\twant_mine\x18\x03 \x01(\bR\bwantMine\x12.\n" +
+	"\n" +
+	"master_key\x18\x04 \x01(\v2\x0f.brine.KeyClaimR\tmasterKey\"C\n" +
 	"\tPillarEnv\x12\x18\n" +
 	"\asaltenv\x18\x01 \x01(\tR\asaltenv\x12\x1c\n" +
 	"\tpillarenv\x18\x02 \x01(\tR\tpillarenv\"g\n" +
@@ -2401,7 +2532,7 @@ func file_link_proto_rawDescGZIP() []byte {
 }
 
 var file_link_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_link_proto_msgTypes = make([]protoimpl.MessageInfo, 32)
+var file_link_proto_msgTypes = make([]protoimpl.MessageInfo, 34)
 var file_link_proto_goTypes = []any{
 	(KeyState)(0),             // 0: brine.KeyState
 	(*Addresses)(nil),         // 1: brine.Addresses
@@ -2410,103 +2541,109 @@ var file_link_proto_goTypes = []any{
 	(*Notices)(nil),           // 4: brine.Notices
 	(*EnrolRequest)(nil),      // 5: brine.EnrolRequest
 	(*Endorsement)(nil),       // 6: brine.Endorsement
-	(*EnrolReply)(nil),        // 7: brine.EnrolReply
-	(*FinishedCall)(nil),      // 8: brine.FinishedCall
-	(*SyncGrainsRequest)(nil), // 9: brine.SyncGrainsRequest
-	(*FromMinion)(nil),        // 10: brine.FromMinion
-	(*Hello)(nil),             // 11: brine.Hello
-	(*GrainsUpdate)(nil),      // 12: brine.GrainsUpdate
-	(*Request)(nil),           // 13: brine.Request
-	(*MinionStart)(nil),       // 14: brine.MinionStart
-	(*Offer)(nil),             // 15: brine.Offer
-	(*Return)(nil),            // 16: brine.Return
-	(*FromMaster)(nil),        // 17: brine.FromMaster
-	(*Welcome)(nil),           // 18: brine.Welcome
-	(*Job)(nil),               // 19: brine.Job
-	(*Reply)(nil),             // 20: brine.Reply
-	(*Pillar)(nil),            // 21: brine.Pillar
-	(*Ping)(nil),              // 22: brine.Ping
-	(*PillarEnv)(nil),         // 23: brine.PillarEnv
-	(*PillarRequest)(nil),     // 24: brine.PillarRequest
-	(*MineQuery)(nil),         // 25: brine.MineQuery
-	(*MineAnswer)(nil),        // 26: brine.MineAnswer
-	(*MineColumn)(nil),        // 27: brine.MineColumn
-	(*MineEntry)(nil),         // 28: brine.MineEntry
-	(*MineChange)(nil),        // 29: brine.MineChange
-	(*PeerCall)(nil),          // 30: brine.PeerCall
-	(*PeerAnswer)(nil),        // 31: brine.PeerAnswer
-	nil,                       // 32: brine.EnrolRequest.AutosignGrainsEntry
-	(*Call)(nil),              // 33: brine.Call
-	(*Result)(nil),            // 34: brine.Result
-	(*Restarting)(nil),        // 35: brine.Restarting
-	(*Output)(nil),            // 36: brine.Output
-	(*Follow)(nil),            // 37: brine.Follow
-	(*Target)(nil),            // 38: brine.Target
-	(*Outcome)(nil),           // 39: brine.Outcome
+	(*KeyClaim)(nil),          // 7: brine.KeyClaim
+	(*Lineage)(nil),           // 8: brine.Lineage
+	(*EnrolReply)(nil),        // 9: brine.EnrolReply
+	(*FinishedCall)(nil),      // 10: brine.FinishedCall
+	(*SyncGrainsRequest)(nil), // 11: brine.SyncGrainsRequest
+	(*FromMinion)(nil),        // 12: brine.FromMinion
+	(*Hello)(nil),             // 13: brine.Hello
+	(*GrainsUpdate)(nil),      // 14: brine.GrainsUpdate
+	(*Request)(nil),           // 15: brine.Request
+	(*MinionStart)(nil),       // 16: brine.MinionStart
+	(*Offer)(nil),             // 17: brine.Offer
+	(*Return)(nil),            // 18: brine.Return
+	(*FromMaster)(nil),        // 19: brine.FromMaster
+	(*Welcome)(nil),           // 20: brine.Welcome
+	(*Job)(nil),               // 21: brine.Job
+	(*Reply)(nil),             // 22: brine.Reply
+	(*Pillar)(nil),            // 23: brine.Pillar
+	(*Ping)(nil),              // 24: brine.Ping
+	(*PillarEnv)(nil),         // 25: brine.PillarEnv
+	(*PillarRequest)(nil),     // 26: brine.PillarRequest
+	(*MineQuery)(nil),         // 27: brine.MineQuery
+	(*MineAnswer)(nil),        // 28: brine.MineAnswer
+	(*MineColumn)(nil),        // 29: brine.MineColumn
+	(*MineEntry)(nil),         // 30: brine.MineEntry
+	(*MineChange)(nil),        // 31: brine.MineChange
+	(*PeerCall)(nil),          // 32: brine.PeerCall
+	(*PeerAnswer)(nil),        // 33: brine.PeerAnswer
+	nil,                       // 34: brine.EnrolRequest.AutosignGrainsEntry
+	(*Call)(nil),              // 35: brine.Call
+	(*Result)(nil),            // 36: brine.Result
+	(*Restarting)(nil),        // 37: brine.Restarting
+	(*Output)(nil),            // 38: brine.Output
+	(*Follow)(nil),            // 39: brine.Follow
+	(*Target)(nil),            // 40: brine.Target
+	(*Outcome)(nil),           // 41: brine.Outcome
 }
 var file_link_proto_depIdxs = []int32{
-	32, // 0: brine.EnrolRequest.autosign_grains:type_name -> brine.EnrolRequest.AutosignGrainsEntry
+	34, // 0: brine.EnrolRequest.autosign_grains:type_name -> brine.EnrolRequest.AutosignGrainsEntry
 	6,  // 1: brine.EnrolRequest.succession:type_name -> brine.Endorsement
-	0,  // 2: brine.EnrolReply.state:type_name -> brine.KeyState
-	33, // 3: brine.FinishedCall.call:type_name -> brine.Call
-	34, // 4: brine.FinishedCall.result:type_name -> brine.Result
-	11, // 5: brine.FromMinion.hello:type_name -> brine.Hello
-	12, // 6: brine.FromMinion.grains:type_name -> brine.GrainsUpdate
-	16, // 7: brine.FromMinion.return:type_name -> brine.Return
-	35, // 8: brine.FromMinion.restarting:type_name -> brine.Restarting
-	36, // 9: brine.FromMinion.output:type_name -> brine.Output
-	15, // 10: brine.FromMinion.offer:type_name -> brine.Offer
-	13, // 11: brine.FromMinion.request:type_name -> brine.Request
-	23, // 12: brine.Hello.pillar_env:type_name -> brine.PillarEnv
-	14, // 13: brine.Request.start:type_name -> brine.MinionStart
-	29, // 14: brine.Request.mine:type_name -> brine.MineChange
-	34, // 15: brine.Return.result:type_name -> brine.Result
-	18, // 16: brine.FromMaster.welcome:type_name -> brine.Welcome
-	19, // 17: brine.FromMaster.job:type_name -> brine.Job
-	20, // 18: brine.FromMaster.reply:type_name -> brine.Reply
-	22, // 19: brine.FromMaster.ping:type_name -> brine.Ping
-	21, // 20: brine.FromMaster.pillar:type_name -> brine.Pillar
-	37, // 21: brine.FromMaster.follow:type_name -> brine.Follow
-	33, // 22: brine.Job.calls:type_name -> brine.Call
-	23, // 23: brine.PillarRequest.env:type_name -> brine.PillarEnv
-	38, // 24: brine.MineQuery.target:type_name -> brine.Target
-	27, // 25: brine.MineAnswer.columns:type_name -> brine.MineColumn
-	38, // 26: brine.MineEntry.allow:type_name -> brine.Target
-	28, // 27: brine.MineChange.set:type_name -> brine.MineEntry
-	38, // 28: brine.PeerCall.target:type_name -> brine.Target
-	33, // 29: brine.PeerCall.call:type_name -> brine.Call
-	39, // 30: brine.PeerAnswer.outcomes:type_name -> brine.Outcome
-	5,  // 31: brine.Link.Enrol:input_type -> brine.EnrolRequest
-	10, // 32: brine.Link.Session:input_type -> brine.FromMinion
-	2,  // 33: brine.Link.Nodegroups:input_type -> brine.Empty
-	2,  // 34: brine.Link.StateOptions:input_type -> brine.Empty
-	24, // 35: brine.Link.RenderPillar:input_type -> brine.PillarRequest
-	25, // 36: brine.Link.MineGet:input_type -> brine.MineQuery
-	29, // 37: brine.Link.ChangeMine:input_type -> brine.MineChange
-	30, // 38: brine.Link.Publish:input_type -> brine.PeerCall
-	30, // 39: brine.Link.CallRunner:input_type -> brine.PeerCall
-	24, // 40: brine.Link.ReportGrains:input_type -> brine.PillarRequest
-	8,  // 41: brine.Link.RecordCall:input_type -> brine.FinishedCall
-	9,  // 42: brine.Daemon.SyncGrains:input_type -> brine.SyncGrainsRequest
-	2,  // 43: brine.Daemon.Connected:input_type -> brine.Empty
-	7,  // 44: brine.Link.Enrol:output_type -> brine.EnrolReply
-	17, // 45: brine.Link.Session:output_type -> brine.FromMaster
-	3,  // 46: brine.Link.Nodegroups:output_type -> brine.Packed
-	3,  // 47: brine.Link.StateOptions:output_type -> brine.Packed
-	3,  // 48: brine.Link.RenderPillar:output_type -> brine.Packed
-	26, // 49: brine.Link.MineGet:output_type -> brine.MineAnswer
-	2,  // 50: brine.Link.ChangeMine:output_type -> brine.Empty
-	31, // 51: brine.Link.Publish:output_type -> brine.PeerAnswer
-	34, // 52: brine.Link.CallRunner:output_type -> brine.Result
-	4,  // 53: brine.Link.ReportGrains:output_type -> brine.Notices
-	2,  // 54: brine.Link.RecordCall:output_type -> brine.Empty
-	4,  // 55: brine.Daemon.SyncGrains:output_type -> brine.Notices
-	1,  // 56: brine.Daemon.Connected:output_type -> brine.Addresses
-	44, // [44:57] is the sub-list for method output_type
-	31, // [31:44] is the sub-list for method input_type
-	31, // [31:31] is the sub-list for extension type_name
-	31, // [31:31] is the sub-list for extension extendee
-	0,  // [0:31] is the sub-list for field type_name
+	8,  // 2: brine.KeyClaim.lineage:type_name -> brine.Lineage
+	6,  // 3: brine.KeyClaim.voucher:type_name -> brine.Endorsement
+	6,  // 4: brine.Lineage.handovers:type_name -> brine.Endorsement
+	0,  // 5: brine.EnrolReply.state:type_name -> brine.KeyState
+	35, // 6: brine.FinishedCall.call:type_name -> brine.Call
+	36, // 7: brine.FinishedCall.result:type_name -> brine.Result
+	13, // 8: brine.FromMinion.hello:type_name -> brine.Hello
+	14, // 9: brine.FromMinion.grains:type_name -> brine.GrainsUpdate
+	18, // 10: brine.FromMinion.return:type_name -> brine.Return
+	37, // 11: brine.FromMinion.restarting:type_name -> brine.Restarting
+	38, // 12: brine.FromMinion.output:type_name -> brine.Output
+	17, // 13: brine.FromMinion.offer:type_name -> brine.Offer
+	15, // 14: brine.FromMinion.request:type_name -> brine.Request
+	25, // 15: brine.Hello.pillar_env:type_name -> brine.PillarEnv
+	16, // 16: brine.Request.start:type_name -> brine.MinionStart
+	31, // 17: brine.Request.mine:type_name -> brine.MineChange
+	36, // 18: brine.Return.result:type_name -> brine.Result
+	20, // 19: brine.FromMaster.welcome:type_name -> brine.Welcome
+	21, // 20: brine.FromMaster.job:type_name -> brine.Job
+	22, // 21: brine.FromMaster.reply:type_name -> brine.Reply
+	24, // 22: brine.FromMaster.ping:type_name -> brine.Ping
+	23, // 23: brine.FromMaster.pillar:type_name -> brine.Pillar
+	39, // 24: brine.FromMaster.follow:type_name -> brine.Follow
+	35, // 25: brine.Job.calls:type_name -> brine.Call
+	7,  // 26: brine.Ping.master_key:type_name -> brine.KeyClaim
+	25, // 27: brine.PillarRequest.env:type_name -> brine.PillarEnv
+	40, // 28: brine.MineQuery.target:type_name -> brine.Target
+	29, // 29: brine.MineAnswer.columns:type_name -> brine.MineColumn
+	40, // 30: brine.MineEntry.allow:type_name -> brine.Target
+	30, // 31: brine.MineChange.set:type_name -> brine.MineEntry
+	40, // 32: brine.PeerCall.target:type_name -> brine.Target
+	35, // 33: brine.PeerCall.call:type_name -> brine.Call
+	41, // 34: brine.PeerAnswer.outcomes:type_name -> brine.Outcome
+	5,  // 35: brine.Link.Enrol:input_type -> brine.EnrolRequest
+	12, // 36: brine.Link.Session:input_type -> brine.FromMinion
+	2,  // 37: brine.Link.Nodegroups:input_type -> brine.Empty
+	2,  // 38: brine.Link.StateOptions:input_type -> brine.Empty
+	26, // 39: brine.Link.RenderPillar:input_type -> brine.PillarRequest
+	27, // 40: brine.Link.MineGet:input_type -> brine.MineQuery
+	31, // 41: brine.Link.ChangeMine:input_type -> brine.MineChange
+	32, // 42: brine.Link.Publish:input_type -> brine.PeerCall
+	32, // 43: brine.Link.CallRunner:input_type -> brine.PeerCall
+	26, // 44: brine.Link.ReportGrains:input_type -> brine.PillarRequest
+	10, // 45: brine.Link.RecordCall:input_type -> brine.FinishedCall
+	11, // 46: brine.Daemon.SyncGrains:input_type -> brine.SyncGrainsRequest
+	2,  // 47: brine.Daemon.Connected:input_type -> brine.Empty
+	9,  // 48: brine.Link.Enrol:output_type -> brine.EnrolReply
+	19, // 49: brine.Link.Session:output_type -> brine.FromMaster
+	3,  // 50: brine.Link.Nodegroups:output_type -> brine.Packed
+	3,  // 51: brine.Link.StateOptions:output_type -> brine.Packed
+	3,  // 52: brine.Link.RenderPillar:output_type -> brine.Packed
+	28, // 53: brine.Link.MineGet:output_type -> brine.MineAnswer
+	2,  // 54: brine.Link.ChangeMine:output_type -> brine.Empty
+	33, // 55: brine.Link.Publish:output_type -> brine.PeerAnswer
+	36, // 56: brine.Link.CallRunner:output_type -> brine.Result
+	4,  // 57: brine.Link.ReportGrains:output_type -> brine.Notices
+	2,  // 58: brine.Link.RecordCall:output_type -> brine.Empty
+	4,  // 59: brine.Daemon.SyncGrains:output_type -> brine.Notices
+	1,  // 60: brine.Daemon.Connected:output_type -> brine.Addresses
+	48, // [48:61] is the sub-list for method output_type
+	35, // [35:48] is the sub-list for method input_type
+	35, // [35:35] is the sub-list for extension type_name
+	35, // [35:35] is the sub-list for extension extendee
+	0,  // [0:35] is the sub-list for field type_name
 }
 
 func init() { file_link_proto_init() }
@@ -2516,7 +2653,7 @@ func file_link_proto_init() {
 	}
 	file_job_proto_init()
 	file_jobcontrol_proto_init()
-	file_link_proto_msgTypes[9].OneofWrappers = []any{
+	file_link_proto_msgTypes[11].OneofWrappers = []any{
 		(*FromMinion_Hello)(nil),
 		(*FromMinion_Grains)(nil),
 		(*FromMinion_Started)(nil),
@@ -2529,11 +2666,11 @@ func file_link_proto_init() {
 		(*FromMinion_Offer)(nil),
 		(*FromMinion_Request)(nil),
 	}
-	file_link_proto_msgTypes[12].OneofWrappers = []any{
+	file_link_proto_msgTypes[14].OneofWrappers = []any{
 		(*Request_Start)(nil),
 		(*Request_Mine)(nil),
 	}
-	file_link_proto_msgTypes[16].OneofWrappers = []any{
+	file_link_proto_msgTypes[18].OneofWrappers = []any{
 		(*FromMaster_Welcome)(nil),
 		(*FromMaster_Job)(nil),
 		(*FromMaster_Reply)(nil),
@@ -2548,7 +2685,7 @@ func file_link_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_link_proto_rawDesc), len(file_link_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   32,
+			NumMessages:   34,
 			NumExtensions: 0,
 			NumServices:   2,
 		},

@@ -778,6 +778,75 @@ func (x *JournalEntry) GetStored() bool {
 	return false
 }
 
+// A StoredMessage is one message of a stream, in a backup.
+type StoredMessage struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Subject       string                 `protobuf:"bytes,1,opt,name=subject,proto3" json:"subject,omitempty"`
+	Sequence      uint64                 `protobuf:"varint,2,opt,name=sequence,proto3" json:"sequence,omitempty"`
+	TimeNs        int64                  `protobuf:"varint,3,opt,name=time_ns,json=timeNs,proto3" json:"time_ns,omitempty"`
+	Payload       []byte                 `protobuf:"bytes,4,opt,name=payload,proto3" json:"payload,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StoredMessage) Reset() {
+	*x = StoredMessage{}
+	mi := &file_records_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StoredMessage) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StoredMessage) ProtoMessage() {}
+
+func (x *StoredMessage) ProtoReflect() protoreflect.Message {
+	mi := &file_records_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StoredMessage.ProtoReflect.Descriptor instead.
+func (*StoredMessage) Descriptor() ([]byte, []int) {
+	return file_records_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *StoredMessage) GetSubject() string {
+	if x != nil {
+		return x.Subject
+	}
+	return ""
+}
+
+func (x *StoredMessage) GetSequence() uint64 {
+	if x != nil {
+		return x.Sequence
+	}
+	return 0
+}
+
+func (x *StoredMessage) GetTimeNs() int64 {
+	if x != nil {
+		return x.TimeNs
+	}
+	return 0
+}
+
+func (x *StoredMessage) GetPayload() []byte {
+	if x != nil {
+		return x.Payload
+	}
+	return nil
+}
+
 var File_records_proto protoreflect.FileDescriptor
 
 const file_records_proto_rawDesc = "" +
@@ -850,7 +919,12 @@ const file_records_proto_rawDesc = "" +
 	"\n" +
 	"expires_ms\x18\x03 \x01(\x03R\texpiresMs\x12%\n" +
 	"\x06return\x18\x04 \x01(\v2\r.brine.ReturnR\x06return\x12\x16\n" +
-	"\x06stored\x18\x05 \x01(\bR\x06storedB2Z0github.com/brine-fleet/brine/internal/fleet/wireb\x06proto3"
+	"\x06stored\x18\x05 \x01(\bR\x06stored\"x\n" +
+	"\rStoredMessage\x12\x18\n" +
+	"\asubject\x18\x01 \x01(\tR\asubject\x12\x1a\n" +
+	"\bsequence\x18\x02 \x01(\x04R\bsequence\x12\x17\n" +
+	"\atime_ns\x18\x03 \x01(\x03R\x06timeNs\x12\x18\n" +
+	"\apayload\x18\x04 \x01(\fR\apayloadB2Z0github.com/brine-fleet/brine/internal/fleet/wireb\x06proto3"
 
 var (
 	file_records_proto_rawDescOnce sync.Once
@@ -864,7 +938,7 @@ func file_records_proto_rawDescGZIP() []byte {
 	return file_records_proto_rawDescData
 }
 
-var file_records_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_records_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_records_proto_goTypes = []any{
 	(*KeyRecord)(nil),      // 0: brine.KeyRecord
 	(*FactsRecord)(nil),    // 1: brine.FactsRecord
@@ -876,21 +950,22 @@ var file_records_proto_goTypes = []any{
 	(*RolloutRecord)(nil),  // 7: brine.RolloutRecord
 	(*OutcomeLog)(nil),     // 8: brine.OutcomeLog
 	(*JournalEntry)(nil),   // 9: brine.JournalEntry
-	(KeyState)(0),          // 10: brine.KeyState
-	(*MineEntry)(nil),      // 11: brine.MineEntry
-	(*Target)(nil),         // 12: brine.Target
-	(*Call)(nil),           // 13: brine.Call
-	(*Outcome)(nil),        // 14: brine.Outcome
-	(*Return)(nil),         // 15: brine.Return
+	(*StoredMessage)(nil),  // 10: brine.StoredMessage
+	(KeyState)(0),          // 11: brine.KeyState
+	(*MineEntry)(nil),      // 12: brine.MineEntry
+	(*Target)(nil),         // 13: brine.Target
+	(*Call)(nil),           // 14: brine.Call
+	(*Outcome)(nil),        // 15: brine.Outcome
+	(*Return)(nil),         // 16: brine.Return
 }
 var file_records_proto_depIdxs = []int32{
-	10, // 0: brine.KeyRecord.state:type_name -> brine.KeyState
-	11, // 1: brine.MineRecord.entries:type_name -> brine.MineEntry
-	12, // 2: brine.JobRecord.target:type_name -> brine.Target
-	13, // 3: brine.JobRecord.calls:type_name -> brine.Call
+	11, // 0: brine.KeyRecord.state:type_name -> brine.KeyState
+	12, // 1: brine.MineRecord.entries:type_name -> brine.MineEntry
+	13, // 2: brine.JobRecord.target:type_name -> brine.Target
+	14, // 3: brine.JobRecord.calls:type_name -> brine.Call
 	6,  // 4: brine.JobRecord.rollout:type_name -> brine.Rollout
-	14, // 5: brine.OutcomeLog.outcomes:type_name -> brine.Outcome
-	15, // 6: brine.JournalEntry.return:type_name -> brine.Return
+	15, // 5: brine.OutcomeLog.outcomes:type_name -> brine.Outcome
+	16, // 6: brine.JournalEntry.return:type_name -> brine.Return
 	7,  // [7:7] is the sub-list for method output_type
 	7,  // [7:7] is the sub-list for method input_type
 	7,  // [7:7] is the sub-list for extension type_name
@@ -911,7 +986,7 @@ func file_records_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_records_proto_rawDesc), len(file_records_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   10,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -274,6 +274,7 @@ type FromAbove struct {
 	//	*FromAbove_Question
 	//	*FromAbove_Warning
 	//	*FromAbove_Events
+	//	*FromAbove_MasterKey
 	Message       isFromAbove_Message `protobuf_oneof:"message"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -361,6 +362,15 @@ func (x *FromAbove) GetEvents() *EventsWanted {
 	return nil
 }
 
+func (x *FromAbove) GetMasterKey() *KeyClaim {
+	if x != nil {
+		if x, ok := x.Message.(*FromAbove_MasterKey); ok {
+			return x.MasterKey
+		}
+	}
+	return nil
+}
+
 type isFromAbove_Message interface {
 	isFromAbove_Message()
 }
@@ -385,6 +395,10 @@ type FromAbove_Events struct {
 	Events *EventsWanted `protobuf:"bytes,8,opt,name=events,proto3,oneof"`
 }
 
+type FromAbove_MasterKey struct {
+	MasterKey *KeyClaim `protobuf:"bytes,9,opt,name=master_key,json=masterKey,proto3,oneof"` // for salt-syndic to pin
+}
+
 func (*FromAbove_Welcome) isFromAbove_Message() {}
 
 func (*FromAbove_Job) isFromAbove_Message() {}
@@ -394,6 +408,8 @@ func (*FromAbove_Question) isFromAbove_Message() {}
 func (*FromAbove_Warning) isFromAbove_Message() {}
 
 func (*FromAbove_Events) isFromAbove_Message() {}
+
+func (*FromAbove_MasterKey) isFromAbove_Message() {}
 
 type Welcomed struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1291,7 +1307,8 @@ var File_relay_proto protoreflect.FileDescriptor
 
 const file_relay_proto_rawDesc = "" +
 	"\n" +
-	"\vrelay.proto\x12\x05brine\x1a\fevents.proto\x1a\tjob.proto\x1a\x10jobcontrol.proto\"\xe8\x02\n" +
+	"\vrelay.proto\x12\x05brine\x1a\fevents.proto\x1a\tjob.proto\x1a\x10jobcontrol.proto\x1a\n" +
+	"link.proto\"\xe8\x02\n" +
 	"\aForward\x12\x10\n" +
 	"\x03jid\x18\x01 \x01(\tR\x03jid\x12\x10\n" +
 	"\x03ids\x18\x02 \x03(\tR\x03ids\x12\x19\n" +
@@ -1313,13 +1330,15 @@ const file_relay_proto_rawDesc = "" +
 	"\bfollowed\x18\x14 \x01(\bR\bfollowed\"F\n" +
 	"\x06Report\x12\x10\n" +
 	"\x03jid\x18\x01 \x01(\tR\x03jid\x12*\n" +
-	"\boutcomes\x18\x02 \x03(\v2\x0e.brine.OutcomeR\boutcomes\"\xe1\x01\n" +
+	"\boutcomes\x18\x02 \x03(\v2\x0e.brine.OutcomeR\boutcomes\"\x93\x02\n" +
 	"\tFromAbove\x12+\n" +
 	"\awelcome\x18\x01 \x01(\v2\x0f.brine.WelcomedH\x00R\awelcome\x12\"\n" +
 	"\x03job\x18\x02 \x01(\v2\x0e.brine.ForwardH\x00R\x03job\x12-\n" +
 	"\bquestion\x18\x03 \x01(\v2\x0f.brine.QuestionH\x00R\bquestion\x12\x1a\n" +
 	"\awarning\x18\x04 \x01(\tH\x00R\awarning\x12-\n" +
-	"\x06events\x18\b \x01(\v2\x13.brine.EventsWantedH\x00R\x06eventsB\t\n" +
+	"\x06events\x18\b \x01(\v2\x13.brine.EventsWantedH\x00R\x06events\x120\n" +
+	"\n" +
+	"master_key\x18\t \x01(\v2\x0f.brine.KeyClaimH\x00R\tmasterKeyB\t\n" +
 	"\amessage\"\"\n" +
 	"\bWelcomed\x12\x16\n" +
 	"\x06master\x18\x01 \x01(\tR\x06master\"\xc1\x01\n" +
@@ -1436,9 +1455,10 @@ var file_relay_proto_goTypes = []any{
 	(*Target)(nil),        // 16: brine.Target
 	(*Outcome)(nil),       // 17: brine.Outcome
 	(*EventsWanted)(nil),  // 18: brine.EventsWanted
-	(*EventBatch)(nil),    // 19: brine.EventBatch
-	(*OutputRequest)(nil), // 20: brine.OutputRequest
-	(*OutputReply)(nil),   // 21: brine.OutputReply
+	(*KeyClaim)(nil),      // 19: brine.KeyClaim
+	(*EventBatch)(nil),    // 20: brine.EventBatch
+	(*OutputRequest)(nil), // 21: brine.OutputRequest
+	(*OutputReply)(nil),   // 22: brine.OutputReply
 }
 var file_relay_proto_depIdxs = []int32{
 	15, // 0: brine.Forward.calls:type_name -> brine.Call
@@ -1448,31 +1468,32 @@ var file_relay_proto_depIdxs = []int32{
 	1,  // 4: brine.FromAbove.job:type_name -> brine.Forward
 	8,  // 5: brine.FromAbove.question:type_name -> brine.Question
 	18, // 6: brine.FromAbove.events:type_name -> brine.EventsWanted
-	6,  // 7: brine.FromBelow.members:type_name -> brine.Members
-	2,  // 8: brine.FromBelow.report:type_name -> brine.Report
-	11, // 9: brine.FromBelow.answer:type_name -> brine.Answer
-	19, // 10: brine.FromBelow.events:type_name -> brine.EventBatch
-	7,  // 11: brine.Members.changed:type_name -> brine.Member
-	0,  // 12: brine.Member.presence:type_name -> brine.Member.Presence
-	9,  // 13: brine.Question.resolve:type_name -> brine.Resolve
-	10, // 14: brine.Question.survey:type_name -> brine.Survey
-	20, // 15: brine.Question.output:type_name -> brine.OutputRequest
-	16, // 16: brine.Resolve.target:type_name -> brine.Target
-	12, // 17: brine.Answer.explanations:type_name -> brine.Explanation
-	17, // 18: brine.Answer.outcomes:type_name -> brine.Outcome
-	13, // 19: brine.Answer.nodes:type_name -> brine.Node
-	21, // 20: brine.Answer.output:type_name -> brine.OutputReply
-	13, // 21: brine.Node.below:type_name -> brine.Node
-	7,  // 22: brine.MemberRecord.member:type_name -> brine.Member
-	5,  // 23: brine.Tree.Join:input_type -> brine.FromBelow
-	3,  // 24: brine.Branch.Serve:input_type -> brine.FromAbove
-	3,  // 25: brine.Tree.Join:output_type -> brine.FromAbove
-	5,  // 26: brine.Branch.Serve:output_type -> brine.FromBelow
-	25, // [25:27] is the sub-list for method output_type
-	23, // [23:25] is the sub-list for method input_type
-	23, // [23:23] is the sub-list for extension type_name
-	23, // [23:23] is the sub-list for extension extendee
-	0,  // [0:23] is the sub-list for field type_name
+	19, // 7: brine.FromAbove.master_key:type_name -> brine.KeyClaim
+	6,  // 8: brine.FromBelow.members:type_name -> brine.Members
+	2,  // 9: brine.FromBelow.report:type_name -> brine.Report
+	11, // 10: brine.FromBelow.answer:type_name -> brine.Answer
+	20, // 11: brine.FromBelow.events:type_name -> brine.EventBatch
+	7,  // 12: brine.Members.changed:type_name -> brine.Member
+	0,  // 13: brine.Member.presence:type_name -> brine.Member.Presence
+	9,  // 14: brine.Question.resolve:type_name -> brine.Resolve
+	10, // 15: brine.Question.survey:type_name -> brine.Survey
+	21, // 16: brine.Question.output:type_name -> brine.OutputRequest
+	16, // 17: brine.Resolve.target:type_name -> brine.Target
+	12, // 18: brine.Answer.explanations:type_name -> brine.Explanation
+	17, // 19: brine.Answer.outcomes:type_name -> brine.Outcome
+	13, // 20: brine.Answer.nodes:type_name -> brine.Node
+	22, // 21: brine.Answer.output:type_name -> brine.OutputReply
+	13, // 22: brine.Node.below:type_name -> brine.Node
+	7,  // 23: brine.MemberRecord.member:type_name -> brine.Member
+	5,  // 24: brine.Tree.Join:input_type -> brine.FromBelow
+	3,  // 25: brine.Branch.Serve:input_type -> brine.FromAbove
+	3,  // 26: brine.Tree.Join:output_type -> brine.FromAbove
+	5,  // 27: brine.Branch.Serve:output_type -> brine.FromBelow
+	26, // [26:28] is the sub-list for method output_type
+	24, // [24:26] is the sub-list for method input_type
+	24, // [24:24] is the sub-list for extension type_name
+	24, // [24:24] is the sub-list for extension extendee
+	0,  // [0:24] is the sub-list for field type_name
 }
 
 func init() { file_relay_proto_init() }
@@ -1483,12 +1504,14 @@ func file_relay_proto_init() {
 	file_events_proto_init()
 	file_job_proto_init()
 	file_jobcontrol_proto_init()
+	file_link_proto_init()
 	file_relay_proto_msgTypes[2].OneofWrappers = []any{
 		(*FromAbove_Welcome)(nil),
 		(*FromAbove_Job)(nil),
 		(*FromAbove_Question)(nil),
 		(*FromAbove_Warning)(nil),
 		(*FromAbove_Events)(nil),
+		(*FromAbove_MasterKey)(nil),
 	}
 	file_relay_proto_msgTypes[4].OneofWrappers = []any{
 		(*FromBelow_Members)(nil),

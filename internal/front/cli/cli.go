@@ -36,6 +36,8 @@ func subcommands() []subcommand {
 		{"", matchCommand},
 		{"", checkCommand},
 		{"", migrateCommand},
+		{"", backupCommand},
+		{"", restoreCommand},
 		{"", demoCommand},
 	}
 }

@@ -1,10 +1,12 @@
 package service
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"log/slog"
 	"net"
+	"slices"
 	"sync"
 
 	"google.golang.org/grpc"
@@ -54,7 +56,7 @@ func serve(ctx context.Context, m *master.Master, log *slog.Logger, ready func()
 	defer serving.Wait()
 	defer server.Stop()
 
-	log.Info("the master is ready", "address", m.Address(), "fingerprint", link.Fingerprint(m.Identity.Public))
+	log.Info("the master is ready", "address", m.Address(), "fingerprint", link.Fingerprint(m.Identity.Public()))
 	ready()
 	return m.Serve(ctx)
 }
@@ -94,6 +96,27 @@ func (c *control) CallRunner(ctx context.Context, request *wire.RunnerRequest) (
 func (c *control) ListKeys(ctx context.Context, _ *wire.Empty) (*wire.KeyList, error) {
 	reply, err := c.service.ListKeys(ctx)
 	return reply, asStatus(err)
+}
+
+func (c *control) Backup(_ *wire.Empty, stream wire.Control_BackupServer) error {
+	out := bufio.NewWriterSize(chunkWriter{stream}, backupChunk)
+	if err := c.service.master.Backup(stream.Context(), out); err != nil {
+		return asStatus(err)
+	}
+	return out.Flush()
+}
+
+const backupChunk = 256 << 10
+
+type chunkWriter struct{ stream wire.Control_BackupServer }
+
+func (w chunkWriter) Write(p []byte) (int, error) {
+	for chunk := range slices.Chunk(p, backupChunk) {
+		if err := w.stream.Send(&wire.FileChunk{Data: chunk}); err != nil {
+			return 0, err
+		}
+	}
+	return len(p), nil
 }
 
 func (c *control) ChangeKeys(ctx context.Context, change *wire.KeyChange) (*wire.KeyList, error) {

@@ -61,6 +61,7 @@ func rules() map[string]rule {
 		wire.Spool_Hold_FullMethodName:         {admits: func(u *access.User) bool { return u.Names("", cp.Receiver) }, query: true},
 		wire.Bus_Fire_FullMethodName:           {}, // Only a minion implements it.
 		wire.Branch_Serve_FullMethodName:       {},
+		wire.Control_Backup_FullMethodName:     {advice: "a backup holds the master's key, so only root may make one"},
 	}
 }
 

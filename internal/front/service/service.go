@@ -121,7 +121,7 @@ func (s *Service) Call(ctx context.Context, client master.Client, request *wire.
 func (s *Service) ListKeys(ctx context.Context) (*wire.KeyList, error) {
 	keys, err := s.master.ListKeys(ctx)
 	identity := s.master.Identity
-	return &wire.KeyList{Keys: keys, MasterPublic: identity.Public, MasterPrivateFingerprint: identity.PrivateFingerprint(), MasterStock: identity.Voucher}, err
+	return &wire.KeyList{Keys: keys, MasterPublic: identity.Public(), MasterPrivateFingerprint: identity.PrivateFingerprint(), MasterStock: identity.Claim().SaltKey()}, err
 }
 
 // ChangeKeys accepts, rejects or deletes keys, and returns those that it changed.

@@ -1,4 +1,4 @@
-// Package keymod is the key module: the fingerprints that an operator compares before accepting a key.
+// Package keymod is the key module: the fingerprint that an operator compares before accepting a key, and the key's rotation.
 package keymod
 
 import (
@@ -14,6 +14,18 @@ import (
 // Register adds the key functions.
 func Register(r *fn.Registry) {
 	fn.Add(r, "key.finger", "Return the fingerprint of this minion's key, as salt-key -f shows it.", finger)
+	fn.Add(r, "key.rotate", "Replace this minion's key with a new one that masters accept in its place, and return its fingerprint.", rotate)
+}
+
+func rotate(ctx context.Context, env fn.Env, _ struct{}) (data.Value, error) {
+	key, notices, err := minion.RotateKey(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, notice := range notices {
+		env.Notify(notice)
+	}
+	return link.Fingerprint(key), nil
 }
 
 func finger(_ context.Context, env fn.Env, _ struct{}) (data.Value, error) {
@@ -25,5 +37,5 @@ func finger(_ context.Context, env fn.Env, _ struct{}) (data.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	return link.Fingerprint(identity.Public), nil
+	return link.Fingerprint(identity.Public()), nil
 }

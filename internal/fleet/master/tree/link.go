@@ -1,7 +1,6 @@
 package tree
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"sync"
@@ -26,8 +25,7 @@ var errEnded = errors.New("the syndic's link has ended")
 // A Link is the live session of one syndic. It is a roster.Relay.
 type Link struct {
 	id, address string
-	key         []byte // the owner of proved
-	proved      []byte
+	key         []byte // the owner of the one that it proved
 	close       func()
 
 	queue  chan *wire.FromAbove
@@ -50,7 +48,7 @@ type Jobs interface {
 // Serve runs a syndic's session until it ends. life ends when the master stops.
 func (t *Tree) Serve(life context.Context, p *link.Peer, owner []byte, stream wire.Tree_JoinServer, jobs Jobs, events Events, heartbeat time.Duration) error {
 	l := &Link{
-		id: p.ID, key: owner, proved: p.Key, address: p.Address, close: p.Close, waiting: map[uint64]chan *wire.Answer{},
+		id: p.ID, key: owner, address: p.Address, close: p.Close, waiting: map[uint64]chan *wire.Answer{},
 		queue: make(chan *wire.FromAbove, maxQueued), ended: make(chan struct{}), gone: make(chan struct{}),
 		events: make(chan *wire.EventBatch, 1),
 	}
@@ -97,13 +95,15 @@ func (t *Tree) Serve(life context.Context, p *link.Peer, owner []byte, stream wi
 	}
 }
 
-// CloseLink ends a syndic's link, if it was opened with that key.
-func (t *Tree) CloseLink(id string, key []byte) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if s := t.syndics[id]; s != nil && s.link != nil && bytes.Equal(s.link.proved, key) {
-		s.link.close()
+// AnnounceKey returns when a syndic has pinned the master's new key.
+func (t *Tree) AnnounceKey(ctx context.Context, id string, key *wire.KeyClaim, patience time.Duration) error {
+	l := t.View().links[id]
+	if l == nil {
+		return errEnded
 	}
+	l.send(&wire.FromAbove{Message: &wire.FromAbove_MasterKey{MasterKey: key}})
+	_, err := l.ping(ctx, patience) // One that cannot pin it ends the link.
+	return err
 }
 
 // A RefusalError is why a master will not have a syndic. Trying again at once would not help.
