@@ -21,6 +21,9 @@ type Listener struct {
 	open     context.Context
 	closeAll context.CancelFunc
 
+	// admit, if it is set, may turn a connection away. Its release, which may be nil, is called when that ends.
+	admit func(net.Conn) (release func(), admitted bool)
+
 	accepted, closed atomic.Uint64
 }
 
@@ -33,12 +36,22 @@ func (l *Listener) Connections() (open int, total uint64) {
 
 // Accept implements net.Listener.
 func (l *Listener) Accept() (net.Conn, error) {
-	conn, err := l.Listener.Accept()
-	if err != nil {
-		return nil, err
+	for {
+		conn, err := l.Listener.Accept()
+		if err != nil {
+			return nil, err
+		}
+		owned, admitted := &ownedConn{Conn: conn, owner: l}, true
+		if l.admit != nil {
+			owned.release, admitted = l.admit(conn)
+		}
+		if admitted {
+			l.accepted.Add(1)
+			owned.disown = context.AfterFunc(l.open, func() { _ = conn.Close() })
+			return owned, nil
+		}
+		_ = conn.Close()
 	}
-	l.accepted.Add(1)
-	return &ownedConn{conn, l, context.AfterFunc(l.open, func() { _ = conn.Close() })}, nil
 }
 
 // Close implements net.Listener.
@@ -49,18 +62,28 @@ func (l *Listener) Close() error {
 
 type ownedConn struct {
 	net.Conn
-	owner  *Listener
-	disown func() bool
+	owner   *Listener
+	disown  func() bool
+	release func()
+}
+
+// NetConn returns the connection below.
+func (c *ownedConn) NetConn() net.Conn { return c.Conn }
+
+// below finds a connection of some type under those that wrap it.
+func below[T net.Conn](conn net.Conn) (found T, ok bool) {
+	for {
+		wrapper, wraps := conn.(interface{ NetConn() net.Conn })
+		if found, ok = conn.(T); ok || !wraps {
+			return found, ok
+		}
+		conn = wrapper.NetConn()
+	}
 }
 
 // KeepAlive has the kernel probe a connection of a Listener, for a protocol that has no heartbeats.
 func KeepAlive(conn net.Conn) {
-	switch conn := conn.(type) {
-	case *peekedConn:
-		KeepAlive(conn.Conn)
-	case *ownedConn:
-		KeepAlive(conn.Conn)
-	case *net.TCPConn:
+	if conn, ok := below[*net.TCPConn](conn); ok {
 		_ = conn.SetKeepAliveConfig(net.KeepAliveConfig{Enable: true, Idle: 5 * time.Minute}) // If it is closed, Read says so.
 	}
 }
@@ -80,6 +103,9 @@ func peek(conn net.Conn) (*peekedConn, error) {
 	return peeked, err
 }
 
+// NetConn returns the connection below.
+func (c *peekedConn) NetConn() net.Conn { return c.Conn }
+
 func (c *peekedConn) Read(p []byte) (int, error) {
 	if len(c.first) == 0 {
 		return c.Conn.Read(p)
@@ -92,6 +118,9 @@ func (c *peekedConn) Read(p []byte) (int, error) {
 func (c *ownedConn) Close() error {
 	if c.disown() {
 		c.owner.closed.Add(1)
+		if c.release != nil {
+			c.release()
+		}
 	}
 	return c.Conn.Close()
 }

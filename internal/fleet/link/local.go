@@ -135,7 +135,7 @@ func ListenFor(configDir string) (net.Listener, error) {
 	if err != nil {
 		return nil, err
 	}
-	return Owning(listener), nil
+	return owningForUsers(listener), nil
 }
 
 // DialFor connects to the daemon that called ListenFor.

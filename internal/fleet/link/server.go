@@ -68,8 +68,15 @@ func (*Peer) AuthType() string { return protocolName }
 // Close ends the peer's connection at once.
 func (p *Peer) Close() { _ = p.conn.Close() }
 
-// SetTrusted lifts the limit on what the peer may send, or puts it back.
-func (p *Peer) SetTrusted(trusted bool) { p.conn.trusted.Store(trusted) }
+// SetTrusted lifts the limits on a stranger's connection, or puts them back.
+func (p *Peer) SetTrusted(trusted bool) {
+	changed := p.conn.trusted.Swap(trusted) != trusted
+	if seat, seated := below[*seat](p.conn.Conn); seated && changed && trusted {
+		seat.belongTo(p.ID)
+	} else if seated && changed {
+		seat.belongTo("")
+	}
+}
 
 // OnUnanswered sets what is called, without blocking, when the peer is heard after the master has
 // been quiet for a while. It must send something. gRPC's heartbeats go only to a peer that is silent, so
@@ -253,10 +260,26 @@ func (c *serverConn) Read(p []byte) (int, error) {
 	n, err := c.Conn.Read(p)
 	c.received += n
 	if c.turns != nil && err == nil {
-		c.turns <- struct{}{}
-		c.hasTurn = true
+		if err := c.takeTurn(); err != nil {
+			return 0, err
+		}
 	}
 	return n, err
+}
+
+// takeTurn gives up once the connection has lost its seat, or a flood would queue without end.
+func (c *serverConn) takeTurn() error {
+	var left chan struct{}
+	if seat, seated := below[*seat](c.Conn); seated {
+		left = seat.left
+	}
+	select {
+	case c.turns <- struct{}{}:
+		c.hasTurn = true
+		return nil
+	case <-left:
+		return net.ErrClosed
+	}
 }
 
 func (c *serverConn) Write(p []byte) (int, error) {

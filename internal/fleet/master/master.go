@@ -88,6 +88,7 @@ type Master struct {
 	room       *semaphore.Weighted // for large returns
 	tending    sync.Mutex          // held by TendHistory
 	timetable  timetable
+	ports      *link.Room
 	listener   *link.Listener
 	stock      stockSide
 	release    func()
@@ -178,9 +179,12 @@ func Open(cfg *config.Master, parts Parts, log *slog.Logger) (_ *Master, err err
 		return nil, err
 	}
 	m.openReactor()
-	if m.listener, err = listen(cfg, "ret_port", cfg.RetPort); err != nil {
+	returns, err := listen(cfg, "ret_port", cfg.RetPort)
+	if err != nil {
 		return nil, err
 	}
+	m.ports = link.NewRoom(metrics.OpenFileLimit(), log)
+	m.listener = m.ports.Owning(returns)
 	if err = m.openStock(); err != nil {
 		return nil, err
 	}
@@ -192,7 +196,7 @@ func Open(cfg *config.Master, parts Parts, log *slog.Logger) (_ *Master, err err
 	return m, m.member.join()
 }
 
-func listen(cfg *config.Master, setting string, port int) (*link.Listener, error) {
+func listen(cfg *config.Master, setting string, port int) (net.Listener, error) {
 	network := "tcp"
 	if ip := net.ParseIP(cfg.Interface); ip.To4() != nil && !cfg.IPv6 {
 		network = "tcp4" // Otherwise Go takes 0.0.0.0 to mean IPv6 as well.
@@ -201,7 +205,7 @@ func listen(cfg *config.Master, setting string, port int) (*link.Listener, error
 	if err != nil {
 		return nil, fmt.Errorf("cannot listen for minions; check interface and %s: %w", setting, err)
 	}
-	return link.Owning(listener), nil
+	return listener, nil
 }
 
 // Address returns where minions connect.

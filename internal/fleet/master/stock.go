@@ -34,7 +34,7 @@ func (m *Master) openStock() error {
 	}
 	server, err := stock.New(stock.Parts{
 		Config: cfg, Master: stockMaster{&linkServer{master: m, stopping: m.life}, &eventServer{master: m}, m},
-		Transfers: m.Transfers, StandIns: m.parts.StandIns, Log: m.log, Publishing: publishing,
+		Transfers: m.Transfers, StandIns: m.parts.StandIns, Log: m.log, Publishing: m.ports.Owning(publishing),
 	})
 	if err != nil {
 		return errors.Join(err, publishing.Close())

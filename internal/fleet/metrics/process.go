@@ -2,6 +2,7 @@ package metrics
 
 import (
 	"fmt"
+	"math"
 	"os"
 	"runtime"
 	"syscall"
@@ -20,13 +21,17 @@ func (p *Page) addProcess(started time.Time) {
 		spent := time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 		p.family("process_cpu_seconds_total", "counter", "Processor time used.").sample("", spent.Seconds(), nil)
 	}
-	var limit syscall.Rlimit
-	if syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) == nil {
-		p.family("process_max_fds", "gauge", "The limit on open files.").sample("", limit.Cur, nil)
-	}
+	p.Gauge("process_max_fds", "The limit on open files.", OpenFileLimit())
 	var size, resident int
 	text, _ := os.ReadFile("/proc/self/statm")
 	if _, err := fmt.Sscan(string(text), &size, &resident); err == nil {
 		p.Gauge("process_resident_memory_bytes", "Memory in use.", resident*os.Getpagesize())
 	}
+}
+
+// OpenFileLimit returns how many files the process may have open.
+func OpenFileLimit() int {
+	limit := syscall.Rlimit{Cur: math.MaxInt32}
+	_ = syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) // If it is not known, there is taken to be none.
+	return int(min(limit.Cur, math.MaxInt32))
 }

@@ -32,6 +32,7 @@ func (s *subscriber) serve() error {
 	}
 	this := newSession(s, a, hello)
 	this.ctx = link.WithPeer(s.ctx, a.id, a.key, s.conn)
+	link.PeerOf(this.ctx).SetTrusted(true)
 	defer this.unbind()
 	if err := s.server.Master.Session(this); s.ctx.Err() == nil {
 		s.server.complaints.warn(a.id, "a Salt minion has no session", "minion", a.id, "cause", reason(err))

@@ -34,6 +34,9 @@ type requester struct {
 	download download // only the request that is being answered uses it
 }
 
+// NetConn returns the connection below.
+func (c *requester) NetConn() net.Conn { return c.Conn }
+
 // ServeRequests answers a connection on ret_port until it ends, and closes it.
 func (s *Server) ServeRequests(conn net.Conn) {
 	defer conn.Close()
