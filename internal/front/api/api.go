@@ -30,6 +30,7 @@ type Server struct {
 	wheel   wire.WheelClient
 	mux     *http.ServeMux
 	stats   stats
+	turns   chan struct{} // for strangers' large bodies
 
 	jobFieldNames  []string
 	wheelFunctions *fn.Registry // only for their signatures
@@ -38,11 +39,12 @@ type Server struct {
 // A request is one HTTP request, and the means to answer it.
 type request struct {
 	*http.Request
-	server *Server
-	reply  *reply
-	raw    []byte // the body
-	listed bool   // it comes from a site in cors_origin
-	caller        // on an open route, nobody
+	server  *Server
+	reply   *reply
+	raw     []byte // the body
+	hasTurn bool
+	listed  bool // it comes from a site in cors_origin
+	caller       // on an open route, nobody
 
 	completed []data.Value // the results of the commands that have run
 	notices   []string
@@ -50,7 +52,7 @@ type request struct {
 
 // New returns a server. master is a connection from service.DialPublic.
 func New(cfg *config.API, master *grpc.ClientConn, log *slog.Logger) (_ *Server, err error) {
-	s := &Server{cfg: cfg, log: log, master: master, mux: http.NewServeMux()}
+	s := &Server{cfg: cfg, log: log, master: master, mux: http.NewServeMux(), turns: make(chan struct{}, maxLargeBodies)}
 	s.control, s.access, s.stats.started = wire.NewControlClient(master), wire.NewAccessClient(master), time.Now()
 	s.wheel, s.wheelFunctions, s.jobFieldNames = wire.NewWheelClient(master), wheel.New(), fn.ParamNames[jobFields]()
 	defer func() {
@@ -90,12 +92,17 @@ func (s *Server) handler(route route) http.HandlerFunc {
 }
 
 func (r *request) answer(route route) error {
+	isPage := !route.raw && r.wantsApp()
+	if !isPage { // First, so that a stranger's body is read only where it may hold a login.
+		if err := r.admit(route); err != nil {
+			return err
+		}
+	}
+	defer r.endTurn()
 	if err := r.read(); err != nil {
 		return err
-	} else if !route.raw && r.wantsApp() {
+	} else if isPage {
 		return r.server.app(r)
-	} else if err := r.admit(route); err != nil {
-		return err
 	}
 	return route.handle(r)
 }

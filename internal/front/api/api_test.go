@@ -20,6 +20,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -144,6 +145,28 @@ func TestMistakesAreNamed(t *testing.T) {
 	}
 	want(t, "a path", s.ask("GET /nope", ""), 404, "The path '/nope' was not found.")
 	want(t, "a method", s.ask("GET /run", ""), 405, "takes POST")
+}
+
+func TestStrangersLargeBodiesTakeTurns(t *testing.T) {
+	s, _ := alone(t, "client_timeout: 0.1")
+	small := strings.Repeat(" ", smallBody-2) + "{}"
+	var stalled sync.WaitGroup
+	var senders []io.Closer
+	for range maxLargeBodies {
+		body, sender := io.Pipe()
+		stalled.Go(func() { s.ServeHTTP(httptest.NewRecorder(), httptest.NewRequest(http.MethodPost, "/login", body)) })
+		_, err := io.WriteString(sender, small+"  ") // The last byte is read only in a turn.
+		must(t, err)
+		senders = append(senders, sender)
+	}
+	want(t, "a small body", s.ask("POST /login", small), 401, "No authentication credentials")
+	want(t, "a large body", s.ask("POST /login", small+" "), 503, "8 other bodies of over 16 KiB")
+	want(t, "one that needs a token", s.ask("POST /", small+" "), 401, "No permission")
+	for _, sender := range senders {
+		must(t, sender.Close())
+	}
+	stalled.Wait()
+	want(t, "a large body afterwards", s.ask("POST /login", small+" "), 401, "No authentication credentials")
 }
 
 func TestRepliesAreOfTheTypeAskedFor(t *testing.T) {

@@ -1,7 +1,9 @@
 package api
 
 import (
+	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"mime"
 	"net/http"
@@ -22,6 +24,10 @@ const (
 	textType = "text/plain"
 
 	maxFormFields = 10_000
+
+	// Parsed, a body can take a hundred times its size. So strangers' large ones take turns, until they have logged in.
+	smallBody      = 16 << 10
+	maxLargeBodies = 8
 )
 
 // read takes in the whole body, which must be within the limits of size and time.
@@ -30,7 +36,7 @@ func (r *request) read() (err error) {
 	if r.ContentLength > int64(cfg.MaxBody) {
 		err = &http.MaxBytesError{}
 	} else if r.ContentLength != 0 {
-		r.raw, err = io.ReadAll(io.LimitReader(r.Body, int64(cfg.MaxBody)+1))
+		err = r.readBody()
 	}
 	if err == nil && len(r.raw) <= cfg.MaxBody {
 		// The limit on reading must not end a request that waits for a job.
@@ -41,10 +47,41 @@ func (r *request) read() (err error) {
 	switch _, tooLarge := errors.AsType[*http.MaxBytesError](err); {
 	case err == nil || tooLarge:
 		return fail(http.StatusRequestEntityTooLarge, "the body is larger than %d bytes, which is max_request_body_size", cfg.MaxBody)
+	case errors.Is(err, errNoTurn):
+		return fail(http.StatusServiceUnavailable, "%v; log in first, and send the token in %s", err, tokenHeader)
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		return fail(http.StatusRequestTimeout, "the body did not arrive within %v, which is client_timeout", cfg.ClientTimeout)
 	}
 	return mistake("the body cannot be read: %v", err)
+}
+
+var errNoTurn = fmt.Errorf("%d other bodies of over %d KiB are being read from clients that have not logged in", maxLargeBodies, smallBody>>10)
+
+func (r *request) readBody() (err error) {
+	cfg := r.server.cfg
+	body := io.LimitReader(r.Body, int64(cfg.MaxBody)+1)
+	if r.raw, err = io.ReadAll(io.LimitReader(body, smallBody+1)); err != nil || len(r.raw) <= smallBody {
+		return err
+	}
+	if r.token == "" {
+		select {
+		case r.server.turns <- struct{}{}:
+			r.hasTurn = true
+		case <-time.After(cfg.ClientTimeout):
+			return errNoTurn
+		}
+	}
+	whole := bytes.NewBuffer(r.raw)
+	_, err = whole.ReadFrom(body)
+	r.raw = whole.Bytes()
+	return err
+}
+
+func (r *request) endTurn() {
+	if r.hasTurn {
+		r.hasTurn = false
+		<-r.server.turns
+	}
 }
 
 func (r *request) mediaType() string {

@@ -164,6 +164,7 @@ func runWithCredentials(r *request) error {
 			return err
 		}
 	}
+	r.endTurn()
 	if err := r.runAll(all, func(i int) caller { return callers[i] }); err != nil {
 		return err
 	}
