@@ -126,7 +126,7 @@ func (r Repo) Connect(ctx context.Context, args ...string) (out hosttool.Output,
 	var failures []error
 	for _, file := range files {
 		if _, err = os.Stat(file); err == nil {
-			err = attempt(r.tool.With("GIT_SSH_COMMAND=ssh -oBatchMode=yes -oIdentitiesOnly=yes -oStrictHostKeyChecking=accept-new -i " + cmd.Quote(file)))
+			err = attempt(r.tool.With("GIT_SSH_COMMAND=ssh -oBatchMode=yes -oIdentitiesOnly=yes -i " + cmd.Quote(file)))
 		}
 		if err == nil {
 			return out, nil
