@@ -14,6 +14,7 @@ import (
 	"unicode"
 
 	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/lang/charset"
 	"github.com/brine-fleet/brine/internal/lang/data"
 	"github.com/brine-fleet/brine/internal/lang/digest"
 )
@@ -67,7 +68,7 @@ func (s Source) resolveHash(ctx context.Context, env fn.Env) (Sum, error) {
 	} else if err != nil {
 		return Sum{}, err
 	}
-	sum := s.findSum(string(text))
+	sum := s.findSum(string(charset.Clean(text)))
 	if sum.IsZero() {
 		return sum, fmt.Errorf("source_hash: %s holds no hash", list)
 	}

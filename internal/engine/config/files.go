@@ -16,6 +16,9 @@ import (
 	"github.com/brine-fleet/brine/internal/lang/yaml"
 )
 
+// maxFiles ends includes that double at each level.
+const maxFiles = 10_000
+
 // A loader holds the state of one load.
 type loader struct {
 	dir, role string
@@ -119,6 +122,9 @@ func (l *loader) include(from source, key string, value data.Value, chain []stri
 		if slices.Contains(chain, realPath(path)) {
 			return nil, l.fail(from.path, from.lines.Of(key), fmt.Sprintf("%s: %s would include itself", key, path))
 		}
+		if len(l.sources) >= maxFiles {
+			return nil, l.fail(from.path, from.lines.Of(key), fmt.Sprintf("%s: the configuration has more than %d files", key, maxFiles))
+		}
 		s, err := l.readSource(path)
 		if err != nil {
 			return nil, err
@@ -219,7 +225,7 @@ func (l *loader) readSource(path string) (source, error) {
 	values, ok := v.(*data.Map)
 	if !ok && data.Truthy(v) {
 		problem := fmt.Sprintf(`got %s, want lines of "key: value", with a space after the colon`, data.TypeName(v))
-		return source{}, l.fail(path, firstContentLine(content), problem)
+		return source{}, l.fail(path, 1+slices.IndexFunc(strings.Split(string(content), "\n"), isContent), problem)
 	}
 	unorder(values)
 	s := source{path: path, values: values.Copy(), lines: lines}
@@ -241,11 +247,10 @@ func unorder(v data.Value) {
 	}
 }
 
-func firstContentLine(content []byte) int {
-	return 1 + slices.IndexFunc(strings.Split(string(content), "\n"), func(line string) bool {
-		line = strings.TrimSpace(line)
-		return line != "" && line != "---" && line[0] != '#'
-	})
+// isContent is false for a line that is blank, a comment, or the start of a document.
+func isContent(line string) bool {
+	line = strings.TrimSpace(line)
+	return line != "" && line != "---" && line[0] != '#'
 }
 
 // readFile stamps, vets and reads a file. A missing one is empty.
@@ -254,7 +259,7 @@ func (l *loader) readFile(path string) ([]byte, error) {
 	if err := l.vetFile(path); err != nil {
 		return nil, err
 	}
-	content, err := os.ReadFile(path)
+	content, err := ReadText(path)
 	if err != nil && !isMissing(err) {
 		return nil, l.fail(path, 0, cause(err).Error())
 	}

@@ -89,14 +89,17 @@ func (l *loader) cachedID(paths ...string) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		id, _, _ := strings.Cut(strings.TrimPrefix(string(content), "\ufeff"), "\n")
-		if id = strings.TrimSpace(id); id == "" || id == "localhost" {
+		lines := strings.Split(string(content), "\n")
+		at := slices.IndexFunc(lines, isContent)
+		if at < 0 {
 			continue
 		}
-		if err := ValidID(id); err != nil {
-			return "", l.fail(path, 1, err.Error())
+		if id := strings.TrimSpace(lines[at]); id != "localhost" {
+			if err := ValidID(id); err != nil {
+				return "", l.fail(path, at+1, err.Error())
+			}
+			return id, nil
 		}
-		return id, nil
 	}
 	return "", nil
 }

@@ -2,7 +2,6 @@ package config
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -36,7 +35,7 @@ func (m *Master) finishReactor(l *loader) error {
 	skip := func(format string, args ...any) { l.warn(file, line, "reactor: "+fmt.Sprintf(format, args...)) }
 	setting := m.Setting
 	if path, isPath := setting.(string); isPath {
-		text, err := os.ReadFile(path)
+		text, err := ReadText(path)
 		if err == nil {
 			setting, err = yaml.Load(text)
 		}

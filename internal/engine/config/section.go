@@ -2,7 +2,6 @@ package config
 
 import (
 	"errors"
-	"os"
 	"reflect"
 
 	"github.com/brine-fleet/brine/internal/lang/data"
@@ -36,10 +35,10 @@ func Decode(settings any, values *data.Map) error {
 	return nil
 }
 
-// ReadGuarded reads a regular file, unless anyone can write it or swap it for another.
+// ReadGuarded is ReadText for a regular file, unless anyone can write it or swap it for another.
 func ReadGuarded(path string) ([]byte, error) {
 	if err := new(loader).vetFile(path); err != nil {
 		return nil, errors.New(err.Error()) // It is not an *Error: the configuration itself is sound.
 	}
-	return os.ReadFile(path)
+	return ReadText(path)
 }

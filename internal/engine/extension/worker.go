@@ -2,6 +2,7 @@ package extension
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"context"
 	"embed"
@@ -197,7 +198,21 @@ func (h *Host) takeWorker(c *catalog) (*worker, error) {
 	}()
 	w := &worker{Worker: started, lines: bufio.NewScanner(started), catalog: c}
 	w.lines.Buffer(nil, maxMessage)
+	w.lines.Split(linesInOnePass())
 	return w, nil
+}
+
+// linesInOnePass is bufio.ScanLines, which alone searches a long line again after each read from the pipe.
+func linesInOnePass() bufio.SplitFunc {
+	searched := 0
+	return func(pending []byte, atEOF bool) (int, []byte, error) {
+		if !atEOF && bytes.IndexByte(pending[searched:], '\n') < 0 {
+			searched = len(pending)
+			return 0, nil, nil
+		}
+		searched = 0
+		return bufio.ScanLines(pending, atEOF)
+	}
 }
 
 func (h *Host) takeIdle(c *catalog) *worker {

@@ -77,6 +77,11 @@ func (e *environment) included(ctx context.Context, from *source, declared data.
 	if !isList {
 		return nil, failure(fmt.Errorf("%s: include: got %s, want a list", from.Where("include"), data.TypeName(declared)))
 	}
+	e.depth++
+	defer func() { e.depth-- }()
+	if e.depth > top.MaxIncludeDepth && len(items) > 0 {
+		return nil, failure(fmt.Errorf("%s: %w", from.Where("include"), top.ErrTooDeep))
+	}
 	for _, item := range items {
 		inc, err := parseInclude(item, defaults)
 		if err != nil {

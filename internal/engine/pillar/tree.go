@@ -124,6 +124,7 @@ type environment struct {
 
 	available []string             // every SLS name, once a glob has needed them
 	rendered  map[string]*data.Map // by SLS name, without what each includes
+	depth     int                  // of the includes under way
 }
 
 func (t *tree) environment(name string) *environment { return &environment{tree: t, name: name} }

@@ -2,8 +2,8 @@ package render
 
 import (
 	"fmt"
-	"strings"
 
+	"github.com/brine-fleet/brine/internal/lang/charset"
 	"github.com/brine-fleet/brine/internal/lang/data"
 	"github.com/brine-fleet/brine/internal/lang/jinja"
 )
@@ -19,9 +19,7 @@ type Recipe struct {
 // On an error it still has the Source.
 func RecipeOf(text []byte, isSLS bool, opts *data.Map) (r Recipe, err error) {
 	j, stages := &job{opts: opts}, []stage{jinjaStage}
-	if r.Source = clean(text); !strings.Contains(r.Source, "\n") {
-		r.Source = strings.ReplaceAll(r.Source, "\r", "\n")
-	}
+	r.Source = string(charset.Clean(text))
 	if isSLS {
 		j.SLS = "sls"
 		if stages, err = pipeline(r.Source, "", opts); err != nil {

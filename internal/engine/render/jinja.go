@@ -12,6 +12,7 @@ import (
 
 	"github.com/brine-fleet/brine/internal/engine/render/cache"
 	"github.com/brine-fleet/brine/internal/engine/render/filters"
+	"github.com/brine-fleet/brine/internal/lang/charset"
 	"github.com/brine-fleet/brine/internal/lang/data"
 	"github.com/brine-fleet/brine/internal/lang/jinja"
 )
@@ -179,7 +180,7 @@ func (im *importer) load(name string, from *jinja.Template) (*jinja.Template, er
 	if err != nil {
 		return nil, err
 	}
-	template, err := parse(templateKey{file, clean(source), im.syntax, o}, false)
+	template, err := parse(templateKey{file, string(charset.Clean(source)), im.syntax, o}, false)
 	if err != nil {
 		return nil, err
 	}

@@ -6,7 +6,6 @@
 package render
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -17,6 +16,7 @@ import (
 
 	"github.com/brine-fleet/brine/internal/engine/files"
 	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/lang/charset"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
@@ -48,14 +48,8 @@ func Render(ctx context.Context, r Request) (data.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	if strings.HasPrefix(j.source, "\xff\xfe") || strings.HasPrefix(j.source, "\xfe\xff") {
-		return nil, &Error{Path: r.Path, Problem: "it is in UTF-16; save it as UTF-8"}
-	}
 	if strings.TrimSpace(j.source) == "" {
 		return &data.Map{}, nil
-	}
-	if r.Path != "" && !strings.Contains(j.source, "\n") {
-		j.source = strings.ReplaceAll(j.source, "\r", "\n")
 	}
 	stages, err := pipeline(j.source, r.Default, j.opts)
 	if unknown, ok := errors.AsType[unknownRenderer](err); ok {
@@ -126,11 +120,6 @@ func begin(ctx context.Context, r Request) (_ context.Context, _ *job, err error
 			return nil, nil, &Error{Path: r.Path, Problem: "cannot be read", Cause: err}
 		}
 	}
-	j.source = clean(j.Text)
+	j.source = string(charset.Clean(j.Text))
 	return context.WithValue(ctx, jobKey{}, j), j, nil
-}
-
-// clean drops what an editor on Windows adds: a byte-order mark, and carriage returns.
-func clean(text []byte) string {
-	return strings.ReplaceAll(string(bytes.TrimPrefix(text, []byte("\ufeff"))), "\r\n", "\n")
 }

@@ -7,6 +7,9 @@ import (
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
+// maxTies bounds an inversion: two files that name each other whole make a tie for each pair of their states.
+const maxTies = 1_000_000
+
 // An inversion rewrites what one state says of others, such as require_in, as their own arguments.
 type inversion struct {
 	*High
@@ -15,6 +18,7 @@ type inversion struct {
 	added map[gain][]data.Value
 	seen  map[edge]bool
 	lent  map[*Chunk]*data.Map
+	ties  int
 }
 
 // A gain is a requisite of a chunk that other states add to.
@@ -29,7 +33,7 @@ type edge struct {
 }
 
 func (h *High) invert(chunks []*Chunk, excluded exclusion) {
-	v := inversion{h, nil, chunks, map[gain][]data.Value{}, map[edge]bool{}, map[*Chunk]*data.Map{}}
+	v := &inversion{High: h, all: chunks, added: map[gain][]data.Value{}, seen: map[edge]bool{}, lent: map[*Chunk]*data.Map{}}
 	for _, c := range chunks {
 		if excluded.covers(c) {
 			continue
@@ -39,7 +43,10 @@ func (h *High) invert(chunks []*Chunk, excluded exclusion) {
 				if v.index == nil {
 					v.index = h.index(chunks)
 				}
-				v.apply(c, name, referencesIn(value))
+				if v.apply(c, name, referencesIn(value)); v.ties > maxTies {
+					h.fault(c.Where(name), "%s and its kin tie more than %d pairs of states; name one state that requires the rest", name, maxTies)
+					return
+				}
 			}
 		}
 	}
@@ -52,12 +59,15 @@ func (h *High) invert(chunks []*Chunk, excluded exclusion) {
 	}
 }
 
-func (v inversion) apply(c *Chunk, key string, references []Reference) {
+func (v *inversion) apply(c *Chunk, key string, references []Reference) {
 	if key == "listen_in" { // Listeners are found after the run.
 		return
 	}
 	for _, r := range references {
 		others := v.targets(r)
+		if v.ties += len(others); v.ties > maxTies {
+			return
+		}
 		// As in Salt, only these forms must name something.
 		if len(others) == 0 && r.Type != "id" && r.Type != "sls" && strings.HasSuffix(key, "_in") && key != "use_in" && c.nameOrder <= 1 {
 			v.fault(c.Where(key, r.Name), "%s of ID '%s' in SLS '%s:%s' cannot extend '%s': there is no such state; is an include missing, or the name mistyped?",
@@ -82,7 +92,7 @@ func (v inversion) apply(c *Chunk, key string, references []Reference) {
 }
 
 // targets prefers an ID to a name, and a name to the value of any other argument, as Salt does here.
-func (v inversion) targets(r Reference) []*Chunk {
+func (v *inversion) targets(r Reference) []*Chunk {
 	if _, isSLS := v.index.includes[r.Name]; isSLS && r.Type == "sls" {
 		return v.exact[r] // Not what it includes: Salt passes over a file with no states here, and the nginx formula names one.
 	}
@@ -107,7 +117,7 @@ func (v inversion) targets(r Reference) []*Chunk {
 	return found
 }
 
-func (v inversion) add(c *Chunk, key string, needed *Chunk) {
+func (v *inversion) add(c *Chunk, key string, needed *Chunk) {
 	e := edge{gain{c, key}, Reference{needed.Module, needed.ID}}
 	if !v.seen[e] {
 		v.seen[e] = true
@@ -116,7 +126,7 @@ func (v inversion) add(c *Chunk, key string, needed *Chunk) {
 }
 
 // lend gives a chunk the arguments of another that it lacks. What was itself lent is not passed on.
-func (v inversion) lend(from, to *Chunk) {
+func (v *inversion) lend(from, to *Chunk) {
 	if v.lent[to] == nil {
 		v.lent[to] = &data.Map{}
 	}

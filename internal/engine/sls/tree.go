@@ -46,12 +46,13 @@ type Pick struct {
 type loader struct {
 	*Tree
 	*High
-	read map[[2]string]bool // by environment and name
+	read  map[[2]string]bool // by environment and name
+	depth int                // of includes
 }
 
 // Load renders the picked files, and all that they include. An error is Faults.
 func (t *Tree) Load(ctx context.Context, picks []Pick) (*High, error) {
-	l := loader{t, newHigh(), map[[2]string]bool{}}
+	l := loader{Tree: t, High: newHigh(), read: map[[2]string]bool{}}
 	for _, pick := range picks {
 		l.pick(ctx, pick)
 	}
@@ -60,7 +61,7 @@ func (t *Tree) Load(ctx context.Context, picks []Pick) (*High, error) {
 
 // LoadText is Load for one text that is not on the file server.
 func (t *Tree) LoadText(ctx context.Context, name, saltenv string, text []byte) (*High, error) {
-	l := loader{t, newHigh(), map[[2]string]bool{}}
+	l := loader{Tree: t, High: newHigh(), read: map[[2]string]bool{}}
 	l.load(ctx, &source{Origin: Origin{SLS: name, Saltenv: saltenv, File: &top.File{Name: name, Text: text}}})
 	return l.High, l.faults.orNil()
 }
@@ -104,6 +105,10 @@ func (l loader) load(ctx context.Context, file *source) {
 	included, isList := data.Items(content.Value("include"))
 	if !isList && content.Has("include") {
 		l.fault(file.File.Where("include"), "include in SLS '%s' is not formed as a list", file.SLS)
+	}
+	if l.depth++; l.depth > top.MaxIncludeDepth && len(included) > 0 {
+		l.fault(file.File.Where("include"), "%v", top.ErrTooDeep)
+		return
 	}
 	var names []string
 	for _, item := range included {

@@ -11,7 +11,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 
+	"github.com/brine-fleet/brine/internal/lang/charset"
 	"github.com/brine-fleet/brine/internal/lang/data"
 	"github.com/brine-fleet/brine/internal/lang/target"
 )
@@ -59,17 +61,31 @@ func PathsOf(name string) []string {
 	return nil
 }
 
+// MaxIncludeDepth bounds a chain of SLS files that include one another.
+const MaxIncludeDepth = 500
+
+// ErrTooDeep reports a chain that is longer.
+var ErrTooDeep = fmt.Errorf("includes are nested more than %d deep", MaxIncludeDepth)
+
 // A File is a file as it was written, for placing errors.
 type File struct {
 	Name string
 	Text []byte
+
+	searched atomic.Int64 // bytes, by every call of Where
 }
+
+// maxSearched keeps a large file with a fault in every state from costing the square of its size.
+const maxSearched = 32 << 20
 
 // Where returns "name:line" for the place that words lead to: each is looked for from where the
 // one before it was found. Lines are those of the template, which is what its author edits, so a
 // word that the template computes has none, and the place is that of the word before it.
 func (f *File) Where(words ...string) string {
-	lines, at := bytes.Split(f.Text, []byte("\n")), -1
+	if f.searched.Add(int64(len(f.Text))) > maxSearched+int64(len(f.Text)) {
+		return f.Name
+	}
+	lines, at := bytes.Split(charset.Clean(f.Text), []byte("\n")), -1
 	for _, word := range words {
 		from := max(at, 0)
 		if at < 0 { // The first word is a top-level key, which earlier lines may refer to.
@@ -97,8 +113,11 @@ func spells(line, word string) bool {
 	}
 	for at := range len(line) {
 		rest, found := strings.CutPrefix(line[at:], word)
-		before, after := strings.TrimRight(line[:at], " \ufeff"), strings.TrimSpace(rest)
-		if found && (before == "" || strings.ContainsAny(before[len(before)-1:], "-[{,:")) &&
+		if !found {
+			continue
+		}
+		before, after := strings.TrimRight(line[:at], " "), strings.TrimSpace(rest)
+		if (before == "" || strings.ContainsAny(before[len(before)-1:], "-[{,:")) &&
 			(after == "" || strings.ContainsAny(after[:1], ":,]}#")) {
 			return true
 		}

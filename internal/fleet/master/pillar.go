@@ -170,7 +170,7 @@ func (m *Master) pillarFor(ctx context.Context, minion target.Facts, request fn.
 	var packed []byte
 	if err == nil {
 		if packed, err = data.Pack(compiled); len(packed) > wire.MaxValue {
-			err = errors.New("it takes more than 64 MiB")
+			err = fmt.Errorf("it takes more than %d MiB", wire.MaxValue>>20)
 		}
 		if err == nil {
 			return packed, nil
@@ -201,7 +201,7 @@ func (m *Master) compile(ctx context.Context, minion target.Facts, request fn.Pi
 func (m *Master) renderEnv(ctx context.Context, minion target.Facts) (context.Context, *Env, error) {
 	asker := Asker{User: minion.ID, Minion: minion, renders: AskerOf(ctx).renders + 1}
 	if asker.renders > maxRenderDepth {
-		return nil, nil, errors.New("pillar is compiled from within pillar, again and again")
+		return nil, nil, fmt.Errorf("pillar is compiled from within pillar, more than %d deep", maxRenderDepth)
 	}
 	opts := m.Config.Opts.Copy()
 	opts.Set("id", minion.ID)

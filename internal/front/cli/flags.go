@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bufio"
 	"cmp"
 	"errors"
 	"log/slog"
@@ -84,12 +83,11 @@ func (f *argumentFlags) words(args []string) ([]string, error) {
 	if !f.stdin {
 		return args, nil
 	}
-	lines := bufio.NewScanner(os.Stdin)
-	lines.Buffer(nil, wire.MaxValue)
-	for lines.Scan() {
-		args = append(args, lines.Text())
+	text, err := config.ReadTextFrom(os.Stdin, wire.MaxValue)
+	for line := range strings.Lines(string(text)) {
+		args = append(args, strings.TrimSuffix(line, "\n"))
 	}
-	return args, lines.Err()
+	return args, err
 }
 
 func (f *argumentFlags) parse(words []string) fn.Args { return fn.ParseWords(words, f.noParse) }

@@ -105,7 +105,7 @@ func tokenFile(cfg *config.Master) string {
 
 // savedToken returns the token that -T kept, if it still holds. As in Salt, root has no use for it, unless a back end is named.
 func (f *loginFlags) savedToken(ctx context.Context, client wire.AccessClient, path string) (string, error) {
-	text, err := os.ReadFile(path)
+	text, err := config.ReadText(path)
 	if err != nil {
 		return "", nil //nolint:nilerr // Most users have none.
 	}

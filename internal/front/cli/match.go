@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"strings"
 
@@ -19,6 +18,9 @@ import (
 	"github.com/brine-fleet/brine/internal/lang/data"
 	"github.com/brine-fleet/brine/internal/lang/target"
 )
+
+// maxRoster has room for 50,000 minions with 20 KB of facts each.
+const maxRoster = 1 << 30
 
 type matchFlags struct {
 	output          outputFlags
@@ -76,12 +78,14 @@ func (f *matchFlags) run(command *cobra.Command, args []string) error {
 }
 
 func readRoster(path string) (roster target.Roster, err error) {
-	var text []byte
-	if path == "-" {
-		text, err = io.ReadAll(os.Stdin)
-	} else {
-		text, err = os.ReadFile(path)
+	file := os.Stdin
+	if path != "-" {
+		if file, err = os.Open(path); err != nil {
+			return roster, err
+		}
+		defer file.Close()
 	}
+	text, err := config.ReadTextFrom(file, maxRoster)
 	if err != nil {
 		return roster, err
 	}

@@ -1,4 +1,4 @@
-// Package charset finds a text encoding by the name that Python or IANA gives it.
+// Package charset turns bytes into text: by an encoding's name, as Python or IANA gives it, or by a byte-order mark.
 package charset
 
 import (

@@ -94,18 +94,26 @@ type unpacker struct {
 	rest     *bytes.Reader
 	interner *Interner
 	fromSalt bool
+	values   int
 }
+
+// maxValues bounds what one input can become: a byte may stand for an empty map, which takes many.
+const maxValues = 1 << 24
+
+var errTooMany = fmt.Errorf("it holds more than %d values", maxValues)
 
 // maxPrealloc keeps a declared length from reserving memory that the input never fills.
 const maxPrealloc = 256
 
 func (u *unpacker) value(depth int) (Value, error) {
 	code, err := u.PeekCode()
-	switch {
+	switch u.values++; {
 	case err != nil:
 		return nil, err
 	case depth > MaxDepth:
 		return nil, ErrTooDeep
+	case u.values > maxValues:
+		return nil, errTooMany
 	case code == msgpcode.Nil:
 		return nil, u.DecodeNil()
 	case code == msgpcode.True || code == msgpcode.False:

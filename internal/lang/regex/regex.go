@@ -49,6 +49,7 @@ func (e *Error) Error() string { return fmt.Sprintf("%s at position %d", e.Probl
 
 // A Regexp is a compiled pattern, safe for concurrent use.
 type Regexp struct {
+	timeout    time.Duration
 	pattern    string
 	translated string
 	names      []string // by group number, from 0
@@ -82,6 +83,7 @@ func (re *Regexp) WithTimeout(timeout time.Duration) *Regexp {
 		})
 	}
 	limited := *re
+	limited.timeout = timeout
 	limited.anywhere = between("", "")
 	limited.atStart = between(`\A`, "")
 	limited.whole = between(`\A`, `\z`)
@@ -109,7 +111,7 @@ func (re *Regexp) Matches(s string) (bool, error) {
 		return false, err
 	}
 	found, err := engine.MatchString(s)
-	return found, engineError(err)
+	return found, re.engineError(err)
 }
 
 // Match returns the match at the start of s, or nil.
@@ -168,13 +170,13 @@ func (re *Regexp) find(build program, in *subject, from int) (*Match, error) {
 		}
 		return false
 	})
-	return m, engineError(err)
+	return m, re.engineError(err)
 }
 
 // engineError drops the engine's message, which quotes the text: that may be a secret.
-func engineError(err error) error {
+func (re *Regexp) engineError(err error) error {
 	if err != nil {
-		return ErrTooCostly
+		return fmt.Errorf("%w: one search may take %v", ErrTooCostly, re.timeout)
 	}
 	return nil
 }

@@ -85,12 +85,30 @@ func load(src []byte, b builder) (data.Value, Lines, error) {
 	return v, Lines{root}, nil
 }
 
-// maxRepairs bounds the work of parse, which starts again after each.
-const maxRepairs = 100
+const (
+	// maxSeparators bounds the parser's nodes, which take about 200 bytes each, before any is made.
+	// Every entry of a list or a map comes with one of the separators.
+	maxSeparators = 4_000_000
+	separators    = ",:-?[{"
+
+	// maxRepairs bounds the work of parse, which starts again after each.
+	maxRepairs = 100
+)
+
+func tooManyEntries(src []byte) bool {
+	count := 0
+	for i := 0; i < len(separators) && len(src) > maxSeparators; i++ {
+		count += bytes.Count(src, []byte{separators[i]})
+	}
+	return count > maxSeparators
+}
 
 // parse returns the top node of the only document, or nil.
 func parse(src []byte) (*goyaml.Node, error) {
 	src = bytes.TrimPrefix(src, []byte("\ufeff"))
+	if tooManyEntries(src) {
+		return nil, &Error{Line: 1, Column: 1, Problem: fmt.Sprintf("the document has too many entries: the limit is %d of the separators %s", maxSeparators, separators)}
+	}
 	for repairs := 0; ; repairs++ {
 		root, err := parseStrictly(src)
 		refusal, ok := errors.AsType[*goyaml.LoadError](err)
@@ -164,6 +182,8 @@ func syntaxError(cause *goyaml.LoadError, src []byte) error {
 		e.Problem = "found a character that cannot start a value, such as @, ` or %; quote the text"
 	case strings.HasPrefix(e.Problem, "unknown anchor"):
 		e.Problem = "found an alias with no anchor; quote text that starts with *"
+	case strings.HasPrefix(e.Problem, "exceeded max depth"):
+		e.Problem = data.ErrTooDeep.Error()
 	case strings.HasSuffix(e.Problem, "in a YAML tag"):
 		e.Problem = unknownTag
 	case cause.ContextMsg != "" && cause.ContextMark.Line > 0 && cause.ContextMark.Line != e.Line:

@@ -20,6 +20,12 @@ import (
 	"github.com/ulikunitz/xz/lzma"
 )
 
+// A listing is held in memory, and names compress to almost nothing.
+const (
+	maxMembers = 2_000_000
+	maxNames   = 256 << 20 // bytes
+)
+
 // An Archive is an open tar or zip file.
 type Archive struct {
 	File     *os.File
@@ -67,9 +73,14 @@ func (a Archive) each(ctx context.Context, visit func(member) error) error {
 	if a.Format == "zip" {
 		read = a.eachOfZip
 	}
+	members, names := 0, 0
 	return read(io.NewSectionReader(a.File, 0, info.Size()), func(m member) error {
-		if ctx.Err() != nil {
+		if members, names = members+1, names+len(m.Name); ctx.Err() != nil {
 			return context.Cause(ctx)
+		} else if members > maxMembers {
+			return fmt.Errorf("the archive has more than %d members", maxMembers)
+		} else if names > maxNames {
+			return fmt.Errorf("the names of the archive's members take more than %d MiB", maxNames>>20)
 		} else if err := visit(m); err != nil {
 			return fmt.Errorf("member %q: %w", m.Name, err)
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/engine/render"
 	"github.com/brine-fleet/brine/internal/engine/render/serializer"
+	"github.com/brine-fleet/brine/internal/lang/charset"
 	"github.com/brine-fleet/brine/internal/lang/data"
 	"github.com/brine-fleet/brine/internal/lang/yaml"
 )
@@ -113,7 +114,7 @@ func get(ctx context.Context, env fn.Env, a getArgs) (data.Value, error) {
 // parse reads YAML as an SLS file is read, where a mode such as 0644 keeps its digits.
 func parse(format string, text []byte) (data.Value, error) {
 	if format == "json" {
-		return data.ParseJSON(text)
+		return data.ParseJSON(charset.Clean(text))
 	}
 	v, err := yaml.Load(text)
 	return serializer.Unordered(v), err

@@ -10,6 +10,7 @@ import (
 	"os"
 	"strings"
 
+	"github.com/brine-fleet/brine/internal/engine/config"
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/engine/render"
 	"github.com/brine-fleet/brine/internal/lang/data"
@@ -112,7 +113,7 @@ func fromYAML(ctx context.Context, env fn.Env, profile *data.Map, key string) (d
 }
 
 func loadMap(path string) (*data.Map, error) {
-	content, err := os.ReadFile(path)
+	content, err := config.ReadText(path)
 	if err != nil {
 		return nil, err
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/brine-fleet/brine/internal/builtin/filesource"
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/engine/process"
+	"github.com/brine-fleet/brine/internal/lang/charset"
 	"github.com/brine-fleet/brine/internal/lang/textedit"
 )
 
@@ -108,7 +109,7 @@ func ReadKeys(ctx context.Context, env fn.Env, source filesource.Source, options
 	if err != nil {
 		return nil, err
 	}
-	keys := parseKeys(textedit.Lines(string(content)))
+	keys := parseKeys(textedit.Lines(string(charset.Clean(content))))
 	if len(keys) == 0 {
 		return nil, fmt.Errorf("no keys detected in %s: is the file properly formatted?", source)
 	}

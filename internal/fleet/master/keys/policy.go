@@ -72,9 +72,9 @@ func readLines(path string) ([]string, error) {
 	if err == nil && info.Mode()&0o022 != 0 {
 		return nil, fmt.Errorf("%s is not used, because its group or others can change it", path)
 	}
-	text, err := os.ReadFile(path)
+	text, err := config.ReadText(path)
 	var lines []string
-	for line := range strings.Lines(strings.TrimPrefix(string(text), "\uFEFF")) {
+	for line := range strings.Lines(string(text)) {
 		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
 			lines = append(lines, line)
 		}

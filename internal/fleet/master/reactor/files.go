@@ -6,12 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/brine-fleet/brine/internal/engine/config"
 	"github.com/brine-fleet/brine/internal/engine/files"
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/engine/render"
@@ -118,7 +118,7 @@ func (s source) render(ctx context.Context, env fn.Env, r *reader, variables *da
 	}()
 	request := render.Request{Env: env, Files: env.Files(), Saltenv: s.saltenv, Path: s.path, Context: variables, Seals: r.seals}
 	if s.onDisk {
-		if request.Text, err = os.ReadFile(s.path); err != nil {
+		if request.Text, err = config.ReadText(s.path); err != nil {
 			return nil, err
 		}
 	}
