@@ -44,10 +44,23 @@ func TestParseWords(t *testing.T) {
 }
 
 func FuzzParseWords(f *testing.F) {
-	f.Add("k={a: [1]}")
+	for _, seed := range []string{"k={a: [1]}", "echo a: b # c", "1_000", "{__kwarg__: true, a: 1, b: 2}", "x==1", "k=a\n"} {
+		f.Add(seed)
+	}
 	f.Fuzz(func(t *testing.T, word string) {
-		if args := ParseWords([]string{word}, nil); len(args.Positional)+args.Keyword.Len() != 1 {
+		args := ParseWords([]string{word}, nil)
+		if len(args.Positional)+args.Keyword.Len() != 1 && !strings.ContainsAny(word, "{#") { // A map may hold keywords.
 			t.Fatalf("one word became %s", describe(args))
+		}
+		if _, err := data.Pack(data.Tuple{data.Tuple(args.Positional), args.Keyword}); err != nil && strings.Count(word, "[")+strings.Count(word, "{") < data.MaxDepth/2 {
+			t.Fatalf("%s cannot be sent: %v", describe(args), err)
+		}
+		if name, value, isKeyword := CutKeyword(word); isKeyword {
+			if kept := ParseWords([]string{word}, []string{name}).Keyword.Value(name); kept != value || name+"="+value != strings.TrimSuffix(word, "\n") {
+				t.Fatalf("--no-parse gave %s=%q", name, kept)
+			}
+		} else if command := "echo " + word + " x"; !strings.Contains(word, "#") && !data.Equal(ParseWords([]string{command}, nil).Positional[0], command) {
+			t.Fatalf("the command %q became %s", command, describe(ParseWords([]string{command}, nil)))
 		}
 	})
 }

@@ -152,14 +152,14 @@ func FuzzMasterHandlers(f *testing.F) {
 	} {
 		f.Add(encode(f, message))
 	}
-	shared := startMaster(f)
+	shared := startMaster(f, "order_masters: True", "file_recv: True", "file_recv_max_size: 1", "minion_event_rate: 0")
 	shared.join("healthy", "db")
 	key := shared.accepted("fuzzed").key
 	f.Fuzz(func(t *testing.T, message []byte) {
 		m := &testMaster{Master: shared.Master, t: t}
 		c := m.dial("fuzzed", key)
 		ends := []error{c.call(wire.Link_Session_FullMethodName, goodBody(t, wire.Link_Session_FullMethodName), message)}
-		for _, method := range methodsOf(wire.Link_ServiceDesc) {
+		for _, method := range methodsOf(wire.Link_ServiceDesc, wire.Files_ServiceDesc, wire.Events_ServiceDesc, wire.Tree_ServiceDesc) {
 			ends = append(ends, c.call(method, message))
 		}
 		if slices.ContainsFunc(ends, func(err error) bool { return status.Code(err) == codes.DeadlineExceeded }) {

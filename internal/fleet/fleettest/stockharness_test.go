@@ -33,7 +33,7 @@ func lazyIdentity() func() *stocktest.Identity {
 }
 
 // startStockMaster starts a master that finds Salt's key, and accepts any minion unless settings say otherwise.
-func startStockMaster(t *testing.T, settings ...string) *testMaster {
+func startStockMaster(t testing.TB, settings ...string) *testMaster {
 	m := &testMaster{t: t, dir: t.TempDir()}
 	key := pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(masterRSA().Private)})
 	m.write("etc/salt/pki/master/master.pem", string(key))

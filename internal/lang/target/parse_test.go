@@ -123,6 +123,24 @@ func FuzzParse(f *testing.F) {
 			}
 		} else if got, why := target.Match(fleet[0]), target.Explain(fleet[0]); got != why.Value && why.Value != Unknown && got != Unknown {
 			t.Fatalf("Match = %v, but\n%v", got, why)
+		} else {
+			checkOneAnswer(t, target, Spec{Types()[int(kind)%len(Types())], expr, delimiter}, nodegroups, fleet)
 		}
 	})
+}
+
+// checkOneAnswer holds Select, which takes short cuts, to Match, and a compound target to its negation.
+// Unknown proves nothing, since a slow regex may give it at any time.
+func checkOneAnswer(t *testing.T, target *Target, spec Spec, nodegroups *data.Map, fleet []Facts) {
+	selected := target.Select(fleet)
+	opposite, err := Parse(Spec{Type: "compound", Expr: "not ( " + spec.Expr + " )"}, nodegroups)
+	for _, minion := range fleet {
+		got := target.Match(minion)
+		if got != Unknown && !slices.Contains(selected.Unknown, minion.ID) && slices.Contains(selected.Match, minion.ID) != (got == Yes) {
+			t.Fatalf("%s: Match = %v, but Select = %v", minion.ID, got, selected)
+		}
+		if spec.Type == "compound" && err == nil && got != Unknown && opposite.Match(minion) == got {
+			t.Fatalf("%s: it is %v both for the target and for its negation", minion.ID, got)
+		}
+	}
 }

@@ -4,8 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strconv"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
@@ -157,6 +159,11 @@ func FuzzLoad(f *testing.F) {
 		if _, err := data.Pack(Argument(src)); err != nil {
 			t.Fatal(err)
 		}
+		if !strings.ContainsAny(src, "\r\ufeff") && utf8.ValidString(src) {
+			if saved, _ := Load([]byte("\ufeff" + strings.ReplaceAll(src, "\n", "\r\n"))); data.Repr(saved) != data.Repr(v) {
+				t.Fatalf("it loads as %s, and from Windows as %s", data.Repr(v), data.Repr(saved))
+			}
+		}
 		text, err := Dump(v, DumpOptions{})
 		if err == nil {
 			_, err = Load([]byte(text))
@@ -181,4 +188,27 @@ func TestShortCutsGiveWhatTheParserDoes(t *testing.T) {
 			}
 		}
 	}
+}
+
+// FuzzTyping holds the short cuts in the typing of a bare word to the parser, and to YAML 1.1's forms.
+func FuzzTyping(f *testing.F) {
+	for _, seed := range []string{"0644", "-0x_1f", "1:30:00", "1_0.5e+3", ".NaN", "2024-1-2 3:04:05.6 +1", "0b_", "9223372036854775808", "a{b}", "off"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, word string) {
+		quick, quickErr := Load([]byte(word))
+		parsed, _, err := LoadWithLines([]byte(word))
+		if (err == nil) != (quickErr == nil) || data.Repr(quick) != data.Repr(parsed) {
+			t.Fatalf("it loads as %s, %v, and parses as %s, %v", data.Repr(quick), quickErr, data.Repr(parsed), err)
+		}
+		tag := impliedTag(word)
+		isNumeral := word != "" && strings.Trim(word, "0123456789") == "" // Salt reads 089 too.
+		if isInt := intForm().MatchString(word); isInt && tag != "!!int" || tag == "!!int" && !isInt && !isNumeral ||
+			(tag == "!!float") != floatForm().MatchString(word) || (tag == "!!timestamp") != dateForm().MatchString(word) {
+			t.Fatalf("it is typed %s", tag)
+		}
+		if n, err := strconv.Atoi(word); err == nil && strconv.Itoa(n) == word && quick != n {
+			t.Fatalf("it loads as %s", data.Repr(quick))
+		}
+	})
 }
