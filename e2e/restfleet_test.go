@@ -32,6 +32,12 @@ func restClients() []string {
 // newRESTFleet takes more settings for rest_cherrypy, and files for the master's folder, by name.
 func newRESTFleet(t *testing.T, section *data.Map, files map[string]string) *restFleet {
 	t.Helper()
+	return newRESTFleetOf(t, bin, section, files)
+}
+
+// newRESTFleetOf is newRESTFleet with another folder of programs.
+func newRESTFleetOf(t *testing.T, programs string, section *data.Map, files map[string]string) *restFleet {
+	t.Helper()
 	dependOnSources(t)
 	dir := t.TempDir()
 	api, err := sandbox.NewConsole(dir, data.MapOf("alice", sandbox.AllRights(), "bob", data.ListOf(data.MapOf("web1", data.ListOf("test.ping"))), "nobody", &data.List{}))
@@ -43,7 +49,7 @@ func newRESTFleet(t *testing.T, section *data.Map, files map[string]string) *res
 	settings.Update(api.Settings)
 	settings.Update(data.MapOf("netapi_enable_clients", data.ListOf(restClients()...), "log_level", "debug",
 		"pillar_roots", data.MapOf("base", data.ListOf(filepath.Join(dir, "master", "pillar")))))
-	fleet, err := sandbox.New(dir, bin, settings)
+	fleet, err := sandbox.New(dir, programs, settings)
 	must(t, err)
 	t.Cleanup(fleet.Close)
 	f := &restFleet{Fleet: fleet, api: api, t: t}
