@@ -155,7 +155,7 @@ func TestAMinionSpeaksOnlyForItself(t *testing.T) {
 
 func TestOnlyTheTargetedMinionSeesAJob(t *testing.T) {
 	t.Parallel()
-	m := startMaster(t, "nodegroups: {dbs: 'G@role:db'}")
+	m := startMasterWithPillar(t, "nodegroups: {dbs: 'G@role:db'}")
 	a := m.accepted("a").open(hello(t, data.MapOf("role", "db", "ipv4", data.Tuple{"192.0.2.1"})))
 	others := data.MapOf("role", "web", "ipv4", data.Tuple{"198.51.100.1"})
 	b := m.accepted("b").open(hello(t, others))
@@ -164,18 +164,17 @@ func TestOnlyTheTargetedMinionSeesAJob(t *testing.T) {
 		"nodegroup": "dbs", "compound": "* and not G@role:web", "compound_pillar_exact": "N@dbs",
 	}
 	for _, kind := range target.Types() {
-		want := kinds{"a": returned}
-		if strings.HasPrefix(kind, "pillar") { // Neither has pillar, and an unknown minion is sent nothing.
-			exprs[kind], want = "role:db", kinds{}
+		if strings.HasPrefix(kind, "pillar") {
+			exprs[kind] = "role:db"
 		}
 		watch := m.send(m.resolve(target.Spec{Type: kind, Expr: exprs[kind]}), "test.echo", "marker")
-		for sent := len(want) == 0; !sent; {
+		for sent := false; !sent; {
 			if job := a.next().GetJob(); job != nil {
 				a.answer(returnOf(t, job.GetJid(), true))
 				sent = true
 			}
 		}
-		m.want(watch, want)
+		m.want(watch, kinds{"a": returned})
 	}
 	if got, _ := b.setGrains(pack(t, others)); len(got) > 0 {
 		t.Errorf("b received %v", got)

@@ -165,7 +165,7 @@ func (s *clientSession) next() *wire.FromMaster {
 	for {
 		message, err := s.Recv()
 		check(s.t, err)
-		// Pillar comes whenever it is ready, and here it is always empty. So is a sign of life.
+		// Pillar comes whenever it is ready, and so does an empty sign of life.
 		if message.GetPillar() == nil && message.GetMessage() != nil {
 			return message
 		} else if len(message.GetStored()) > 0 {

@@ -336,6 +336,9 @@ func (m *testMinion) parts() minion.Parts {
 		<-m.release
 		return env.Fleet().Nodegroups(ctx)
 	})
+	fn.Add(functions, "pillar.render", "Return the pillar of an environment.", func(ctx context.Context, env fn.Env, a wordArgs) (data.Value, error) {
+		return env.Fleet().RenderPillar(ctx, fn.PillarRequest{Pillarenv: a.Word})
+	})
 	fn.Add(functions, "grains.role", "Set the role.", func(ctx context.Context, env fn.Env, a wordArgs) (data.Value, error) {
 		return a.Word, env.EditGrains(ctx, func() (fn.GrainsEdit, error) {
 			return fn.GrainsEdit{Set: data.MapOf("role", a.Word)}, nil
