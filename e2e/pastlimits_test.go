@@ -142,7 +142,9 @@ func passPillarDepth(f *cappedFleet, n int) {
 	f.write("pillar/top.sls", "base: {web1: [again]}")
 	defer f.write("pillar/top.sls", "")
 	f.write("pillar/again.sls", "again: {{ salt.saltutil.runner('pillar.show_pillar', minion='web1') }}")
-	f.refuses(fmt.Sprint(n, " deep"), "", "salt-run", "pillar.show_pillar", "web1")
+	if f.refuses("again.sls:1", "", "salt-run", "pillar.show_pillar", "web1"); !strings.Contains(f.Master.Log(), fmt.Sprint("pillar, more than ", n)) {
+		f.t.Error("the master's log does not name the limit")
+	}
 }
 
 func passMineNames(f *cappedFleet, n int) {

@@ -201,7 +201,9 @@ func (m *Master) compile(ctx context.Context, minion target.Facts, request fn.Pi
 func (m *Master) renderEnv(ctx context.Context, minion target.Facts) (context.Context, *Env, error) {
 	asker := Asker{User: minion.ID, Minion: minion, renders: AskerOf(ctx).renders + 1}
 	if asker.renders > maxRenderDepth {
-		return nil, nil, fmt.Errorf("pillar is compiled from within pillar, more than %d deep", maxRenderDepth)
+		err := fmt.Errorf("pillar is compiled from within pillar, more than %d deep", maxRenderDepth)
+		m.log.Error(err.Error(), "minion", minion.ID) // The renders above hide a function's error, since it may hold a secret.
+		return nil, nil, err
 	}
 	opts := m.Config.Opts.Copy()
 	opts.Set("id", minion.ID)
