@@ -274,7 +274,9 @@ func (c *member) Describe(p *wire.Pulse) {
 	m := c.master
 	p.Nodegroups, p.Sessions, p.Version = c.nodegroupsDigest(), int64(m.sessions.count()), version.Brine
 	p.Applied, p.Leads, p.Seeding = m.store.Applied(), m.store.Leads(), c.seeding.Load()
-	if !m.store.Filled() {
+	if err := m.store.Writable(); err != nil {
+		p.Fault = wire.Text(m.Config.ClusterAddress + " cannot write to its store: " + err.Error())
+	} else if !m.store.Filled() {
 		p.Fault = m.Config.ClusterAddress + " is still catching up"
 	}
 	if c.lacksQuorum() {

@@ -31,6 +31,9 @@ func (m *Master) closeMonitor() {
 	}
 }
 
+// AwaitMendable returns true when a full disk has stopped the store, and opening the master again would mend it.
+func (m *Master) AwaitMendable(ctx context.Context) bool { return m.store.AwaitMendable(ctx) }
+
 // monitored is a master as a metrics.Source.
 type monitored struct{ *Master }
 

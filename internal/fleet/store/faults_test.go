@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"context"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -153,7 +154,7 @@ func TestAFullDiskIsNamedAndTheStoreRecovers(t *testing.T) {
 	}
 }
 
-func TestAFailedWriteAsksForARestartAndLosesNothing(t *testing.T) {
+func TestAFailedWriteIsMendedByANewStartAndLosesNothing(t *testing.T) {
 	t.Parallel()
 	disk := disktest.New(t, 32)
 	dir := filepath.Join(disk.Dir, "store")
@@ -166,10 +167,18 @@ func TestAFailedWriteAsksForARestartAndLosesNothing(t *testing.T) {
 	for ; err == nil; stored++ { // until JetStream needs a new file
 		err = appendOutcome(s, "1", strconv.Itoa(stored), noise(1, 1000<<10)).Wait()
 	}
-	wantError(t, err, "restart the master")
+	wantError(t, err, "once there is room")
 	wantError(t, err, "no space left")
+	full, cancel := context.WithTimeout(t.Context(), 2*roomPoll)
+	defer cancel()
+	if s.AwaitMendable(full) {
+		t.Error("it would be opened again on a disk that is still full")
+	}
 	disk.Free()
-	wantError(t, putKey(s, "b", "key").Wait(), "restart the master")
+	wantError(t, putKey(s, "b", "key").Wait(), "once there is room")
+	if !s.AwaitMendable(t.Context()) {
+		t.Error("it would not be opened again")
+	}
 	s.Close()
 
 	s = open(t, dir)

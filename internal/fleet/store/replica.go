@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"fmt"
@@ -66,6 +67,7 @@ func OpenReplica(dir string, own *Store, r Replication, log *slog.Logger) (*Stor
 		s.Close()
 		return nil, fmt.Errorf("opening the cluster's store in %s: %w", dir, err)
 	}
+	context.AfterFunc(s.failed, func() { r.Failed(s.Failure()) })
 	return s, nil
 }
 
@@ -165,11 +167,11 @@ func (s *Store) attempt(bytes int, call func(context.Context) error) error {
 		return within(callTimeout)
 	}
 	for start := time.Now(); ; time.Sleep(retryPause) {
-		if err := s.replica.Quorum(); err != nil {
+		if err := cmp.Or(s.Failure(), s.replica.Quorum()); err != nil {
 			return err
 		}
 		err := within(attemptTimeout * time.Duration(1+bytes/slowRate))
-		if err == nil || isConflict(err) || s.failed.Err() != nil {
+		if err == nil || isConflict(err) {
 			return err
 		}
 		if time.Since(start) > patience || s.replica.life.Err() != nil {

@@ -230,7 +230,7 @@ func (l *serverLog) Tracef(string, ...any)              {} // It would log store
 
 // Errorf is the only place where JetStream tells of a failed write: the writer gets no reply.
 func (l *serverLog) Errorf(format string, args ...any) {
-	if strings.Contains(format, "critical write error") {
+	if strings.Contains(strings.ToLower(format), "critical write error") {
 		l.fail(fmt.Errorf(format, args...))
 	}
 	l.at(slog.LevelError, format, args)

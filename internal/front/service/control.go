@@ -26,12 +26,32 @@ import (
 // RunMaster runs a master, and the socket that commands reach it on, until ctx ends.
 // It calls ready once both are listening.
 func RunMaster(ctx context.Context, cfg *config.Master, log *slog.Logger, ready func()) error {
+	ready = sync.OnceFunc(ready)
+	for {
+		if again, err := runOnce(ctx, cfg, log, ready); !again || ctx.Err() != nil {
+			return err
+		}
+		log.Warn("the disk has room again, so the master starts afresh")
+	}
+}
+
+// runOnce also ends when the master must be opened again.
+func runOnce(ctx context.Context, cfg *config.Master, log *slog.Logger, ready func()) (again bool, err error) {
 	m, err := master.Open(cfg, builtin.Master(), log)
 	if err != nil {
-		return err
+		return false, err
 	}
 	defer m.Close()
-	return serve(ctx, m, log, ready)
+	ctx, stop := context.WithCancel(ctx)
+	var watching sync.WaitGroup
+	watching.Go(func() {
+		again = m.AwaitMendable(ctx)
+		stop()
+	})
+	err = serve(ctx, m, log, ready)
+	stop()
+	watching.Wait()
+	return again, err
 }
 
 func serve(ctx context.Context, m *master.Master, log *slog.Logger, ready func()) error {
