@@ -24,12 +24,18 @@ type testCluster struct {
 	dir string
 }
 
+func shortTempDir(t *testing.T) string {
+	t.Helper()
+	dir, err := os.MkdirTemp("", "fleet") //nolint:usetesting // t.TempDir is too long for the sockets in it.
+	must(t, err)
+	t.Cleanup(func() { must(t, os.RemoveAll(dir)) })
+	return dir
+}
+
 func newTestCluster(t *testing.T, settings *data.Map, hosts ...string) *testCluster {
 	t.Helper()
 	dependOnSources(t)
-	dir, err := os.MkdirTemp("", "cluster") //nolint:usetesting // t.TempDir is too long for the sockets in it.
-	must(t, err)
-	t.Cleanup(func() { must(t, os.RemoveAll(dir)) })
+	dir := shortTempDir(t)
 	cluster, err := sandbox.NewCluster(dir, bin, settings, hosts...)
 	must(t, err)
 	t.Cleanup(func() {

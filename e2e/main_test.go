@@ -52,14 +52,16 @@ func raceDetector() bool {
 }
 
 // build compiles the program as it ships, or with the race detector.
-func build(program string, race bool) error {
+func build(program string, race bool) error { return buildFrom("../cmd/brine", program, race) }
+
+func buildFrom(source, program string, race bool) error {
 	command := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-w", "-o", program)
 	if race {
 		command.Args = append(command.Args, "-race")
 	} else {
 		command.Env = append(os.Environ(), "CGO_ENABLED=0")
 	}
-	command.Args = append(command.Args, "../cmd/brine")
+	command.Args = append(command.Args, source)
 	if out, err := command.CombinedOutput(); err != nil {
 		return fmt.Errorf("building brine: %w\n%s", err, out)
 	}

@@ -1,15 +1,20 @@
 package e2e
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
 	"syscall"
 	"testing"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
@@ -43,6 +48,24 @@ func newNamespace(t *testing.T) namespace {
 
 func (n namespace) prefix() []string { return []string{"nsenter", "--net", "--target", n.pid} }
 
+// within calls do in the namespace, where the sockets that it opens then stay.
+func (n namespace) within(do func()) {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	home, homeErr := os.Open("/proc/thread-self/ns/net")
+	there, err := os.Open("/proc/" + n.pid + "/ns/net")
+	if err = cmp.Or(homeErr, err); err == nil {
+		err = unix.Setns(int(there.Fd()), unix.CLONE_NEWNET)
+	}
+	if err == nil {
+		do()
+		err = unix.Setns(int(home.Fd()), unix.CLONE_NEWNET)
+	}
+	if err = errors.Join(err, home.Close(), there.Close()); err != nil {
+		panic(err) // The thread may be left in the wrong network.
+	}
+}
+
 func (n namespace) run(lines ...string) {
 	n.t.Helper()
 	for _, line := range lines {
@@ -56,28 +79,41 @@ func (n namespace) run(lines ...string) {
 // A splitCluster has each member in a namespace of its own, and its minions in one that joins those.
 type splitCluster struct {
 	*testCluster
+	hub    namespace
 	spaces [3]namespace
+}
+
+const everyHost, everyMember = "10.0.0.0/24", "10.0.0.1-10.0.0.3"
+
+func memberHost(member int) string { return fmt.Sprint("10.0.0.", member+1) }
+
+// newSplitNetwork starts no daemon.
+func newSplitNetwork(t *testing.T, settings *data.Map) *splitCluster {
+	t.Helper()
+	hub := newNamespace(t)
+	c := &splitCluster{hub: hub}
+	hub.run("ip link add hub type bridge", "ip address add 10.0.0.100/24 dev hub", "ip link set hub up")
+	var hosts []string
+	for i := range c.spaces {
+		c.spaces[i], hosts = newNamespace(t), append(hosts, memberHost(i))
+		hub.run(fmt.Sprintf("ip link add to%d type veth peer name wire netns %s", i, c.spaces[i].pid), fmt.Sprintf("ip link set to%d master hub up", i))
+		c.spaces[i].run("ip address add "+hosts[i]+"/24 dev wire", "ip link set wire up")
+	}
+	c.testCluster = newTestCluster(t, settings, hosts...)
+	for i, member := range c.Members {
+		member.Master.Prefix = c.spaces[i].prefix()
+	}
+	return c
 }
 
 func newSplitCluster(t *testing.T) *splitCluster {
 	t.Helper()
-	hub, c := newNamespace(t), &splitCluster{}
-	hub.run("ip link add hub type bridge", "ip address add 10.0.0.100/24 dev hub", "ip link set hub up")
-	var hosts []string
-	for i := range c.spaces {
-		c.spaces[i], hosts = newNamespace(t), append(hosts, fmt.Sprint("10.0.0.", i+1))
-		hub.run(fmt.Sprintf("ip link add to%d type veth peer name wire netns %s", i, c.spaces[i].pid), fmt.Sprintf("ip link set to%d master hub up", i))
-		c.spaces[i].run("ip address add "+hosts[i]+"/24 dev wire", "ip link set wire up")
-	}
-	c.testCluster = newTestCluster(t, data.MapOf("auto_accept", true), hosts...)
-	for i, member := range c.Members {
-		member.Master.Prefix = c.spaces[i].prefix()
-	}
+	c := newSplitNetwork(t, data.MapOf("auto_accept", true))
 	c.start()
 	for i := range c.Members {
 		minion, err := c.AddMinion(fmt.Sprint("on", i), i, (i+1)%3, (i+2)%3)
 		must(t, err)
-		minion.Prefix = hub.prefix()
+		minion.Prefix = c.hub.prefix()
 		must(t, minion.Start())
 	}
 	c.awaitAll(0)
@@ -89,12 +125,17 @@ func (c *splitCluster) awaitAll(member int) {
 	c.await(member, `^on0: True\non1: True\non2: True\n$`, "salt", "--static", "--out=txt", "*", "test.ping")
 }
 
-// cut silently drops what passes between a member and these addresses.
-func (c *splitCluster) cut(member int, addresses string) {
-	c.spaces[member].run("nft add table ip cut",
-		"nft add chain ip cut in { type filter hook input priority 0 ; }", "nft add rule ip cut in ip saddr "+addresses+" drop",
-		"nft add chain ip cut out { type filter hook output priority 0 ; }", "nft add rule ip cut out ip daddr "+addresses+" drop")
+// cut silently drops what passes between a member and these addresses, in the directions "in" and "out".
+func (c *splitCluster) cut(member int, addresses string, directions ...string) {
+	rules := "nft add table ip cut"
+	for _, way := range directions {
+		rules += fmt.Sprintf(" ; add chain ip cut %s { type filter hook %[1]sput priority 0 ; } ; add rule ip cut %[1]s ip %s %s drop",
+			way, map[string]string{"in": "saddr", "out": "daddr"}[way], addresses)
+	}
+	c.spaces[member].run(rules)
 }
+
+func (c *splitCluster) mend(member int) { c.spaces[member].run("nft flush ruleset") }
 
 // noting returns a command that leaves a line in the file name, each time that a minion runs it.
 func (c *splitCluster) noting(name string) string {
@@ -163,15 +204,15 @@ func TestKillingOrIsolatingAMemberLosesNoReturnAndRunsNothingTwice(t *testing.T)
 			"salt", "*", "cmd.run", c.noting("refused"), "template=jinja")
 		c.want(member, 1, "no quorum", "salt-key", "-D", "-y")
 		c.want(member, 1, `(?s)no quorum.*healthy:\s+False|healthy:\s+False.*no quorum`, "salt-run", "cluster.status")
-		c.spaces[member].run("nft delete table ip cut")
+		c.mend(member)
 		c.start()
 		c.awaitAll(member)
 	}
 	c.during("killed", func(victim int) { c.Members[victim].Master.Kill() })
 	c.start()
-	refuses(c.during("isolated", func(victim int) { c.cut(victim, "10.0.0.0/24") }))
+	refuses(c.during("isolated", func(victim int) { c.cut(victim, everyHost, "in", "out") }))
 	// Its minions can still reach it, so it must send them away.
-	refuses(c.during("outvoted", func(victim int) { c.cut(victim, "10.0.0.1-10.0.0.3") }))
+	refuses(c.during("outvoted", func(victim int) { c.cut(victim, everyMember, "in", "out") }))
 	if ran := c.ran("refused"); len(ran) > 0 {
 		t.Errorf("a job that was refused ran on %v", ran)
 	}

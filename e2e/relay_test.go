@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"sync"
 	"sync/atomic"
+	"time"
 )
 
 // relay starts a TCP relay to the master in use, and sets the variable NAME to its port. With an action,
@@ -17,38 +18,34 @@ func (w *world) relay(args []string) {
 	r := w.relays[args[0]]
 	switch {
 	case len(args) == 1:
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		r, err := newRelay(w.fleet.Address(), func(do func()) { do() })
 		w.Check(err)
-		r = &relay{listener: listener, master: w.fleet.Address()}
-		r.accepting.Go(r.accept)
 		w.relays[args[0]] = r
 		w.Defer(r.close)
-		w.Setenv(args[0], strconv.Itoa(listener.Addr().(*net.TCPAddr).Port))
+		w.Setenv(args[0], strconv.Itoa(r.listener.Addr().(*net.TCPAddr).Port))
 	case r == nil:
 		w.Fatalf("there is no relay %s", args[0])
 	case args[1] == "blackhole":
-		r.discarding.Store(true)
-		r.each(func(p *passage) { p.cut.Store(true) })
+		r.blackhole()
 	case args[1] == "drop-master-side":
-		r.each(func(p *passage) {
-			p.cut.Store(true)
-			_ = p.master.Close()
-		})
+		r.dropMasterSide()
 	case args[1] == "heal":
-		r.discarding.Store(false)
+		r.heal()
 	default:
 		w.Fatalf("unknown action %q", args[1])
 	}
 }
 
 type relay struct {
-	listener           net.Listener
-	master             string
-	discarding         atomic.Bool
-	accepting, copying sync.WaitGroup
+	listener            net.Listener
+	master              string
+	within              func(func()) // runs a function in the relay's network
+	discarding          atomic.Bool
+	stalled             sync.RWMutex // nothing is passed on while it is locked
+	accepting, carrying sync.WaitGroup
 
 	mu       sync.Mutex
-	passages []*passage
+	passages map[*passage]bool // nil once it is closed
 }
 
 // A passage is one connection through a relay.
@@ -57,32 +54,75 @@ type passage struct {
 	cut            atomic.Bool // neither data nor a close gets through
 }
 
+func newRelay(master string, within func(func())) (r *relay, err error) {
+	r = &relay{master: master, within: within, passages: map[*passage]bool{}}
+	if within(func() { r.listener, err = net.Listen("tcp", "127.0.0.1:0") }); err == nil {
+		r.accepting.Go(r.accept)
+	}
+	return r, err
+}
+
+func (r *relay) blackhole() {
+	r.discarding.Store(true)
+	r.each(func(p *passage) { p.cut.Store(true) })
+}
+
+func (r *relay) heal() { r.discarding.Store(false) }
+
+func (r *relay) dropMasterSide() { r.each(func(p *passage) { p.drop(p.master) }) }
+func (r *relay) dropMinionSide() { r.each(func(p *passage) { p.drop(p.minion) }) }
+
+func (p *passage) drop(side net.Conn) {
+	p.cut.Store(true)
+	_ = side.Close()
+}
+
+// stall holds all traffic until resume, which delivers it late, as TCP does after a partition.
+func (r *relay) stall()  { r.stalled.Lock() }
+func (r *relay) resume() { r.stalled.Unlock() }
+
 func (r *relay) accept() {
 	for {
 		minion, err := r.listener.Accept()
 		if err != nil {
 			return
 		}
-		master, err := net.Dial("tcp", r.master)
-		if err != nil {
-			_ = minion.Close()
-			continue
-		}
-		p := &passage{minion: minion, master: master}
-		r.mu.Lock()
-		p.cut.Store(r.discarding.Load())
-		r.passages = append(r.passages, p)
-		r.mu.Unlock()
-		r.copying.Go(func() { p.carry(master, minion) })
-		r.copying.Go(func() { p.carry(minion, master) })
+		r.carrying.Go(func() { r.serve(&passage{minion: minion}) })
 	}
 }
 
-func (p *passage) carry(to, from net.Conn) {
+func (r *relay) serve(p *passage) {
+	defer p.minion.Close()
+	var err error
+	if r.within(func() { p.master, err = net.DialTimeout("tcp", r.master, 5*time.Second) }); err != nil {
+		return
+	}
+	defer p.master.Close()
+	r.mu.Lock()
+	open := r.passages != nil
+	if p.cut.Store(r.discarding.Load()); open {
+		r.passages[p] = true
+	}
+	r.mu.Unlock()
+	if open {
+		var both sync.WaitGroup
+		both.Go(func() { r.carry(p, p.master, p.minion) })
+		r.carry(p, p.minion, p.master)
+		both.Wait()
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.passages, p)
+}
+
+func (r *relay) carry(p *passage, to, from net.Conn) {
 	buf := make([]byte, 32<<10)
 	for {
 		n, err := from.Read(buf)
-		if !p.cut.Load() {
+		r.stalled.RLock()
+		cut := p.cut.Load()
+		r.stalled.RUnlock()
+		if !cut {
 			if _, writeErr := to.Write(buf[:n]); err != nil || writeErr != nil {
 				_ = to.Close()
 			}
@@ -96,7 +136,7 @@ func (p *passage) carry(to, from net.Conn) {
 func (r *relay) each(do func(*passage)) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for _, p := range r.passages {
+	for p := range r.passages {
 		do(p)
 	}
 }
@@ -104,6 +144,11 @@ func (r *relay) each(do func(*passage)) {
 func (r *relay) close() {
 	_ = r.listener.Close()
 	r.accepting.Wait()
-	r.each(func(p *passage) { _, _ = p.minion.Close(), p.master.Close() })
-	r.copying.Wait()
+	r.mu.Lock()
+	for p := range r.passages {
+		_, _ = p.minion.Close(), p.master.Close()
+	}
+	r.passages = nil
+	r.mu.Unlock()
+	r.carrying.Wait()
 }
