@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/brine-fleet/brine/internal/builtin/states/modulestate"
 	"github.com/brine-fleet/brine/internal/engine/render"
 	"github.com/brine-fleet/brine/internal/engine/sls"
 	"github.com/brine-fleet/brine/internal/engine/state"
@@ -103,7 +104,7 @@ func (c *catalog) checkChunk(chunk *sls.Chunk, report func(f *Finding, word stri
 		}
 		if kind == executionKind && scope == "" && strings.Contains(argument, ".") {
 			byName = false
-			refers(argument)
+			refers(modulestate.FunctionOf(argument))
 		}
 	}
 	if byName {

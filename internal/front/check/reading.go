@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/brine-fleet/brine/internal/builtin/states/modulestate"
 	"github.com/brine-fleet/brine/internal/engine/files"
 	"github.com/brine-fleet/brine/internal/engine/render"
 )
@@ -132,7 +133,7 @@ func (o *outliner) item(r *reading, key, value string, isPair bool, at place) {
 		o.unit.add(o.engine(r.function, value), at)
 	case kind == executionKind && scope == "" && strings.Contains(key, "."):
 		r.name = ""
-		o.refers(kind, key, scope, at)
+		o.refers(kind, modulestate.FunctionOf(key), scope, at)
 	}
 	if !wordPattern().MatchString(key) || isNone(value) {
 		return

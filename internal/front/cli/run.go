@@ -61,7 +61,7 @@ func (f *runFlags) run(command *cobra.Command, args []string) error {
 			}
 			notify("", reply.GetResult().GetNotices()...)
 			if path := reply.GetSaveAs(); path != "" {
-				c.options.Color = false
+				c.options.Color, c.options.Format = false, "" // The file is for a program, in the runner's own format.
 				if err := c.redirect(path, false, 0o600); err != nil {
 					return err
 				}

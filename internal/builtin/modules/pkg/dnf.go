@@ -87,11 +87,14 @@ func (d dnf) parseList(output string) versions {
 }
 
 func (d dnf) refresh(ctx context.Context) (data.Value, error) {
-	if err := d.do(ctx, d.call([]string{"--quiet", "clean", "expire-cache"})); err != nil {
-		return false, err
+	var found versions
+	err := d.do(ctx, d.call([]string{"--quiet", "clean", "expire-cache"}))
+	if err == nil {
+		found, err = d.list(ctx, []string{"check-update"})
 	}
-	found, err := d.list(ctx, []string{"check-update"})
-	if err != nil || len(found) == 0 {
+	if err != nil && strings.Contains(err.Error(), "no enabled repo") { // Such a host can still install files.
+		return nil, nil
+	} else if err != nil || len(found) == 0 {
 		return nil, err
 	}
 	return true, nil

@@ -39,8 +39,8 @@ func run(ctx context.Context, env fn.Env, a runArgs) (state.Plan, error) {
 	return runKeys(ctx, env, a.Rest)
 }
 
-// functionOf drops the label that lets one state call a function twice, as in test.echo:first.
-func functionOf(key data.Value) string {
+// FunctionOf drops the label that lets one state call a function twice, as in test.echo:first.
+func FunctionOf(key data.Value) string {
 	name, _, _ := strings.Cut(data.Str(key), ":")
 	return name
 }
@@ -49,7 +49,7 @@ func functionOf(key data.Value) string {
 func runKeys(ctx context.Context, env fn.Env, calls *data.Map) (state.Plan, error) {
 	var names, missing []string
 	for key := range calls.All() {
-		name := functionOf(key)
+		name := FunctionOf(key)
 		names = append(names, name)
 		if !env.Functions().Provides(ctx, env, name) {
 			missing = append(missing, name)
@@ -70,7 +70,7 @@ func callEach(ctx context.Context, env fn.Env, calls *data.Map, r *state.Result)
 	var failures, successes []string
 	for key, given := range calls.All() {
 		label := data.Str(key)
-		result, err := env.Functions().CallNested(ctx, env, functionOf(key), listedArguments(given))
+		result, err := env.Functions().CallNested(ctx, env, FunctionOf(key), listedArguments(given))
 		if err != nil {
 			failures = append(failures, fmt.Sprintf("'%s' failed: %v", label, err))
 			if _, misfit := errors.AsType[*fn.ArgumentError](err); misfit {
