@@ -21,6 +21,11 @@
 //
 //	go test ./e2e -v -run TestScripts/keys_are_listed
 //
+// # The manual and the packages
+//
+// A script in testdata/manual sets the scene for the page of its name, and has two more commands, example and save,
+// which manual_test.go describes. TestPackages follows docs/install.md under a real systemd, in a throwaway root.
+//
 // # Stock minions
 //
 // SALT_BIN lists folders of real Salt's programs, separated as in PATH. Each script in testdata/stock runs

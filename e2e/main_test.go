@@ -82,7 +82,7 @@ func raceReports(dir string) error {
 // only of the folders that a test opens, not of those that go build reads.
 func dependOnSources(t *testing.T) {
 	t.Helper()
-	for _, dir := range []string{"../cmd", "../internal"} {
+	for _, dir := range []string{"../cmd", "../internal", "../packaging"} {
 		must(t, filepath.WalkDir(dir, func(_ string, _ fs.DirEntry, err error) error { return err }))
 	}
 }

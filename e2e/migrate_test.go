@@ -83,7 +83,7 @@ func (w *world) guide(args []string) {
 		w.Fatalf("the guide has no commands under %q", args[1])
 	}
 	root := w.daemon(args[0]).Dir
-	commands := regexp.MustCompile(`([ >=])(/etc/|/srv/|/usr/local/)`).ReplaceAllString(string(found[1]), "${1}"+root+"${2}")
+	commands := regexp.MustCompile(`([ >=])(/etc/|/srv/|/usr/)`).ReplaceAllString(string(found[1]), "${1}"+root+"${2}")
 	path := filepath.Join(root, "usr/local/bin") + string(os.PathListSeparator) + w.Getenv("PATH")
 	w.Check(w.Exec("env", "SALT_CONFIG_DIR="+root, "PATH="+path, "sh", "-ec", commands))
 }

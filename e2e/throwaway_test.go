@@ -102,14 +102,18 @@ func (w *throwaway) hideProc() {
 	}
 }
 
+// namespaces returns the options with which nsenter joins it.
+func (w *throwaway) namespaces() []string {
+	return []string{"--target", fmt.Sprint(w.holder), "--mount", "--net", "--uts", "--ipc", fmt.Sprintf("--pid=/proc/%d/ns/pid_for_children", w.holder)}
+}
+
 // run runs a command inside. What that leaves in the background lives until the test ends.
 func (w *throwaway) run(input string, argv ...string) transcript {
 	w.t.Helper()
 	ctx, cancel := context.WithTimeout(w.t.Context(), commandLimit)
 	defer cancel()
-	command := exec.CommandContext(ctx, "nsenter", "--target", fmt.Sprint(w.holder), "--mount", "--net", "--uts", "--ipc",
-		fmt.Sprintf("--pid=/proc/%d/ns/pid_for_children", w.holder),
-		"chroot", filepath.Join(w.dir, "merged"), "setpriv", "--bounding-set", kernelPowers, "--inh-caps", "-all")
+	command := exec.CommandContext(ctx, "nsenter", append(w.namespaces(),
+		"chroot", filepath.Join(w.dir, "merged"), "setpriv", "--bounding-set", kernelPowers, "--inh-caps", "-all")...)
 	command.Args = append(command.Args, argv...)
 	command.Env = []string{
 		"PATH=" + w.path, "HOME=/root", "USER=root", "LANG=C.UTF-8", "PYTHONDONTWRITEBYTECODE=1",

@@ -49,7 +49,9 @@ func masterSettings() *data.Map {
 	return data.MapOf("auto_accept", true, "log_level", "info", "timeout", long, "heartbeat_interval", long, "startup_grace", long)
 }
 
-func setUp(env *testscript.Env) error {
+func setUp(env *testscript.Env) error { return setUpWith(env, bin) }
+
+func setUpWith(env *testscript.Env, bin string) error {
 	fleet, err := sandbox.New(env.WorkDir, bin, masterSettings())
 	if err != nil {
 		return err
@@ -147,7 +149,7 @@ func (w *world) configureMaster(args []string) {
 	name, settings := args[0], masterSettings()
 	settings.Update(fn.ParseWords(args[1:], nil).Keyword)
 	if w.masters[name] == nil {
-		fleet, err := sandbox.NewIn(w.fleet.Dir, filepath.Join("masters", name), bin, nil)
+		fleet, err := sandbox.NewIn(w.fleet.Dir, filepath.Join("masters", name), w.fleet.Bin, nil)
 		w.Check(err)
 		w.masters[name] = fleet
 	}

@@ -50,7 +50,6 @@ mkdir -p "${trial%/*}" "${lasting%/*}"
 cat >"$trial" <<EOF
 # To go back to Salt, remove this file and restart the service.
 [Service]
-Type=simple
 ExecStart=
 ExecStart="$program" minion -c "$config"
 EOF

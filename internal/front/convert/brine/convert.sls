@@ -6,7 +6,7 @@ back to Salt unless Brine connects in time.
 Pillar, all optional:
 
   brine:
-    source: https://example.com/brine  # the program; by default salt://brine/brine-CPUARCH
+    source: https://example.com/brine  # the program, unless the package brine is installed; by default salt://brine/brine-CPUARCH
     source_hash: sha256=...            # needed unless source is salt://
     wait: 120                          # seconds for Brine to connect
     service: salt-minion
@@ -14,7 +14,8 @@ Pillar, all optional:
 {%- set settings = pillar.get('brine', {}) %}
 {%- set service = settings.get('service', 'salt-minion') %}
 {%- set root = opts['root_dir'].rstrip('/') %}
-{%- set program = root ~ '/usr/local/bin/brine' %}
+{%- set program = root ~ '/usr/bin/brine' %}
+{%- set packaged = salt['file.file_exists'](root ~ '/usr/lib/systemd/system/brine-minion.service') %}
 {%- set script = root ~ '/usr/local/libexec/brine-convert' %}
 {%- set config = salt['file.dirname'](opts['conf_file']) %}
 
@@ -31,7 +32,12 @@ brine-has-a-service:
     - name: {{ ('echo ' ~ (service ~ ' is not a running systemd service; convert this host by hand') | quote ~ ' >&2; exit 1') | json }}
     - unless: {{ ('systemctl is-active --quiet ' ~ service | quote) | json }}
 
+# It has the package's path, so that the package can take its place.
 brine-program:
+  {%- if packaged %}
+  file.exists:
+    - name: {{ program | json }}
+  {%- else %}
   file.managed:
     - name: {{ program | json }}
     - source: {{ settings.get('source', 'salt://brine/brine-' ~ grains['cpuarch']) | json }}
@@ -41,6 +47,7 @@ brine-program:
     - mode: '0755'
     - makedirs: True
     - show_changes: False
+  {%- endif %}
     - require:
       - cmd: brine-has-a-service
 
