@@ -42,7 +42,7 @@ func packageFormats() []packageFormat {
 			echo '%_dbpath /var/lib/rpm' >/etc/rpm/macros.suite
 			printf '[main]\nreleasever=1\ngpgcheck=0\nplugins=0\n' >/etc/dnf/dnf.conf
 			echo 'grains: {os_family: RedHat, os: Fedora, osarch: '$(uname -m)'}' >/etc/salt/minion.d/rpm.conf`,
-		add: "rpm -U", brine: "brine-[0-9]*.rpm", names: "brine-salt-*.rpm", remove: "rpm -e brine-salt brine",
+		add: "rpm -U --replacepkgs", brine: "brine-[0-9]*.rpm", names: "brine-salt-*.rpm", remove: "rpm -e brine-salt brine",
 		verify: "rpm -V brine brine-salt", notices: "/usr/share/licenses/brine/NOTICES",
 	}}
 }
@@ -164,6 +164,14 @@ func (h host) lifeCycle() {
 	}
 	h.want("^inactive\ninactive\n$", "systemctl is-active brine-api brine-syndic || :")
 
+	// A minion that could not start again is left running.
+	minion = h.pid("brine-minion")
+	h.write("/etc/salt/minion.d/broken.conf", "grains: [")
+	h.want("could not restart brine-minion", "cd /dist/next; "+h.add+" "+h.brine+" 2>&1; rm /etc/salt/minion.d/broken.conf")
+	if h.pid("brine-minion") != minion {
+		h.t.Error("a minion with a broken configuration was restarted")
+	}
+
 	h.want(`\A\z`, h.remove+` >/dev/null; pgrep -a brine || :
 		find /usr/bin /usr/lib/systemd /usr/share/doc /usr/share/man /usr/share/brine /etc/systemd /etc/logrotate.d -name 'brine*' -o -name salt-key 2>/dev/null || :`)
 	h.sh("installing again", "cd /dist/next; "+h.add+" "+h.brine+" "+h.names+"; systemctl start salt-master salt-minion")
@@ -213,7 +221,7 @@ func (h host) takeOver() {
 	private, public := newSaltKey()
 	h.write("/etc/salt/pki/minion/minion.pem", private)
 	h.write("/etc/salt/pki/master/minions/web1", public)
-	h.sh("configuring Salt", "chmod 600 /etc/salt/pki/minion/minion.pem; printf 'id: web1\nmaster: master.example.com\n' >/etc/salt/minion; echo 'timeout: 60' >/etc/salt/master")
+	h.sh("configuring Salt", "chmod 600 /etc/salt/pki/minion/minion.pem; printf 'id: web1\nmaster: master.example.com\n' >/etc/salt/minion") // The master's stays as it was packed.
 
 	salts := h.pid("salt-master salt-minion")
 	h.sh("installing beside Salt", fmt.Sprintf("cd /dist/first; %[1]s %[2]s; if %[1]s %[3]s; then exit 1; fi", h.add, h.brine, h.names))

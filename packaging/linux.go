@@ -32,7 +32,9 @@ type linuxPackage struct {
 	files                     tree
 	depends, conflicts        []string
 	provides                  []string
-	installed, leaving        string // the functions of hooks.sh to call after it is installed or upgraded, and before it is removed
+
+	// The functions of hooks.sh to call: before rpm first installs it, after it is installed or upgraded, and before it is removed.
+	coming, installed, leaving string
 }
 
 // linuxPackages writes brine, which can stand beside Salt, and brine-salt, which takes Salt's names.
@@ -66,14 +68,14 @@ func (r *release) programPackage(format string, program *fstest.MapFile, notices
 
 func (r *release) namesPackage(format string) (*linuxPackage, error) {
 	p := &linuxPackage{
-		name: "brine-salt", format: format, files: tree{}, installed: "names_installed",
+		name: "brine-salt", format: format, files: tree{}, coming: "names_coming", installed: "names_installed",
 		description: "Salt's names for Brine's commands and services\n" +
 			"Makes salt, salt-call, salt-minion.service and the rest mean Brine's.\n" +
 			"It cannot be installed beside Salt.",
-		depends: []string{"brine (= " + r.packageVersion() + ")"}, conflicts: []string{"salt-common"},
+		depends: []string{"brine (>= " + r.packageVersion() + ")"}, conflicts: []string{"salt-common"},
 	}
 	if format == "rpm" {
-		p.depends, p.conflicts = []string{"brine = " + r.packageVersion()}, []string{"salt"}
+		p.depends, p.conflicts = []string{"brine >= " + r.packageVersion()}, []string{"salt"}
 	}
 	err := r.addLegal(p, nil)
 	for _, program := range cli.Programs()[1:] {
@@ -156,7 +158,11 @@ func (r *release) pack(p *linuxPackage, t target) error {
 		compression[true] = "gzip:1"
 		// Not %post: the packages that this one replaces are removed after that.
 		config["rpm"] = settings{"compression": compression[r.quick], "buildhost": "localhost", "scripts": settings{"posttrans": script("posttrans", "true", p.installed)}}
-		config["scripts"] = settings{"preremove": script("preun", `[ "$1" = 0 ]`, p.leaving), "postremove": script("postun", `[ "$1" = 0 ]`, "reload")}
+		config["scripts"] = settings{
+			"preinstall": script("pre", `[ "$1" = 1 ]`, p.coming),
+			"preremove":  script("preun", `[ "$1" = 0 ]`, p.leaving),
+			"postremove": script("postun", `[ "$1" = 0 ]`, "reload"),
+		}
 	}
 	text, err := json.Marshal(config)
 	staged["nfpm.json"] = plain(text)

@@ -4,7 +4,7 @@ mkdir /run/salt
 cd /run/salt
 for role in master minion; do
   mkdir -p $role/etc/salt $role/usr/bin $role/usr/lib/systemd/system
-  echo '# Not configured.' >$role/etc/salt/$role
+  echo 'timeout: 60' >$role/etc/salt/$role
   printf '#!/bin/sh\nexec sleep 600\n' >$role/usr/bin/salt-$role
   chmod 755 $role/usr/bin/salt-$role
   printf '[Service]\nExecStart=/usr/bin/salt-%s\n[Install]\nWantedBy=multi-user.target\n' $role >$role/usr/lib/systemd/system/salt-$role.service

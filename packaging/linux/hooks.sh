@@ -69,10 +69,19 @@ take_over() {
 	! has_systemd || systemctl start "brine-$1.service"
 }
 
+# rpm is about to remove Salt's packages, and with them their configuration.
+names_coming() {
+	for file in /etc/salt/master /etc/salt/minion; do
+		[ ! -e "$file" ] || cp -a "$file" "$file.brine-salt"
+	done
+}
+
 names_installed() {
 	for role in $roles; do
-		# On removal, rpm renames Salt's edited configuration, and Debian's scripts may mask its units.
-		[ -e "/etc/salt/$role" ] || [ ! -e "/etc/salt/$role.rpmsave" ] || mv "/etc/salt/$role.rpmsave" "/etc/salt/$role"
+		file=/etc/salt/$role
+		[ -e "$file" ] || [ ! -e "$file.brine-salt" ] || mv "$file.brine-salt" "$file"
+		rm -f "$file.brine-salt"
+		# Debian's scripts may mask the units of a package that is removed.
 		[ -z "$DPKG_MAINTSCRIPT_PACKAGE" ] || deb-systemd-helper unmask "salt-$role.service" || :
 	done
 	rotate_logs
