@@ -145,7 +145,7 @@ func (r *release) pack(p *linuxPackage, t target) error {
 		"maintainer": r.maintainer, "homepage": homepage, "license": "Apache-2.0", "section": "admin",
 		"depends": p.depends, "conflicts": p.conflicts, "provides": p.provides, "contents": p.contents(filepath.Join(stage, "root")),
 	}
-	name, compression := fmt.Sprintf("%s_%s_%s.deb", p.name, r.packageVersion(), t.arch), map[bool]string{false: "xz", true: "none"}
+	name, compression := fmt.Sprintf("%s_%s_%s.deb", p.name, r.packageVersion(), t.arch), map[bool]string{false: "gzip", true: "none"}
 	if p.format == "deb" {
 		config["deb"] = settings{"compression": compression[r.quick]}
 		config["scripts"] = settings{
