@@ -71,14 +71,11 @@ func ListenLocal(path string) (net.Listener, error) {
 	if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	listener, err := atShortPath(path, func(short string) (*net.UnixListener, error) {
-		return net.ListenUnix("unix", &net.UnixAddr{Name: short})
-	})
+	listener, err := listenAt(path)
 	if err != nil {
 		return nil, fmt.Errorf("listening on %s: %w", path, err)
 	}
-	listener.SetUnlinkOnClose(false) // The short path means nothing by then.
-	return Owning(&removingListener{listener, path}), os.Chmod(path, 0o600)
+	return Owning(&removingListener{listener, path}), nil
 }
 
 type removingListener struct {
@@ -97,10 +94,6 @@ func DialLocal(path string) (*grpc.ClientConn, error) {
 		return nil, err
 	}
 	return localClient(conn)
-}
-
-func dialPath(path string) (net.Conn, error) {
-	return atShortPath(path, func(short string) (net.Conn, error) { return net.Dial("unix", short) })
 }
 
 func localClient(conn net.Conn) (*grpc.ClientConn, error) {

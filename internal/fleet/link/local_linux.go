@@ -1,32 +1,16 @@
 package link
 
 import (
-	"errors"
 	"fmt"
 	"io/fs"
-	"net"
 	"path/filepath"
 
 	"golang.org/x/sys/unix"
 )
 
-func peerUID(conn net.Conn) (int, error) {
-	if owned, ok := conn.(*ownedConn); ok {
-		conn = owned.Conn
-	}
-	unixConn, ok := conn.(*net.UnixConn)
-	if !ok {
-		return -1, errors.ErrUnsupported
-	}
-	raw, err := unixConn.SyscallConn()
+func peerOf(socket int) (uid int, err error) {
+	cred, err := unix.GetsockoptUcred(socket, unix.SOL_SOCKET, unix.SO_PEERCRED)
 	if err != nil {
-		return -1, err
-	}
-	var cred *unix.Ucred
-	controlErr := raw.Control(func(fd uintptr) {
-		cred, err = unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED)
-	})
-	if err = errors.Join(controlErr, err); err != nil {
 		return -1, err
 	}
 	return int(cred.Uid), nil
