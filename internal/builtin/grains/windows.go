@@ -40,7 +40,7 @@ func (w windowsFacts) caption() string {
 // release returns a name such as 11 or 2022Server, and its number.
 func (w windowsFacts) release() (name string, number int) {
 	for word := range strings.FieldsSeq(w.caption()) {
-		if n, err := strconv.Atoi(word); err == nil {
+		if n, err := strconv.Atoi(word); err == nil && number == 0 { // The registry, unlike WMI, has a year in "10 Enterprise LTSC 2021".
 			number = n
 		}
 	}

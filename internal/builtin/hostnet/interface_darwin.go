@@ -1,5 +1,4 @@
 package hostnet
 
-import "net"
-
-func nameOf(link net.Interface) string { return link.Name }
+// saltsNames has none that differ from the system's.
+func saltsNames() map[int]string { return nil }

@@ -3,11 +3,13 @@
 package hostnet
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"math"
 	"net"
 	"net/netip"
+	"slices"
 	"strings"
 
 	"github.com/brine-fleet/brine/internal/engine/hostos"
@@ -20,12 +22,13 @@ func Interfaces() ([]Interface, error) {
 		return nil, fmt.Errorf("list network interfaces: %w", err)
 	}
 	var all []Interface
+	names := saltsNames()
 	for _, link := range links {
 		addresses, err := link.Addrs()
 		if err != nil {
 			return nil, fmt.Errorf("list the addresses of %s: %w", link.Name, err)
 		}
-		iface := Interface{Name: nameOf(link), Hardware: link.HardwareAddr.String(), Up: link.Flags&net.FlagUp != 0}
+		iface := Interface{Name: cmp.Or(names[link.Index], link.Name), Hardware: link.HardwareAddr.String(), Up: link.Flags&net.FlagUp != 0}
 		if hostos.Windows {
 			iface.Hardware = strings.ToUpper(iface.Hardware)
 		}
@@ -34,6 +37,8 @@ func Interfaces() ([]Interface, error) {
 				iface.Addresses = append(iface.Addresses, addressOf(prefix, iface.Name, link.Flags))
 			}
 		}
+		// Templates take the first, which in Salt is of IPv4.
+		slices.SortStableFunc(iface.Addresses, func(a, b Address) int { return a.Prefix.Addr().BitLen() - b.Prefix.Addr().BitLen() })
 		if iface.Up || !hostos.Windows { // There Salt leaves out one that is down, which keeps an address that it does not use.
 			all = append(all, iface)
 		}

@@ -2,9 +2,10 @@ package hostnet
 
 import (
 	"cmp"
+	"errors"
 	"io/fs"
-	"net"
 	"os"
+	"unsafe"
 
 	"golang.org/x/sys/windows"
 )
@@ -15,9 +16,17 @@ func Root() fs.FS {
 	return os.DirFS(system + `\drivers`)
 }
 
-// nameOf returns the adapter's description, by which Salt knows it.
-func nameOf(link net.Interface) string {
-	row := windows.MibIfRow2{InterfaceIndex: uint32(link.Index)}
-	_ = windows.GetIfEntry2Ex(windows.MibIfEntryNormalWithoutStatistics, &row) // Its name will do.
-	return cmp.Or(windows.UTF16ToString(row.Description[:]), link.Name)
+// saltsNames returns the description of each adapter, by which Salt knows it, by its index.
+func saltsNames() map[int]string {
+	names := map[int]string{}
+	size, err := uint32(16<<10), error(windows.ERROR_BUFFER_OVERFLOW)
+	var adapter *windows.IpAdapterAddresses
+	for errors.Is(err, windows.ERROR_BUFFER_OVERFLOW) {
+		adapter = (*windows.IpAdapterAddresses)(unsafe.Pointer(&make([]uint64, size/8+1)[0]))
+		err = windows.GetAdaptersAddresses(windows.AF_UNSPEC, 0, 0, adapter, &size)
+	}
+	for ; err == nil && adapter != nil; adapter = adapter.Next {
+		names[int(cmp.Or(adapter.IfIndex, adapter.Ipv6IfIndex))] = windows.UTF16PtrToString(adapter.Description)
+	}
+	return names
 }

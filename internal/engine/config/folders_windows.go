@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"sync"
 
+	"golang.org/x/sys/windows"
 	"golang.org/x/sys/windows/registry"
 
 	"github.com/brine-fleet/brine/internal/engine/hostos"
@@ -24,11 +25,17 @@ var systemRoot = sync.OnceValue(func() string {
 			return filepath.Clean(root)
 		}
 	}
-	drive := cmp.Or(os.Getenv("SystemDrive"), "C:")
+	// Not by the environment, in which a service and an administrator's console may differ.
+	system, _ := windows.GetSystemWindowsDirectory()
+	drive := cmp.Or(filepath.VolumeName(system), "C:")
 	if info, err := os.Stat(drive + `\salt\` + confFolder); err == nil && info.IsDir() {
 		return drive + `\salt`
 	}
-	return filepath.Join(cmp.Or(os.Getenv("ProgramData"), drive+`\ProgramData`), "Salt Project", "Salt")
+	programData, _ := windows.KnownFolderPath(windows.FOLDERID_ProgramData, windows.KF_FLAG_DONT_VERIFY)
+	if !filepath.IsAbs(programData) {
+		programData = drive + `\ProgramData`
+	}
+	return filepath.Join(programData, "Salt Project", "Salt")
 })
 
 // hostNameFiles has none: \etc is a folder that any user can make.

@@ -60,3 +60,11 @@ func FoldCase(path string) string {
 	}
 	return path
 }
+
+// NativeLines ends the lines of a text that Brine composes as the system's text files do, which is also as Salt would.
+func NativeLines(text string) string {
+	if Windows {
+		return strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\n", Newline)
+	}
+	return text
+}

@@ -49,5 +49,9 @@ func LookupAccount(name, group string) (*Account, error) {
 		}
 		gid = g.GID
 	}
-	return &Account{Name: u.Name, Home: u.Home, UID: u.UID, GID: gid, Groups: accounts.GroupIDs(u)}, nil
+	groups := accounts.GroupIDs(u)
+	if hostos.MacOS { // It refuses to set more, and many of its users have more.
+		groups = groups[:min(len(groups), 16)]
+	}
+	return &Account{Name: u.Name, Home: u.Home, UID: u.UID, GID: gid, Groups: groups}, nil
 }

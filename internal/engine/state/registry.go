@@ -25,8 +25,8 @@ type Traits struct {
 //
 // A is its argument struct, as in package fn, with an argument called name. The runner acts on
 // requisites and on arguments such as onlyif, runas and check_cmd. It also passes on any that A
-// names, and leaves check_cmd to a function that names it. Arguments that start with win_ are
-// dropped, but on Windows. If A has **kwargs, that takes all the rest.
+// names, and leaves check_cmd to a function that names it. Other arguments that start with win_ are
+// dropped, or on Windows refused. If A has **kwargs, that takes all the rest.
 func Add[A any](r *Registry, name, summary string, look func(context.Context, fn.Env, A) (Plan, error)) *Traits {
 	fn.Add(&r.functions, name, summary, asFunction(look))
 	if r.traits == nil {

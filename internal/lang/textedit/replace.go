@@ -22,6 +22,7 @@ type Replacement struct {
 	// Append or Prepend adds Fallback, or else With, if neither it nor Pattern is in the text.
 	Append, Prepend bool
 	Fallback        *string
+	Newline         string // ends that line; by default \n
 }
 
 // compileFor compiles a pattern as Salt does for a file's bytes, in which \w and case know only
@@ -62,9 +63,9 @@ func (r Replacement) Edit(text string) (string, error) {
 		return text, err
 	}
 	if r.Prepend {
-		return Prepend(text, "\n", line), nil
+		return Prepend(text, cmp.Or(r.Newline, "\n"), line), nil
 	}
-	return Append(text, "\n", line), nil
+	return Append(text, cmp.Or(r.Newline, "\n"), line), nil
 }
 
 // pieceSize is how much of a long text is searched at a time. The engine needs up to twelve bytes for each.

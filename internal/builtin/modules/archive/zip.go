@@ -61,9 +61,9 @@ func (a makeZipArgs) addAll(ctx context.Context, z *zip.Writer, added *data.List
 			return errors.New("a relative source needs cwd, which must be absolute")
 		}
 		if err := filepath.WalkDir(source, func(path string, _ fs.DirEntry, err error) error {
-			name := strings.TrimPrefix(path, "/")
+			name := strings.TrimPrefix(filepath.ToSlash(path[len(filepath.VolumeName(path)):]), "/")
 			if inside, outside := filepath.Rel(a.Cwd, path); outside == nil && filepath.IsLocal(inside) {
-				name = inside
+				name = filepath.ToSlash(inside)
 			}
 			if err == nil && path != filepath.Clean(a.ZipFile) {
 				name, err = add(z, path, name)

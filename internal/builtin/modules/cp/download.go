@@ -203,7 +203,9 @@ func (d Download) external(env fn.Env) (files.Dest, error) {
 // baseName is the name that the file gets in a folder.
 func (d Download) baseName() string {
 	_, name, ok := files.ParseURL(d.URL, "")
-	if u, err := url.Parse(d.URL); !ok && err == nil {
+	if filepath.VolumeName(d.URL) != "" { // A drive would pass for a scheme.
+		name = filepath.Base(d.URL)
+	} else if u, err := url.Parse(d.URL); !ok && err == nil {
 		name = u.EscapedPath()
 	}
 	_, name = path.Split(name)

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/engine/hostos"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
@@ -75,14 +76,30 @@ func item(_ context.Context, _ fn.Env, a itemArgs) (data.Value, error) {
 
 func items(context.Context, fn.Env, struct{}) (data.Value, error) { return all(), nil }
 
+// Permanence is the argument by which Salt also sets a variable in the registry of Windows.
+type Permanence struct {
+	Permanent data.Value `arg:"permanent" default:"false" doc:"an error on Windows, and elsewhere ignored"`
+}
+
+// Check refuses what would otherwise be gone with the minion.
+func (p Permanence) Check() error {
+	if hostos.Windows && data.Truthy(p.Permanent) {
+		return errors.New("permanent is not supported; run setx /m instead")
+	}
+	return nil
+}
+
 type setvalArgs struct {
 	Key         string     `arg:"key,required" doc:"the variable's name"`
 	Val         data.Value `arg:"val,required" doc:"text, or False to empty the variable"`
 	FalseUnsets bool       `arg:"false_unsets" doc:"False removes the variable instead"`
-	Permanent   data.Value `arg:"permanent" default:"false" doc:"ignored: it is for Windows"`
+	Permanence
 }
 
 func setval(_ context.Context, env fn.Env, a setvalArgs) (data.Value, error) {
+	if err := a.Check(); err != nil {
+		return nil, err
+	}
 	if !acceptable(env, a.Key, a.Val) {
 		return false, nil
 	}
@@ -111,14 +128,17 @@ func store(key string, value data.Value, falseUnsets bool) (data.Value, error) {
 }
 
 type setenvArgs struct {
-	Environ      *data.Map  `arg:"environ,required" doc:"names and values; False empties a variable"`
-	FalseUnsets  bool       `arg:"false_unsets" doc:"False removes a variable instead"`
-	ClearAll     bool       `arg:"clear_all" doc:"treat every other variable as False; needs update_minion"`
-	UpdateMinion bool       `arg:"update_minion" doc:"confirms clear_all; every change reaches later jobs"`
-	Permanent    data.Value `arg:"permanent" default:"false" doc:"ignored: it is for Windows"`
+	Environ      *data.Map `arg:"environ,required" doc:"names and values; False empties a variable"`
+	FalseUnsets  bool      `arg:"false_unsets" doc:"False removes a variable instead"`
+	ClearAll     bool      `arg:"clear_all" doc:"treat every other variable as False; needs update_minion"`
+	UpdateMinion bool      `arg:"update_minion" doc:"confirms clear_all; every change reaches later jobs"`
+	Permanence
 }
 
 func setenv(_ context.Context, env fn.Env, a setenvArgs) (data.Value, error) {
+	if err := a.Check(); err != nil {
+		return nil, err
+	}
 	wanted := &data.Map{}
 	if a.ClearAll {
 		if !a.UpdateMinion {

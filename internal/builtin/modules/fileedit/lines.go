@@ -9,6 +9,7 @@ import (
 	"github.com/brine-fleet/brine/internal/builtin/modules/file"
 	"github.com/brine-fleet/brine/internal/builtin/textfile"
 	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/engine/hostos"
 	"github.com/brine-fleet/brine/internal/lang/data"
 	"github.com/brine-fleet/brine/internal/lang/diff"
 	"github.com/brine-fleet/brine/internal/lang/textedit"
@@ -150,7 +151,7 @@ func appendLines(_ context.Context, _ fn.Env, a addArgs) (data.Value, error) {
 		return nil, err
 	}
 	lines := a.lines()
-	return fmt.Sprintf(`Wrote %d lines to "%s"`, len(lines), f.Dest.Path), f.Update(textedit.Append(f.Text, "\n", lines...))
+	return fmt.Sprintf(`Wrote %d lines to "%s"`, len(lines), f.Dest.Path), f.Update(textedit.Append(f.Text, hostos.Newline, lines...))
 }
 
 func prependLines(_ context.Context, _ fn.Env, a addArgs) (data.Value, error) {
@@ -162,5 +163,5 @@ func prependLines(_ context.Context, _ fn.Env, a addArgs) (data.Value, error) {
 		return nil, err
 	}
 	lines := a.lines()
-	return fmt.Sprintf(`Prepended %d lines to "%s"`, len(lines), f.Dest.Path), f.Update(textedit.Prepend(f.Text, "\n", lines...))
+	return fmt.Sprintf(`Prepended %d lines to "%s"`, len(lines), f.Dest.Path), f.Update(textedit.Prepend(f.Text, hostos.Newline, lines...))
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/brine-fleet/brine/internal/builtin/modules/file"
 	"github.com/brine-fleet/brine/internal/builtin/textfile"
 	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/engine/hostos"
 	"github.com/brine-fleet/brine/internal/lang/data"
 	"github.com/brine-fleet/brine/internal/lang/textedit"
 )
@@ -27,6 +28,7 @@ type ReplaceArgs struct {
 func (a ReplaceArgs) replacement(literal bool) (textedit.Replacement, error) {
 	flags, err := file.RegexFlags(a.Flags)
 	return textedit.Replacement{
+		Newline: hostos.Newline,
 		Pattern: a.Pattern, With: data.Str(a.Repl), Flags: flags, Count: a.Count, Literal: literal,
 		Append: a.Append, Prepend: a.Prepend, Fallback: a.Fallback,
 	}, err

@@ -195,7 +195,7 @@ func (l *launchd) act(ctx context.Context, name string, action Action, o Options
 	if !loaded {
 		err = change(ctx, "launchctl", "bootstrap", domain, job.path)
 	}
-	if err == nil && job.staysUp() { // It returns once there is a process.
+	if err == nil && (loaded || job.staysUp()) { // It returns once there is a process.
 		err = change(ctx, "launchctl", "kickstart", target)
 	}
 	return err

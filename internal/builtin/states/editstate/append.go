@@ -11,6 +11,7 @@ import (
 	"github.com/brine-fleet/brine/internal/builtin/modules/fileedit"
 	"github.com/brine-fleet/brine/internal/builtin/textfile"
 	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/engine/hostos"
 	"github.com/brine-fleet/brine/internal/engine/state"
 	"github.com/brine-fleet/brine/internal/lang/data"
 	"github.com/brine-fleet/brine/internal/lang/diff"
@@ -95,7 +96,7 @@ func appendText(ctx context.Context, env fn.Env, a appendArgs) (state.Plan, erro
 			lines = append(lines, bareLines(chunk)...)
 		}
 	}
-	return a.plan(f, textedit.Append(f.Text, "\n", lines...), fmt.Sprintf("Appended %d lines", len(lines)), appendDiff), nil
+	return a.plan(f, textedit.Append(f.Text, hostos.Newline, lines...), fmt.Sprintf("Appended %d lines", len(lines)), appendDiff), nil
 }
 
 // appendDiff is the diff of this one state in Salt, which joins lines that have no endings, and headers that do.
@@ -130,5 +131,5 @@ func prependText(ctx context.Context, env fn.Env, a prependArgs) (state.Plan, er
 			lines = nil
 		}
 	}
-	return a.plan(f, textedit.Prepend(f.Text, "\n", lines...), fmt.Sprintf("Prepended %d lines", len(lines)), textedit.Diff), nil
+	return a.plan(f, textedit.Prepend(f.Text, hostos.Newline, lines...), fmt.Sprintf("Prepended %d lines", len(lines)), textedit.Diff), nil
 }

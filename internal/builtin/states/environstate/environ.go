@@ -8,6 +8,7 @@ import (
 	"os"
 	"strings"
 
+	"github.com/brine-fleet/brine/internal/builtin/modules/environmod"
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/engine/state"
 	"github.com/brine-fleet/brine/internal/lang/data"
@@ -24,10 +25,13 @@ type setenvArgs struct {
 	FalseUnsets  bool       `arg:"false_unsets" doc:"False removes a variable instead"`
 	ClearAll     bool       `arg:"clear_all" doc:"treat every other variable as False; needs update_minion"`
 	UpdateMinion bool       `arg:"update_minion" doc:"confirms clear_all; every change reaches later jobs"`
-	Permanent    data.Value `arg:"permanent" doc:"ignored: it is for Windows"`
+	environmod.Permanence
 }
 
 func setenv(_ context.Context, env fn.Env, a setenvArgs) (state.Plan, error) {
+	if err := a.Check(); err != nil {
+		return state.Plan{}, err
+	}
 	given, isMap := a.Value.(*data.Map)
 	if !isMap {
 		given = data.MapOf(a.Name, a.Value)

@@ -12,6 +12,7 @@ import (
 	"github.com/brine-fleet/brine/internal/builtin/modules/file"
 	"github.com/brine-fleet/brine/internal/engine/files"
 	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/engine/hostos"
 )
 
 // maxAhead is the largest content that is fetched before its turn.
@@ -85,7 +86,7 @@ func sourceContent(ctx context.Context, env fn.Env, s filesource.Source, t files
 	if t.Engine != "" && err == nil {
 		var text string
 		text, err = s.Render(ctx, env, t)
-		rendered := textContent(text)
+		rendered := textContent(hostos.NativeLines(text))
 		if c != nil {
 			rendered.mode = c.mode
 		}

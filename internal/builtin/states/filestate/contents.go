@@ -9,6 +9,7 @@ import (
 
 	"github.com/brine-fleet/brine/internal/builtin/filesource"
 	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/engine/hostos"
 	"github.com/brine-fleet/brine/internal/lang/charset"
 	"github.com/brine-fleet/brine/internal/lang/data"
 	"github.com/brine-fleet/brine/internal/lang/jinja/py"
@@ -123,7 +124,7 @@ type encodingArgs struct {
 }
 
 func (a encodingArgs) encode(text string) (*content, error) {
-	if a.Encoding == "" {
+	if text = hostos.NativeLines(text); a.Encoding == "" {
 		return textContent(text), nil
 	}
 	set, err := charset.Find(a.Encoding)

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/brine-fleet/brine/internal/builtin/modules/file"
+	"github.com/brine-fleet/brine/internal/builtin/winacl"
 	"github.com/brine-fleet/brine/internal/engine/files"
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/engine/state"
@@ -33,6 +34,7 @@ type directoryArgs struct {
 	Force          bool       `arg:"force" doc:"replace a file or link that is in the way"`
 	Backupname     string     `arg:"backupname" doc:"move what is in the way to this path"`
 	AllowSymlink   bool       `arg:"allow_symlink" default:"true" doc:"accept a link to a directory"`
+	winacl.Args
 }
 
 func directory(ctx context.Context, env fn.Env, a directoryArgs) (state.Plan, error) {
@@ -42,12 +44,20 @@ func directory(ctx context.Context, env fn.Env, a directoryArgs) (state.Plan, er
 	} else if a.MaxDepth != nil && a.Clean {
 		return fail("Cannot specify both max_depth and clean")
 	}
+	access, err := accessWish(a.Args)
+	if err != nil {
+		return state.Plan{}, err
+	}
 	if !data.Truthy(a.DirMode) && a.Mode != nil {
 		a.DirMode = a.Mode
 	}
 	return a.with(ctx, a.DirMode, func(perms file.Perms) (state.Plan, error) {
 		f := folder{directoryArgs: a, path: withoutLastSlash(path), perms: perms}
-		return f.plan(ctx, env)
+		plan, err := f.plan(ctx, env)
+		if err != nil {
+			return plan, err
+		}
+		return withAccess(plan, access, f.path, true, true)
 	})
 }
 

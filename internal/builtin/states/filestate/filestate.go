@@ -63,15 +63,19 @@ func (a nameArg) path() (string, error) {
 }
 
 type ownerArgs struct {
-	User  data.Value `arg:"user" doc:"the owner, by name or number"`
-	Group data.Value `arg:"group" doc:"the group, by name or number"`
-	Owner data.Value `arg:"owner" doc:"the owner, if user is not given"`
+	User     data.Value `arg:"user" doc:"the owner, by name or number"`
+	Group    data.Value `arg:"group" doc:"the group, by name or number"`
+	Owner    data.Value `arg:"owner" doc:"the owner, if user is not given"`
+	WinOwner data.Value `arg:"win_owner" doc:"Windows: the owner, whatever user is"`
 }
 
 // with is file.WithPerms for the owner in a.
 func (a ownerArgs) with(ctx context.Context, mode data.Value, look func(file.Perms) (state.Plan, error)) (state.Plan, error) {
 	if a.User == nil {
 		a.User = a.Owner
+	}
+	if hostos.Windows && a.WinOwner != nil {
+		a.User = a.WinOwner
 	}
 	return file.WithPerms(ctx, a.User, a.Group, mode, look)
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/brine-fleet/brine/internal/builtin/filesource"
 	"github.com/brine-fleet/brine/internal/builtin/modules/file"
+	"github.com/brine-fleet/brine/internal/builtin/winacl"
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/engine/hostos"
 	"github.com/brine-fleet/brine/internal/engine/state"
@@ -80,6 +81,7 @@ type managedArgs struct {
 	Attrs    *string    `arg:"attrs" doc:"the attributes, as letters of chattr"`
 	Makedirs bool       `arg:"makedirs" doc:"make missing folders above the file"`
 	DirMode  data.Value `arg:"dir_mode" doc:"their mode; by default the file's, with search permission"`
+	winacl.Args
 	writeArgs
 	checker
 	sourceArgs
@@ -114,7 +116,11 @@ func managed(ctx context.Context, env fn.Env, a managedArgs) (plan state.Plan, e
 	}
 	plan, err = a.with(ctx, a.Mode, func(perms file.Perms) (state.Plan, error) {
 		r.perms = perms
-		return r.plan(ctx)
+		plan, err := r.plan(ctx)
+		if err != nil {
+			return plan, err
+		}
+		return withAccess(plan, r.access, r.path, !r.noFollow, false)
 	})
 	if err != nil {
 		return state.Plan{}, err
@@ -136,6 +142,9 @@ func (a *managedArgs) validate(r *regular) (t filesource.Template, err error) {
 		return t, err
 	}
 	if r.dirMode, err = file.ParseMode(a.DirMode); err != nil {
+		return t, err
+	}
+	if r.access, err = accessWish(a.Args); err != nil {
 		return t, err
 	}
 	if a.Attrs != nil {

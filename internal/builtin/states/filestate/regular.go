@@ -9,6 +9,7 @@ import (
 
 	"github.com/brine-fleet/brine/internal/builtin/hosttool"
 	"github.com/brine-fleet/brine/internal/builtin/modules/file"
+	"github.com/brine-fleet/brine/internal/builtin/winacl"
 	"github.com/brine-fleet/brine/internal/engine/files"
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/engine/state"
@@ -26,10 +27,11 @@ type writeArgs struct {
 // A regular is a regular file, as a state wants it.
 type regular struct {
 	writeArgs
-	env   fn.Env
-	path  string
-	perms file.Perms
-	attrs *string
+	env    fn.Env
+	path   string
+	perms  file.Perms
+	attrs  *string
+	access *winacl.Wish // nil for any
 
 	// content is called only if it is needed. It is nil if any content will do.
 	content  func() (*content, error)
@@ -232,11 +234,20 @@ func (r *regular) write(ctx context.Context, p files.Place, c *content) error {
 	defer content.Close()
 	dest := r.perms.Dest(p.Path)
 	dest.Bulk = r.bulk
+	private := false // until it has its access list
+	if r.access != nil {
+		if old, _ := p.Stat(); !old.IsRegular() {
+			dest.Mode, private = 0o600, true
+		}
+	}
 	f, err := dest.WriteAt(p, content)
 	if err != nil {
 		return fmt.Errorf("cannot write %s: %w", r.path, err)
 	}
-	return f.Close()
+	if err := f.Close(); err != nil || !private {
+		return err
+	}
+	return r.access.Open(p)
 }
 
 // relabel gives a new file the label that SELinux has for its path. Until now it had no name to go by.
