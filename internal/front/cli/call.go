@@ -17,9 +17,12 @@ import (
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/fleet/link"
 	"github.com/brine-fleet/brine/internal/fleet/minion"
-	"github.com/brine-fleet/brine/internal/front/service"
+	"github.com/brine-fleet/brine/internal/fleet/wire"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
+
+// stateEvent is the function that a command runs itself, to print events as they come.
+const stateEvent = "state.event"
 
 type callFlags struct {
 	config    configFlags
@@ -101,7 +104,7 @@ func (f *callFlags) run(command *cobra.Command, args []string) error {
 	case len(args) == 0:
 		return usageError(command, "give a function")
 	case args[0] == stateEvent:
-		return watchEvents(command, &f.config, &f.output, &loginFlags{}, "minion", f.arguments.parse(args[1:]))
+		return f.watchEvents(command, f.arguments.parse(args[1:]))
 	}
 	cfg, err := config.LoadMinion(f.config.dir, f.overrides())
 	if err != nil {
@@ -138,7 +141,7 @@ func callError(function string, err error) error {
 	if _, unknown := errors.AsType[*fn.UnknownFunctionError](err); unknown {
 		return &exitError{code: exitUnknownFunction, cause: err}
 	}
-	if service.HintOf(err) != "" {
+	if wire.HintOf(err) != "" {
 		return err
 	}
 	return fmt.Errorf("%s: %w", function, err)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -44,7 +43,7 @@ func subcommands() []subcommand {
 
 // Main runs the command that args name, the program's own name first, and returns its exit code.
 func Main(args []string) int {
-	command := commandNamed(filepath.Base(args[0]))
+	command := commandNamed(programName(args[0]))
 	command.SetArgs(withExplainValue(args[1:]))
 	command.SilenceErrors, command.SilenceUsage = true, true
 	command.CompletionOptions.DisableDefaultCmd = !command.HasSubCommands()

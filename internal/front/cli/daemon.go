@@ -17,31 +17,12 @@ import (
 	"github.com/brine-fleet/brine/internal/engine/config"
 	"github.com/brine-fleet/brine/internal/fleet/minion"
 	"github.com/brine-fleet/brine/internal/fleet/statedir"
-	"github.com/brine-fleet/brine/internal/fleet/syndic"
 	"github.com/brine-fleet/brine/internal/fleet/uplink"
-	"github.com/brine-fleet/brine/internal/front/service"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
 // A daemonBody runs until ctx ends, and calls ready once it has claimed its state and is listening.
 type daemonBody func(ctx context.Context, log *slog.Logger, ready func()) error
-
-// A master's heap is mostly sessions and facts, which live long, so doubling it between
-// collections would cost much memory and save little time.
-const masterGCPercent = 40
-
-func masterCommand() *cobra.Command {
-	return daemonCommand("master", func(dir string) (*config.Common, daemonBody, error) {
-		cfg, err := config.LoadMaster(dir)
-		if err != nil {
-			return nil, nil, err
-		}
-		return &cfg.Common, func(ctx context.Context, log *slog.Logger, ready func()) error {
-			setGCPercent(masterGCPercent)
-			return service.RunMaster(ctx, cfg, log, ready)
-		}, nil
-	})
-}
 
 func minionCommand() *cobra.Command {
 	return daemonCommand("minion", func(dir string) (*config.Common, daemonBody, error) {
@@ -82,24 +63,6 @@ func secondSignal() (context.Context, context.CancelFunc) {
 	return ctx, cancel
 }
 
-func syndicCommand() *cobra.Command {
-	return daemonCommand("syndic", func(dir string) (*config.Common, daemonBody, error) {
-		master, err := config.LoadMaster(dir)
-		if err != nil {
-			return nil, nil, err
-		}
-		self, err := config.LoadSyndic(master)
-		if err != nil {
-			return nil, nil, err
-		}
-		cfg := master.Common
-		cfg.PidFile, cfg.LogFile, cfg.User = master.SyndicPidFile, master.SyndicLogFile, self.User
-		return &cfg, func(ctx context.Context, log *slog.Logger, ready func()) error {
-			return rejection(syndic.Run(ctx, master, self, log, ready))
-		}, nil
-	})
-}
-
 // rejection gives a rejected key its exit code.
 func rejection(err error) error {
 	if errors.Is(err, uplink.ErrRejected) {
@@ -109,8 +72,8 @@ func rejection(err error) error {
 }
 
 type daemonFlags struct {
-	config        configFlags
-	detach        bool
+	config configFlags
+	supervisor
 	user, pidFile string
 }
 
@@ -120,25 +83,23 @@ func daemonCommand(role string, load func(dir string) (*config.Common, daemonBod
 		if len(args) > 0 {
 			return usageError(command, "unexpected argument %q", args[0])
 		}
-		parent := takeParent()
-		if f.detach && parent == nil {
-			return detach()
-		}
-		cfg, body, err := load(f.config.dir)
-		if err != nil {
-			return err
-		}
-		return f.serve(command.Context(), role, cfg, body, parent)
+		return f.supervise(command, func(ctx context.Context, ready func()) error {
+			cfg, body, err := load(f.config.dir)
+			if err != nil {
+				return err
+			}
+			return f.serve(ctx, role, cfg, body, ready)
+		})
 	}}
 	flags := command.Flags()
 	f.config.add(flags, "l")
-	flags.BoolVarP(&f.detach, "daemon", "d", false, "run in the background, once started")
+	f.addSupervisorFlags(flags)
 	flags.StringVarP(&f.user, "user", "u", "", "run as this `user`")
 	flags.StringVar(&f.pidFile, "pid-file", "", "write the process id to this `file`")
 	return command
 }
 
-func (f *daemonFlags) serve(ctx context.Context, role string, cfg *config.Common, body daemonBody, parent *os.File) error {
+func (f *daemonFlags) serve(ctx context.Context, role string, cfg *config.Common, body daemonBody, ready func()) error {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	// Caught rather than ignored, since commands would inherit that. Edits need no signal.
@@ -167,7 +128,7 @@ func (f *daemonFlags) serve(ctx context.Context, role string, cfg *config.Common
 		if err := pid.write(); err != nil {
 			log.Warn("cannot write the pid file", "error", err)
 		}
-		releaseParent(parent)
+		ready()
 		if _, err := systemd.SdNotify(true, systemd.SdNotifyReady); err != nil {
 			log.Warn("cannot tell systemd that the daemon is ready", "error", err)
 		}

@@ -1,3 +1,5 @@
+//go:build linux
+
 package cli
 
 import (
@@ -22,11 +24,7 @@ import (
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
-const (
-	stateEvent = "state.event"
-
-	relistenPause = 250 * time.Millisecond
-)
+const relistenPause = 250 * time.Millisecond
 
 // An eventWatch is state.event in a command, which prints events as they come.
 type eventWatch struct {
@@ -37,6 +35,10 @@ type eventWatch struct {
 	dial    func() (*grpc.ClientConn, error)
 	began   bool // the daemon has answered once
 	away    bool
+}
+
+func (f *callFlags) watchEvents(command *cobra.Command, args fn.Args) error {
+	return watchEvents(command, &f.config, &f.output, &loginFlags{}, "minion", args)
 }
 
 // watchEvents runs state.event. node is whose bus it watches unless args say otherwise.

@@ -9,8 +9,8 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/brine-fleet/brine/internal/fleet/wire"
 	"github.com/brine-fleet/brine/internal/front/output"
-	"github.com/brine-fleet/brine/internal/front/service"
 	"github.com/brine-fleet/brine/internal/lang/target"
 )
 
@@ -50,7 +50,7 @@ func usageError(command *cobra.Command, format string, args ...any) error {
 // targetError gives a malformed target its exit code, and passes any other error on.
 func targetError(err error) error {
 	if _, local := errors.AsType[*target.SyntaxError](err); local || status.Code(err) == codes.InvalidArgument {
-		return &exitError{code: exitUsage, cause: errors.New("malformed target: " + describe(err)), hint: service.HintOf(err)}
+		return &exitError{code: exitUsage, cause: errors.New("malformed target: " + describe(err)), hint: wire.HintOf(err)}
 	}
 	return err
 }
@@ -75,7 +75,7 @@ func report(err error) int {
 		}
 	}
 	fmt.Fprintln(os.Stderr, "ERROR: "+output.Lines(describe(err)))
-	if hint := service.HintOf(err); hint != "" {
+	if hint := wire.HintOf(err); hint != "" {
 		fmt.Fprintln(os.Stderr, "hint: "+output.Lines(hint))
 	}
 	return code

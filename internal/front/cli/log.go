@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"log/syslog"
 	"math"
 	"os"
 	"path/filepath"
@@ -73,7 +72,7 @@ func (f *configFlags) openLogs(cfg *config.Common) (both, fileOnly *slog.Logger,
 func openLogFile(name string) (io.Writer, error) {
 	if scheme, address, isSyslog := strings.Cut(name, "://"); isSyslog {
 		address = regexp.MustCompile(`/LOG_\w+$`).ReplaceAllString(address, "")
-		return syslog.Dial(strings.Replace(scheme, "file", "unixgram", 1), address, syslog.LOG_DAEMON|syslog.LOG_INFO, "brine")
+		return dialSyslog(strings.Replace(scheme, "file", "unixgram", 1), address)
 	}
 	if err := os.MkdirAll(filepath.Dir(name), 0o755); err != nil {
 		return nil, err

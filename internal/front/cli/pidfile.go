@@ -21,7 +21,7 @@ type pidFile struct {
 // If it fails, write tries as that user and says why it cannot.
 func (p *pidFile) openAsRoot() {
 	if os.MkdirAll(filepath.Dir(p.path), 0o755) == nil {
-		p.held, _ = os.OpenFile(p.path, os.O_WRONLY|os.O_CREATE|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0o644)
+		p.held, _ = os.OpenFile(p.path, os.O_WRONLY|os.O_CREATE|noFollow|syscall.O_NONBLOCK, 0o644)
 	}
 }
 

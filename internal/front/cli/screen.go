@@ -14,6 +14,7 @@ import (
 
 	"github.com/brine-fleet/brine/internal/engine/config"
 	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/engine/hostos"
 	"github.com/brine-fleet/brine/internal/front/output"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
@@ -76,7 +77,7 @@ func (f *outputFlags) open(command *cobra.Command, cfg *config.Common) (*screen,
 	if onTerminal {
 		s.options.Width, _, _ = term.GetSize(int(os.Stdout.Fd()))
 	}
-	s.options.Color = f.forceColor || (onTerminal && cfg.Color && !f.noColor && os.Getenv("NO_COLOR") == "")
+	s.options.Color = f.forceColor || (onTerminal && cfg.Color && !f.noColor && os.Getenv("NO_COLOR") == "" && showsColor(os.Stdout))
 	var err error
 	if s.options.States, err = f.stateOptions(cfg.StateOutput); err == nil {
 		s.chosen, err = output.New(s.options)
@@ -93,7 +94,11 @@ func (f *outputFlags) open(command *cobra.Command, cfg *config.Common) (*screen,
 // redirect sends results to a file. It keeps what is in it until there is something to write.
 func (s *screen) redirect(path string, appending bool, mode os.FileMode) (err error) {
 	s.replace = !appending
-	s.file, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, mode)
+	flags := os.O_WRONLY | os.O_CREATE | os.O_APPEND
+	if hostos.Windows && s.replace { // There a file that is open for appending cannot be emptied.
+		flags &^= os.O_APPEND
+	}
+	s.file, err = os.OpenFile(path, flags, mode)
 	return err
 }
 

@@ -180,18 +180,4 @@ func codeOf(err error) codes.Code {
 }
 
 // HintOf returns what an error advises the user to do, or "".
-func HintOf(err error) string {
-	type hinter interface {
-		error
-		Hint() string
-	}
-	if hinted, ok := errors.AsType[hinter](err); ok {
-		return hinted.Hint()
-	}
-	for _, detail := range status.Convert(err).Details() {
-		if hint, ok := detail.(*wire.Hint); ok {
-			return hint.GetText()
-		}
-	}
-	return ""
-}
+func HintOf(err error) string { return wire.HintOf(err) }

@@ -1,16 +1,51 @@
+//go:build unix
+
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"io"
+	"log/syslog"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"syscall"
 
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"golang.org/x/sys/unix"
+
 	"github.com/brine-fleet/brine/internal/engine/config"
 	"github.com/brine-fleet/brine/internal/engine/process"
 )
+
+const noFollow = syscall.O_NOFOLLOW
+
+// A supervisor holds the flags that say who looks after a daemon.
+type supervisor struct{ detach bool }
+
+func (s *supervisor) addSupervisorFlags(flags *pflag.FlagSet) {
+	flags.BoolVarP(&s.detach, "daemon", "d", false, "run in the background, once started")
+}
+
+// supervise calls run, here or in the background.
+func (f *daemonFlags) supervise(command *cobra.Command, run func(ctx context.Context, ready func()) error) error {
+	parent := takeParent()
+	if f.detach && parent == nil {
+		return detach()
+	}
+	return run(command.Context(), func() { releaseParent(parent) })
+}
+
+func dialSyslog(network, address string) (io.Writer, error) {
+	return syslog.Dial(network, address, syslog.LOG_DAEMON|syslog.LOG_INFO, "brine")
+}
+
+func programName(path string) string { return filepath.Base(path) }
+
+func showsColor(*os.File) bool { return true }
 
 // detachedVariable tells a daemon that its parent is waiting on file 3 to hear that it has started.
 const detachedVariable = "BRINE_DETACHED"
@@ -55,7 +90,7 @@ func releaseParent(parent *os.File) {
 		return
 	}
 	// Standard output is already the null device. If the parent has gone, there is no one to tell.
-	_ = syscall.Dup3(syscall.Stdout, syscall.Stderr, 0)
+	_ = unix.Dup2(syscall.Stdout, syscall.Stderr)
 	_, _ = parent.Write([]byte{0})
 	_ = parent.Close()
 }

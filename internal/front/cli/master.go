@@ -1,0 +1,49 @@
+//go:build linux
+
+package cli
+
+import (
+	"context"
+	"log/slog"
+
+	"github.com/spf13/cobra"
+
+	"github.com/brine-fleet/brine/internal/engine/config"
+	"github.com/brine-fleet/brine/internal/fleet/syndic"
+	"github.com/brine-fleet/brine/internal/front/service"
+)
+
+// A master's heap is mostly sessions and facts, which live long, so doubling it between
+// collections would cost much memory and save little time.
+const masterGCPercent = 40
+
+func masterCommand() *cobra.Command {
+	return daemonCommand("master", func(dir string) (*config.Common, daemonBody, error) {
+		cfg, err := config.LoadMaster(dir)
+		if err != nil {
+			return nil, nil, err
+		}
+		return &cfg.Common, func(ctx context.Context, log *slog.Logger, ready func()) error {
+			setGCPercent(masterGCPercent)
+			return service.RunMaster(ctx, cfg, log, ready)
+		}, nil
+	})
+}
+
+func syndicCommand() *cobra.Command {
+	return daemonCommand("syndic", func(dir string) (*config.Common, daemonBody, error) {
+		master, err := config.LoadMaster(dir)
+		if err != nil {
+			return nil, nil, err
+		}
+		self, err := config.LoadSyndic(master)
+		if err != nil {
+			return nil, nil, err
+		}
+		cfg := master.Common
+		cfg.PidFile, cfg.LogFile, cfg.User = master.SyndicPidFile, master.SyndicLogFile, self.User
+		return &cfg, func(ctx context.Context, log *slog.Logger, ready func()) error {
+			return rejection(syndic.Run(ctx, master, self, log, ready))
+		}, nil
+	})
+}
