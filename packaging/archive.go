@@ -23,7 +23,9 @@ func (r *release) archive(t target, program *fstest.MapFile, notices []byte) err
 	} else {
 		files["brine"] = program
 		for _, command := range cli.Programs() {
-			r.addManPages(files, "man/man1/", command)
+			if t.os == "linux" { // The pages describe its commands, which are more than any other system's.
+				r.addManPages(files, "man/man1/", command)
+			}
 			err = errors.Join(err, addCompletions(files, command, "completions/bash/", "completions/zsh/", "completions/fish/"))
 		}
 	}

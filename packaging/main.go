@@ -27,7 +27,7 @@ import (
 )
 
 const (
-	allTargets = "linux/amd64,linux/arm64"
+	allTargets = "linux/amd64,linux/arm64,darwin/amd64,darwin/arm64,windows/amd64,windows/arm64"
 	homepage   = "https://github.com/brine-fleet/brine"
 )
 
