@@ -149,6 +149,9 @@ func (b *builder) mapping(n *goyaml.Node, depth int) (*data.Map, error) {
 		if p.key.Style == 0 && p.key.Value == "" {
 			return nil, errorAt(p.key, "found a colon with no key before it")
 		}
+		if p.key.Style == 0 && strings.HasPrefix(p.key.Value, noBreakSpace) { // Or it would quietly be a key of the map above.
+			return nil, errorAt(p.key, "found a no-break space where only spaces may indent")
+		}
 		key, err := b.value(p.key, depth+1)
 		if err != nil {
 			return nil, err

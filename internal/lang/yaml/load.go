@@ -123,7 +123,12 @@ func parse(src []byte) (*goyaml.Node, error) {
 	}
 }
 
-const cannotStart = "found character that cannot start any token"
+const (
+	cannotStart = "found character that cannot start any token"
+
+	// noBreakSpace comes with text that is pasted from a page. It looks like a space, and is not one to YAML.
+	noBreakSpace = "\u00a0"
+)
 
 // from returns what follows the first n characters of src.
 func from(src []byte, n int) []byte {
@@ -174,8 +179,12 @@ func syntaxError(cause *goyaml.LoadError, src []byte) error {
 	// Some of the library's messages quote the input, and "*secret" may be a password.
 	switch {
 	case cause.Stage == goyaml.ReaderStage:
-		e.Problem, _, _ = strings.Cut(e.Problem, " (value")
 		e.Line, e.Column = firstUnreadable(src)
+		if e.Problem, _, _ = strings.Cut(e.Problem, " (value"); !utf8.Valid(src) || bytes.IndexByte(src, 0) >= 0 {
+			e.Problem = "found bytes that are not UTF-8 text; save the file as UTF-8"
+		}
+	case bytes.Contains(src, []byte(":"+noBreakSpace)) && strings.HasPrefix(e.Problem, "mapping values are not allowed"):
+		e.Problem += "; a colon is followed by a no-break space, where a plain space belongs"
 	case e.Problem == cannotStart && bytes.HasPrefix(from(src, cause.Mark.Index), []byte("\t")):
 		e.Problem = "found a tab where only spaces may indent"
 	case e.Problem == cannotStart:

@@ -64,7 +64,7 @@ func canBePlain(text string, inFlow bool) bool {
 	case text == "<<", text == "=", first == ' ', last == ' ', last == ':',
 		strings.IndexByte("#,[]{}&*!|>'\"%@`", first) >= 0,
 		(first == '-' || first == '?') && (len(text) == 1 || text[1] == ' '),
-		strings.HasPrefix(text, "---"), strings.HasPrefix(text, "..."),
+		strings.HasPrefix(text, "---"), strings.HasPrefix(text, "..."), strings.HasPrefix(text, noBreakSpace),
 		strings.Contains(text, "\n"), strings.Contains(text, ": "), strings.Contains(text, " #"):
 		return false
 	}
