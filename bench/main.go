@@ -89,10 +89,11 @@ func run(ctx context.Context, args []string) error {
 	only := flags.String("only", "", "the scenarios to run, separated by commas")
 	plot := flags.String("plot", "", "an SVG file for the time of a ping against the size of the fleet")
 	limit := flags.Duration("limit", 30*time.Minute, "give up after this long")
+	soak := flags.Duration("soak", 0, "instead of the scenarios, keep up to 5,000 churning minions at work for this long")
 	if err := flags.Parse(args); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, *limit)
+	ctx, cancel := context.WithTimeout(ctx, *limit+*soak)
 	defer cancel()
 
 	var err error
@@ -104,6 +105,9 @@ func run(ctx context.Context, args []string) error {
 		return err
 	}
 	defer b.printTable()
+	if *soak > 0 {
+		return b.soak(ctx, *soak)
+	}
 	for _, s := range scenarios {
 		if *only == "" || slices.Contains(strings.Split(*only, ","), s.name) {
 			if err := s.run(b, ctx); err != nil {
@@ -141,6 +145,8 @@ func runChild(ctx context.Context, args []string) error {
 	switch args[0] {
 	case "child-swarm":
 		return swarm.Run(ctx, args[1], first, count)
+	case "child-churning-swarm":
+		return swarm.Churn(ctx, args[1], first, count, os.Stdout)
 	case "child-stock-swarm":
 		return swarm.RunStock(ctx, args[1], first, count, os.Stdin, os.Stdout)
 	case "child-floor-server":

@@ -16,6 +16,7 @@ import (
 
 	"github.com/brine-fleet/brine/internal/builtin"
 	"github.com/brine-fleet/brine/internal/engine/config"
+	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/fleet/link"
 	"github.com/brine-fleet/brine/internal/fleet/minion"
 	"github.com/brine-fleet/brine/internal/fleet/minion/journal"
@@ -33,24 +34,41 @@ func Role(n int) string { return []string{"web", "web", "db", "cache", "worker"}
 // Family returns the os_family grain of the nth minion.
 func Family(n int) string { return []string{"Debian", "RedHat", "Debian"}[n%3] }
 
+// A host is what the minions of one process share.
+type host struct {
+	config    *config.Minion
+	functions *fn.Registry
+	grains    *data.Map
+}
+
+func newHost(ctx context.Context, dir string) (*host, error) {
+	shared, err := config.LoadMinion(dir, nil)
+	if err != nil {
+		return nil, err
+	}
+	parts := builtin.Minion(shared)
+	return &host{shared, parts.Functions, parts.Core.Collect(ctx)}, nil
+}
+
+func (h *host) newAgent(ctx context.Context, n int, core minion.CoreGrains) (*minion.Agent, error) {
+	cfg := *h.config
+	cfg.ID = ID(n)
+	identity, err := link.NewIdentity(cfg.ID, ed25519.NewKeyFromSeed(seed(n)))
+	if err != nil {
+		return nil, err
+	}
+	return minion.NewAgent(ctx, minion.Parts{Config: &cfg, Functions: h.functions, Core: core}, identity, journal.InMemory(), slog.New(slog.DiscardHandler))
+}
+
 // Run runs minions first to first+count-1 until ctx ends. They share the configuration in dir.
 func Run(ctx context.Context, dir string, first, count int) error {
-	shared, err := config.LoadMinion(dir, nil)
+	h, err := newHost(ctx, dir)
 	if err != nil {
 		return err
 	}
-	host := builtin.Minion(shared)
-	hostGrains := host.Core.Collect(ctx)
 	all, ctx := errgroup.WithContext(ctx)
 	for n := first; n < first+count; n++ {
-		cfg := *shared
-		cfg.ID = ID(n)
-		identity, err := link.NewIdentity(cfg.ID, ed25519.NewKeyFromSeed(seed(n)))
-		if err != nil {
-			return err
-		}
-		parts := minion.Parts{Config: &cfg, Functions: host.Functions, Core: madeUp{hostGrains, n}}
-		agent, err := minion.NewAgent(ctx, parts, identity, journal.InMemory(), slog.New(slog.DiscardHandler))
+		agent, err := h.newAgent(ctx, n, madeUp{h.grains, n})
 		if err != nil {
 			return err
 		}
@@ -66,16 +84,15 @@ func seed(n int) []byte {
 
 // Fill stores keys and grains for count minions, as a master would have. They are never to connect.
 func Fill(ctx context.Context, dir string, s *store.Store, count int) error {
-	shared, err := config.LoadMinion(dir, nil)
+	h, err := newHost(ctx, dir)
 	if err != nil {
 		return err
 	}
-	hostGrains := builtin.Minion(shared).Core.Collect(ctx)
 	var writes errgroup.Group
 	writes.SetLimit(400) // They share syncs.
 	for n := range count {
 		writes.Go(func() error {
-			grains, err := data.Pack(madeUp{hostGrains, n}.Collect(ctx))
+			grains, err := data.Pack(madeUp{h.grains, n}.Collect(ctx))
 			key := s.Keys.Put(ID(n), &wire.KeyRecord{State: wire.KeyState_KEY_ACCEPTED, Public: seed(n)})
 			return errors.Join(err, s.Facts.Put(ID(n), &wire.FactsRecord{Owner: seed(n), Grains: grains}).Wait(), key.Wait())
 		})
