@@ -3,6 +3,7 @@ package master
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/brine-fleet/brine/internal/fleet/master/jobs"
+	"github.com/brine-fleet/brine/internal/fleet/master/rollout"
 	"github.com/brine-fleet/brine/internal/fleet/master/roster"
 	"github.com/brine-fleet/brine/internal/fleet/master/tree"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
@@ -265,7 +267,9 @@ func (m *Master) start(order jobs.Order) (*jobs.Watch, error) {
 		start = m.Rollouts.Start
 	}
 	watch, err := start(order)
-	if err != nil {
+	if errors.Is(err, rollout.ErrInDoubt) {
+		return nil, err
+	} else if err != nil {
 		return nil, fmt.Errorf("the job was not sent, because it could not be recorded: %w", err)
 	}
 	m.log.Info("job sent", "jid", watch.JID, "function", order.Calls[0].GetFunction(), "minions", len(order.Minions), "user", order.User)

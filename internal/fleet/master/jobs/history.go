@@ -45,7 +45,7 @@ func (t *Tracker) Lookup(jid string) (*wire.JobRecord, []*wire.Outcome, error) {
 // account completes the stored outcomes of a job, given the minions that are awaited.
 func (t *Tracker) account(record *wire.JobRecord, outcomes []*wire.Outcome, running map[string]bool) []*wire.Outcome {
 	jid := record.GetJid()
-	paced := record.GetRollout() != nil && record.GetOrigin() == "" // It goes on after a restart.
+	paced := isPaced(record)
 	for i, outcome := range outcomes {
 		id, kind := record.GetMinions()[i], outcome.GetKind()
 		if kind.Final() && kind != wire.Outcome_LOST {

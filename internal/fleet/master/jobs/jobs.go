@@ -261,6 +261,7 @@ func (t *Tracker) write(j *job, i int, r report) {
 	}
 	j.writes++
 	m.writes++
+	paced := isPaced(j.record)
 	t.store.Append(j.record.GetJid(), outcome, func(err error) {
 		t.mu.Lock()
 		j.writes--
@@ -277,6 +278,11 @@ func (t *Tracker) write(j *job, i int, r report) {
 		}
 		if r.stored != nil {
 			r.stored(err)
+		}
+		// By the log the minion is still released, so the rollout could yet send it the job, or end with it running.
+		if err != nil && watch != nil && r.result == nil && paced {
+			watch.Abandon(err)
+			return
 		}
 		watch.Deliver(outcome)
 	})

@@ -377,3 +377,28 @@ func TestAReturnIsStoredOnceTheDiskHasSpace(t *testing.T) {
 		f.wantLookup(jid, want)
 	}
 }
+
+func TestARolloutIsHeldUpByAnOutcomeThatCannotBeStored(t *testing.T) {
+	t.Parallel()
+	disk := disktest.New(t, 4)
+	f := startMaster(t, filepath.Join(disk.Dir, "store"), "a")
+	f.connect("a")
+	order := f.order("a", patience)
+	order.Rollout = &wire.Rollout{}
+	record, err := f.Hold(order)
+	check(t, err)
+	release := func() *Watch {
+		watch := f.NewWatch(record.GetJid(), 1)
+		check(t, f.Release(Wave{JID: record.GetJid(), IDs: []string{"a"}, Target: order.Target, Timeout: patience, Locate: f.roster.Get, Watch: watch}))
+		return watch
+	}
+	watch := release()
+	disk.Fill()
+	f.disconnect("a")
+	if outcomes, err := watch.Next(t.Context()); err == nil {
+		t.Fatalf("the rollout was given %v, which the log lacks", outcomes)
+	}
+	disk.Free()
+	f.wantWatched(release(), kinds{"a": wire.Outcome_LOST})
+	f.wantLookup(record.GetJid(), kinds{"a": wire.Outcome_LOST})
+}

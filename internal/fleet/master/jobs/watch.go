@@ -68,7 +68,7 @@ func (w *Watch) Take() (outcomes []*wire.Outcome, end error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	outcomes, err := w.queue.take()
-	if !w.queue.isEmpty() {
+	if !w.queue.isEmpty() || len(outcomes) > 0 && w.abandoned != nil {
 		w.wake()
 	}
 	switch {

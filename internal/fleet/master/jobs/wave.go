@@ -20,6 +20,11 @@ var ErrNoSuchJob = errors.New("the job is not recorded")
 
 func (m *member) isDormant() bool { return m.phase == held || m.phase == adrift }
 
+// isPaced reports whether a job is a rollout that this master drives, and so goes on after a restart.
+func isPaced(record *wire.JobRecord) bool {
+	return record.GetRollout() != nil && record.GetOrigin() == ""
+}
+
 // Hold records a job with a Rollout, and sends it to no one.
 func (t *Tracker) Hold(o Order) (*wire.JobRecord, error) {
 	record := t.newRecord(o)

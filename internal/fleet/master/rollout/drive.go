@@ -65,7 +65,10 @@ func (d *driver) drive(ctx context.Context) error {
 	timer := time.NewTimer(0)
 	defer timer.Stop()
 	for ctx.Err() == nil {
-		outcomes, _ := d.inbox.Take()
+		outcomes, err := d.inbox.Take()
+		if err != nil {
+			return err
+		}
 		now := time.Now()
 		for _, outcome := range outcomes {
 			d.pace.ended(outcome, now)

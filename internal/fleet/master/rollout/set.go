@@ -53,7 +53,9 @@ func (s *Set) Start(o jobs.Order) (*jobs.Watch, error) {
 	s.launch(o.JID, watch, func(_ context.Context, d *driver) error {
 		err := s.claim(o.JID)
 		if err == nil {
-			d.record, err = s.tracker.Hold(o)
+			if d.record, err = s.tracker.Hold(o); err != nil {
+				err = fmt.Errorf("%w; see salt-run jobs.list_job %s: %w", ErrInDoubt, o.JID, err)
+			}
 		}
 		d.target, d.pace.Rollout = o.Target, o.Rollout
 		for i := range o.Minions {
@@ -64,6 +66,9 @@ func (s *Set) Start(o jobs.Order) (*jobs.Watch, error) {
 	}, func() { recorded <- errStopping })
 	return watch, <-recorded
 }
+
+// ErrInDoubt reports a rollout that is listed, and whose record failed. A write that a cluster has given up may still be stored.
+var ErrInDoubt = errors.New("it is unknown whether the rollout was recorded, and if it was, it will start when it can")
 
 var errStopping = errors.New("the master is stopping")
 
