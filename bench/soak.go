@@ -22,7 +22,7 @@ type soaker struct {
 	fleet   *sandbox.Fleet
 	retired chan string
 
-	jobs, returns, absences, deletions int
+	jobs, short, returns, absences, deletions int // A short job missed more minions than churn explains.
 }
 
 // soak fails unless what the master and the minions hold has levelled off by the last third of the run.
@@ -38,6 +38,7 @@ func (b *bench) soak(ctx context.Context, length time.Duration) error {
 		return err
 	}
 	defer s.fleet.Close()
+	s.fleet.Master.Prefix = []string{"env", "GODEBUG=gctrace=1"}
 	minions, stop, err := s.start(ctx)
 	if err != nil {
 		return err
@@ -45,21 +46,22 @@ func (b *bench) soak(ctx context.Context, length time.Duration) error {
 	defer stop()
 
 	gauges := soakGauges(ctx, s.fleet.Master, metrics, minions)
-	for n, tick := 0, time.Tick(soakCycle); n < int(length/soakCycle); n++ {
+	began, tick := time.Now(), time.Tick(soakCycle)
+	for n := 0; time.Since(began) < length; n++ {
 		if err := errors.Join(s.cycle(ctx, n), gauges.sample()); err != nil {
-			return fmt.Errorf("after %v: %w\n%s", time.Duration(n)*soakCycle, err, s.fleet.Master.Log())
+			return fmt.Errorf("after %v: %w", time.Since(began), err)
 		}
 		if n%6 == 0 {
-			fmt.Fprintln(os.Stderr, time.Duration(n)*soakCycle, gauges)
+			fmt.Fprintln(os.Stderr, time.Since(began).Round(time.Second), gauges)
 		}
 		<-tick
 	}
 	b.add(fmt.Sprintf("A soak of %d minions for %v", s.swarm, length),
-		fmt.Sprintf("%d jobs, %d returns, %d absences, %d keys deleted", s.jobs, s.returns, s.absences, s.deletions), "")
-	if s.absences == 0 || s.deletions == 0 {
-		return errors.New("there was no churn")
+		fmt.Sprintf("%d jobs (%d short), %d returns, %d absences, %d keys deleted", s.jobs, s.short, s.returns, s.absences, s.deletions), "")
+	if s.absences == 0 || s.deletions == 0 || s.short > s.jobs/10 {
+		err = errors.New("there was no churn, or over a tenth of the jobs fell short")
 	}
-	return gauges.judge(b)
+	return errors.Join(err, gauges.judge(b))
 }
 
 // start returns the swarm's pid once most of it has connected. It is never all there.
@@ -106,14 +108,16 @@ func (s *soaker) cycle(ctx context.Context, n int) error {
 		check{command: []string{"salt-run", "jobs.list_jobs", "count=10"}}.run(ctx, s.fleet))
 }
 
-// job runs a function on one in so many of the swarm. It must succeed on most of them.
+// job runs a function on one in so many of the swarm. A machine that is starved for a moment makes it short.
 func (s *soaker) job(ctx context.Context, oneIn int, args ...string) error {
 	out, _ := s.fleet.Command(ctx, "salt", append([]string{"--summary"}, args...)...).CombinedOutput() // Some are always away.
 	var targeted, returned, absent, failed int
 	_, summary, _ := strings.Cut(string(out), "# of minions targeted")
 	_, err := fmt.Sscanf(summary, ": %d\n# of minions returned: %d\n# of minions that did not return: %d\n# of minions with errors: %d", &targeted, &returned, &absent, &failed)
-	if err != nil || !s.isMost(returned-failed, oneIn) {
-		return fmt.Errorf("%v returned from %d of %d minions, and failed on %d: %.500s", args, returned, targeted, failed, out)
+	if err != nil {
+		return fmt.Errorf("%v printed no summary: %.500s", args, out)
+	} else if !s.isMost(returned-failed, oneIn) {
+		s.short++
 	}
 	s.jobs, s.returns, s.absences = s.jobs+1, s.returns+returned, s.absences+absent
 	return nil

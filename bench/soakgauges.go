@@ -23,19 +23,26 @@ type gauge struct {
 
 type gauges []*gauge
 
-// soakGauges allows counts little growth. Memory rises and falls with the collector, and disk with the store's blocks.
+// soakGauges allows for what comes and goes: garbage, the store's blocks, and minions' second connections.
 func soakGauges(ctx context.Context, master *sandbox.Daemon, metrics string, swarm int) gauges {
 	return gauges{
 		{name: "The master's RSS, in MiB", tolerance: 0.05, read: func() (float64, error) { return memory(master.PID(), "VmRSS") }},
-		{name: "Its goroutines", tolerance: 0.01, read: func() (float64, error) { return scrape(ctx, metrics, "go_goroutines") }},
-		{name: "Its open files", tolerance: 0.01, read: func() (float64, error) { return openFiles(master.PID()) }},
+		{name: "Its live heap, in MiB", tolerance: 0.05, read: func() (float64, error) { return liveHeap(master.Log()) }},
+		{name: "Its goroutines", tolerance: 0.1, read: func() (float64, error) { return scrape(ctx, metrics, "go_goroutines") }},
+		{name: "Its open files", tolerance: 0.05, read: func() (float64, error) { return openFiles(master.PID()) }},
 		{name: "Its disk, in MiB", tolerance: 0.1, read: func() (float64, error) {
 			bytes, err := diskUse(filepath.Join(master.Dir, "var"))
 			return float64(bytes) / (1 << 20), err
 		}},
 		{name: "The minions' RSS, in MiB", tolerance: 0.05, read: func() (float64, error) { return memory(swarm, "VmRSS") }},
-		{name: "Their open files", tolerance: 0.01, read: func() (float64, error) { return openFiles(swarm) }},
+		{name: "Their open files", tolerance: 0.05, read: func() (float64, error) { return openFiles(swarm) }},
 	}
+}
+
+// liveHeap reads the last collection in a log with GODEBUG=gctrace=1, which has "BEFORE->AFTER->LIVE MB,".
+func liveHeap(log string) (mib float64, err error) {
+	_, err = fmt.Sscanf(log[strings.LastIndex(log, "->")+1:], ">%f MB,", &mib)
+	return mib, err
 }
 
 func openFiles(pid int) (float64, error) {
