@@ -127,7 +127,7 @@ func (s *Store) start(log *slog.Logger) (err error) {
 	if !s.server.ReadyForConnections(startTimeout) {
 		return errors.New("it did not start")
 	}
-	if s.conn, err = nats.Connect("", nats.InProcessServer(s.server), nats.MaxReconnects(-1), nats.SyncQueueLen(replyQueue)); err != nil {
+	if s.conn, err = nats.Connect("", nats.InProcessServer(s.server), nats.Timeout(callTimeout), nats.MaxReconnects(-1), nats.SyncQueueLen(replyQueue)); err != nil {
 		return err
 	}
 	s.js, err = jetstream.New(s.conn, jetstream.WithDefaultTimeout(callTimeout))
