@@ -61,7 +61,7 @@ type topology struct {
 }
 
 var topologies = []topology{
-	{"lone", 1, (*faultFleet).buildLone},
+	{"lone", 2, (*faultFleet).buildLone},
 	{"syndics", 2, (*faultFleet).buildSyndics},
 	{"cluster", 4, (*faultFleet).buildCluster},
 }

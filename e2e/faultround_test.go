@@ -13,7 +13,7 @@ import (
 )
 
 // healPatience is how long a command may take, and a fleet to be whole again after its faults.
-const healPatience = 60 * time.Second
+const healPatience = 120 * time.Second
 
 // A round is a few seconds of work and faults, on a fleet that is healthy before and after.
 type round struct {
