@@ -104,11 +104,12 @@ func TestWindows(t *testing.T) {
 }
 
 func TestACutFirmwareTableGivesNoWrongGrain(t *testing.T) {
-	table := firmwareOf("QEMU", "Standard PC")
+	whole := "Standard PC"
+	table := firmwareOf("QEMU", whole)
 	for size := range table {
 		grains := &data.Map{}
 		windowsFacts{smbios: table[:size]}.grains(grains)
-		if got, _ := grains.Value("productname").(string); !strings.HasPrefix("Standard PC", got) {
+		if got, _ := grains.Value("productname").(string); !strings.HasPrefix(whole, got) {
 			t.Errorf("%d bytes gave the product %q", size, got)
 		}
 	}

@@ -41,7 +41,7 @@ func ExpandGlob(pattern string) []string {
 	parent, last := filepath.Split(pattern)
 	dirs := []string{parent}
 	if strings.ContainsAny(parent, "*?[") {
-		dirs = ExpandGlob(strings.TrimRight(parent, separators))
+		dirs = ExpandGlob(withoutLastSeparators(parent))
 	}
 	var found []string
 	for _, dir := range dirs {

@@ -15,12 +15,13 @@ import (
 
 // Paths follow Python's os.path, which unlike Go's path cleans only when asked to.
 
-// separators are those of a path. On Unix they are the same.
-const separators = "/" + string(filepath.Separator)
+func withoutLastSeparators(dir string) string {
+	return strings.TrimRightFunc(dir, func(r rune) bool { return r == '/' || r == filepath.Separator })
+}
 
 func dirname(_ context.Context, _ fn.Env, a pathArg) (data.Value, error) {
 	dir, _ := filepath.Split(a.Path)
-	if trimmed := strings.TrimRight(dir, separators); len(trimmed) > len(filepath.VolumeName(dir)) {
+	if trimmed := withoutLastSeparators(dir); len(trimmed) > len(filepath.VolumeName(dir)) {
 		return trimmed, nil
 	}
 	return dir, nil
