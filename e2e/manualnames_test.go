@@ -95,11 +95,13 @@ func TestTheManualNamesOnlyRealFlagsAndRunners(t *testing.T) {
 	t.Parallel()
 	programs, runners := cli.Programs(), append(builtin.Runners().Names(), "state.event")
 	for _, p := range allPages(t) {
-		text := strings.Join(codeSpan.FindAllString(p.prose, -1), "\n")
+		code := codeSpan.FindAllString(p.prose, -1)
 		for _, e := range p.examples {
-			text += "\n" + map[string]string{"sh": e.text, "console": e.text}[e.language]
+			if e.language == "sh" || e.language == "console" {
+				code = append(code, e.text)
+			}
 		}
-		for _, found := range commandLine.FindAllStringSubmatch(text, -1) {
+		for _, found := range commandLine.FindAllStringSubmatch(strings.Join(code, "\n"), -1) {
 			words := strings.Fields(quoted.ReplaceAllString(found[1], "TEXT"))
 			i := slices.IndexFunc(programs, func(c *cobra.Command) bool { return c.Name() == words[0] })
 			if i < 0 { // One of Salt's that Brine lacks.

@@ -97,9 +97,9 @@ func (h host) explainFailure() {
 }
 
 // follow runs an example of the manual in the folder of a release, with the answer yes to any question.
-func (h host) follow(page, text, release string) string {
+func (h host) follow(page, text, release string) {
 	h.t.Helper()
-	return h.sh(text, "cd /dist/"+release+"; yes | {\n"+exampleIn(h.t, page, text)+"}")
+	h.sh(text, "cd /dist/"+release+"; yes | {\n"+exampleIn(h.t, page, text)+"}")
 }
 
 func (h host) pid(unit string) string { return h.sh("asking", "systemctl show -p MainPID "+unit) }

@@ -48,7 +48,7 @@ func newControlGroup(t *testing.T) string {
 	if _, err := os.Stat("/lib/systemd/systemd"); err != nil || len(mounts) == 0 {
 		t.Skip("this takes systemd and cgroup2")
 	}
-	group, err := os.MkdirTemp(filepath.Join(strings.TrimSpace(string(mounts)), strings.TrimSpace(own)), "brine-e2e-")
+	group, err := os.MkdirTemp(filepath.Join(strings.TrimSpace(string(mounts)), strings.TrimSpace(own)), "brine-e2e-") //nolint:usetesting // It must be there.
 	if err != nil {
 		t.Skip("this takes a control group of its own: ", err)
 	}
@@ -74,7 +74,7 @@ func removeControlGroup(group string) error {
 func (w *throwaway) await(pattern, script string) {
 	w.t.Helper()
 	for deadline := time.Now().Add(patience); ; time.Sleep(4 * pollInterval) {
-		got := w.run("", "sh", "-c", script)
+		got := w.run(script, "sh")
 		if regexp.MustCompile(pattern).MatchString(got.stdout) {
 			return
 		} else if time.Now().After(deadline) {
@@ -83,12 +83,11 @@ func (w *throwaway) await(pattern, script string) {
 	}
 }
 
-// want runs a script, which must succeed with output that matches, and returns that.
-func (w *throwaway) want(pattern, script string) string {
+// want runs a script, which must succeed with output that matches.
+func (w *throwaway) want(pattern, script string) {
 	w.t.Helper()
 	got := w.sh(script, script)
 	if !regexp.MustCompile(pattern).MatchString(got) {
 		w.t.Fatalf("%s: want %s, got\n%s", script, pattern, got)
 	}
-	return got
 }
