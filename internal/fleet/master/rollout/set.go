@@ -20,6 +20,9 @@ import (
 // patrolEvery is how often the store is searched for rollouts that no one drives.
 const patrolEvery = time.Second
 
+// recordPatience outlasts a member's attempts at a write.
+const recordPatience = time.Minute
+
 // A Set drives a master's rollouts. Each is listed in the store until it ends, so that the master's
 // next start, or another member of its cluster, takes it up.
 type Set struct {
@@ -158,16 +161,33 @@ func (s *Set) patrol(suspects []string) (orphans []string) {
 func (s *Set) takeUp(jid string) func(context.Context, *driver) error {
 	return func(ctx context.Context, d *driver) (err error) {
 		d.claiming.Store(true)
-		err = errors.Join(s.claim(jid), s.store.Sync(ctx))
+		if d.record, err = s.awaitRecord(ctx, jid); err == nil {
+			err = errors.Join(s.claim(jid), s.store.Sync(ctx))
+		}
 		if d.claiming.Store(false); err != nil {
 			return err
-		}
-		if d.record, err = s.tracker.Recorded(jid); d.record == nil {
-			return cmp.Or(err, jobs.ErrNoSuchJob)
 		}
 		d.pace.Rollout = d.record.GetRollout()
 		s.log.Info("taking up a rollout", "jid", jid)
 		return d.resume(ctx)
+	}
+}
+
+// awaitRecord allows for a member that has listed a rollout, and is still trying to record it.
+// Striking that from the list would leave its minions waiting for ever.
+func (s *Set) awaitRecord(ctx context.Context, jid string) (*wire.JobRecord, error) {
+	for began := time.Now(); ; {
+		if record, err := s.tracker.Recorded(jid); record != nil || err != nil {
+			return record, err
+		}
+		if own, _ := s.fleet.Runs(); own == "" || time.Since(began) > recordPatience {
+			return nil, jobs.ErrNoSuchJob
+		}
+		select {
+		case <-time.After(patrolEvery):
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
 	}
 }
 
