@@ -13,9 +13,9 @@ import (
 	"github.com/brine-fleet/brine/internal/front/service"
 )
 
-// A master's heap is mostly sessions and facts, which live long, so doubling it between
-// collections would cost much memory and save little time.
-const masterGCPercent = 40
+// A master's heap is mostly sessions and facts, which live long, so doubling it between collections
+// would cost much memory. At 40, collections are over a quarter of a large job's time.
+const masterGCPercent = 75
 
 func masterCommand() *cobra.Command {
 	return daemonCommand("master", func(dir string) (*config.Common, daemonBody, error) {
