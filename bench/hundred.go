@@ -10,14 +10,17 @@ import (
 // The plot's series for real processes.
 const processSeries, saltSeries, choriaSeries = "Brine, processes", "Salt", "Choria"
 
-// hundredProcesses sets Brine beside Choria, if CHORIA_BIN names that program, and gives the plot its other small fleets.
+// hundredProcesses sets Brine beside Choria, if CHORIA_BIN names that program, and gives the plot its fleets of processes.
 func (b *bench) hundredProcesses(ctx context.Context) error {
-	const few, many = 10, 100
-	if _, _, err := b.pingProcesses(ctx, processSeries, b.bin, few, b.runs, false); err != nil {
-		return err
-	}
-	if b.saltBin != "" {
-		if _, _, err := b.pingProcesses(ctx, saltSeries, b.saltBin, few, min(b.runs, 3), false); err != nil {
+	const few, some, many = 10, 30, 100
+	for _, size := range []int{few, some} {
+		if _, _, err := b.pingProcesses(ctx, processSeries, b.bin, size, b.runs, false); err != nil {
+			return err
+		}
+		if b.saltBin == "" {
+			continue
+		}
+		if _, _, err := b.pingProcesses(ctx, saltSeries, b.saltBin, size, min(b.runs, 3), false); err != nil {
 			return fmt.Errorf("in Salt: %w", err)
 		}
 	}
@@ -28,7 +31,7 @@ func (b *bench) hundredProcesses(ctx context.Context) error {
 	var choria choriaFigures
 	var choriaIdle string
 	if program := os.Getenv("CHORIA_BIN"); program != "" {
-		if choria, err = b.measureChoria(ctx, program, []int{few, 30, many}); err != nil {
+		if choria, err = b.measureChoria(ctx, program, []int{few, some, many}); err != nil {
 			return fmt.Errorf("in Choria: %w", err)
 		}
 		for size, call := range choria.call {

@@ -48,7 +48,6 @@ func (b *bench) processFleet(ctx context.Context) error {
 			return fmt.Errorf("in Salt: %w", err)
 		}
 		saltMemory = "Salt " + salt.idle.String()
-		b.point(saltSeries, b.processes, salt.times[0])
 	}
 	for i, name := range names {
 		b.add(name, showTime(brine.times[i]), beside("Salt", salt.times[i], brine.times[i]))
@@ -56,7 +55,6 @@ func (b *bench) processFleet(ctx context.Context) error {
 	b.add("`test.ping` with one minion killed", showTime(brine.oneDead), beside("Salt", salt.oneDead, brine.oneDead))
 	b.add("`test.ping` on minions that have rested", showTime(brine.rested), beside("Salt", salt.rested, brine.rested))
 	b.add("An idle minion, after those jobs", brine.idle.String(), saltMemory)
-	b.point(processSeries, b.processes, brine.times[0])
 	return nil
 }
 
