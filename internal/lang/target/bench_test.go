@@ -89,3 +89,12 @@ func BenchmarkSelect10000(b *testing.B) {
 		})
 	}
 }
+
+func BenchmarkCompound100000(b *testing.B) {
+	fleet := generateFleet(b, 100_000)
+	for b.Loop() {
+		if len(mustParse(b, "compound", compoundGrains, nil).Select(fleet).Match) == 0 {
+			b.Fatal("nothing matched")
+		}
+	}
+}

@@ -32,6 +32,7 @@ type Set struct {
 	store   *store.Store
 	log     *slog.Logger
 	started atomic.Uint64
+	idle    atomic.Bool // the store listed none, and no driver has ended since
 
 	mu      sync.Mutex
 	drivers map[string]*driver
@@ -111,6 +112,7 @@ func (s *Set) launch(jid string, caller *jobs.Watch, prepare func(context.Contex
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		delete(s.drivers, jid)
+		s.idle.Store(false)
 		close(d.ended)
 	})
 }
@@ -136,10 +138,16 @@ func (s *Set) Run(ctx context.Context) {
 
 // patrol returns the rollouts whose member is gone. One is taken over when it is found so twice.
 func (s *Set) patrol(suspects []string) (orphans []string) {
+	if s.idle.Swap(true) && !s.store.Rollouts.Shared() { // No one else can leave one to a lone master.
+		return nil
+	}
 	s.mu.Lock()
 	driven := maps.Clone(s.drivers) // Before the table: one that ends meanwhile must not be taken up again.
 	s.mu.Unlock()
 	listed, err := store.Load[wire.RolloutRecord](s.store.Rollouts)
+	if err != nil || len(listed) > 0 {
+		s.idle.Store(false)
+	}
 	if err != nil {
 		return nil // The store says so itself.
 	}

@@ -66,18 +66,18 @@ type owned[R any] interface {
 
 // restore applies the records of a table that belong to accepted keys, and deletes the others.
 func restore[R any, P owned[R]](r *Roster, table store.Records, wanted bool, apply func(*Minion, P) error) error {
-	records, err := store.Load[R, P](table)
-	if err != nil {
-		return err
-	}
-	for id, record := range records {
+	return table.Each(func(id string, encoded []byte) error {
+		record := P(new(R))
+		if err := proto.Unmarshal(encoded, record); err != nil {
+			return err
+		}
 		if m := r.minions[id]; m == nil || !bytes.Equal(m.Key, record.GetOwner()) || !wanted {
 			table.Delete(id)
 		} else if err := apply(m, record); err != nil {
 			return fmt.Errorf("the stored facts of %s: %w", id, err)
 		}
-	}
-	return nil
+		return nil
+	})
 }
 
 // MarkAlive stores that the master is running now. After a restart, that is when the minions
