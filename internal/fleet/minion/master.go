@@ -77,14 +77,7 @@ func (m *master) sync(ctx context.Context, withGrains bool) error {
 	}
 	stored := make(chan error, 1)
 	s.sendUpdate(withGrains, stored)
-	select {
-	case err := <-stored:
-		return err
-	case <-s.ended:
-		return errNoSession
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+	return s.awaitReply(ctx, stored)
 }
 
 func (m *master) refreshPillar(ctx context.Context) error {

@@ -230,6 +230,10 @@ func (s *session) request(ctx context.Context, request *wire.Request) error {
 	s.expectReply(stored)
 	s.sendLocked(&wire.FromMinion{Message: &wire.FromMinion_Request{Request: request}})
 	s.sending.Unlock()
+	return s.awaitReply(ctx, stored)
+}
+
+func (s *session) awaitReply(ctx context.Context, stored <-chan error) error {
 	select {
 	case err := <-stored:
 		return err

@@ -38,17 +38,6 @@ func Def(signature string, body func(c *Context, v []Value) (Value, error)) Func
 	}
 }
 
-// DefPlain is Def for a body that wants only data: each argument has been through Context.Plain.
-func DefPlain(signature string, body func(c *Context, v []Value) (Value, error)) Func {
-	return Def(signature, func(c *Context, v []Value) (Value, error) {
-		mark := len(c.t.Stack)
-		for _, arg := range v {
-			c.push(c.t.Plain(arg))
-		}
-		return body(c, c.t.Stack[mark:])
-	})
-}
-
 // Filter returns one of Jinja's own filters, or nil, for a host that wraps it.
 func Filter(name string) Func { return builtins().filters[name] }
 

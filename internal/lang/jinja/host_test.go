@@ -22,7 +22,7 @@ func (m modules) Item(_ *jinja.Context, key jinja.Value) (jinja.Value, bool, err
 	if !strings.Contains(name, ".") {
 		return modules{name + "."}, true, nil
 	}
-	return jinja.DefPlain("echo(first, sep=', ', *rest, last=False, **options)", func(_ *jinja.Context, v []jinja.Value) (jinja.Value, error) {
+	return defPlain("echo(first, sep=', ', *rest, last=False, **options)", func(_ *jinja.Context, v []jinja.Value) (jinja.Value, error) {
 		return data.Repr(data.Tuple(v)), nil
 	}), m.Contains(name), nil
 }
@@ -31,7 +31,7 @@ var errSecret = errors.New("cannot use hunter2")
 
 func hostEnvironment() *jinja.Environment {
 	tagged := func(tag string) jinja.Func {
-		return jinja.DefPlain(tag+"(text)", func(c *jinja.Context, v []jinja.Value) (jinja.Value, error) {
+		return defPlain(tag+"(text)", func(c *jinja.Context, v []jinja.Value) (jinja.Value, error) {
 			return tag + c.Host.(string) + v[0].(string), nil
 		})
 	}
@@ -152,4 +152,17 @@ func TestFileVarsApplyOnlyWithoutContext(t *testing.T) {
 	if got, err := s.renderWith(t, &jinja.Environment{}, run); got != "lib/False main/True main" || err != nil {
 		t.Errorf("got %q, %v", got, err)
 	}
+}
+
+// defPlain is jinja.Def for a body that wants only data.
+func defPlain(signature string, body func(*jinja.Context, []jinja.Value) (jinja.Value, error)) jinja.Func {
+	return jinja.Def(signature, func(c *jinja.Context, args []jinja.Value) (_ jinja.Value, err error) {
+		plain := make([]jinja.Value, len(args))
+		for i, arg := range args {
+			if plain[i], err = c.Plain(arg); err != nil {
+				return nil, err
+			}
+		}
+		return body(c, plain)
+	})
 }

@@ -91,17 +91,6 @@ func (m *Match) Groups(absent data.Value) data.Tuple {
 	return groups
 }
 
-// NamedGroups is Groups by name, like Python's groupdict.
-func (m *Match) NamedGroups(absent data.Value) *data.Map {
-	named := &data.Map{}
-	for i, text := range m.Groups(absent) {
-		if name := m.re.names[i+1]; name != "" {
-			named.Set(name, text)
-		}
-	}
-	return named
-}
-
 // FindAll is Python's findall. For each match it gives the matched text if the pattern has no
 // group, the group's text if it has one, and otherwise a tuple of the groups.
 func (re *Regexp) FindAll(s string) ([]data.Value, error) {

@@ -123,16 +123,6 @@ func (re *Regexp) FullMatch(s string) (*Match, error) { return re.find(re.whole,
 // Search returns the first match anywhere in s, or nil.
 func (re *Regexp) Search(s string) (*Match, error) { return re.find(re.anywhere, newSubject(s), 0) }
 
-// SearchAll returns the matches in s that do not overlap, like Python's finditer.
-func (re *Regexp) SearchAll(s string) ([]*Match, error) {
-	var all []*Match
-	err := re.each(s, 0, func(m *Match) error {
-		all = append(all, m)
-		return nil
-	})
-	return all, err
-}
-
 // each visits the first count matches: all of them if count is 0, and none if it is negative.
 func (re *Regexp) each(s string, count int, visit func(*Match) error) error {
 	in := newSubject(s)

@@ -39,8 +39,8 @@ func TestGroupsAreNumberedInOrder(t *testing.T) {
 	if err != nil || m == nil {
 		t.Fatal(m, err)
 	}
-	got := data.Repr(data.Tuple{m.Groups(nil), m.NamedGroups("")})
-	if want := `(('wéb', '12', None), {'kind': 'wéb', 'rest': ''})`; got != want {
+	got := data.Repr(m.Groups(nil))
+	if want := `('wéb', '12', None)`; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 	if start, end := m.Span(2); start != 7 || end != 9 {

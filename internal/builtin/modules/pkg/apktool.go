@@ -93,14 +93,7 @@ func (a apkTool) install(ctx context.Context, requests []request) error {
 	upgrade := false
 	for _, r := range requests {
 		upgrade, names = upgrade || r.latest, append(names, r.name)
-		switch {
-		case r.path != "":
-			operands = append(operands, r.path)
-		case r.version == "" || r.latest:
-			operands = append(operands, r.name)
-		default:
-			operands = append(operands, r.name+"="+r.version)
-		}
+		operands = append(operands, r.operand())
 	}
 	if requests[0].reinstall {
 		return a.transact(ctx, "fix", []string{"--reinstall", "--"}, names)

@@ -144,14 +144,7 @@ func (a apt) install(ctx context.Context, requests []request) error {
 	downgrade := false
 	for _, r := range requests {
 		downgrade = downgrade || r.downgrade
-		switch {
-		case r.path != "":
-			operands = append(operands, r.path)
-		case r.version == "" || r.latest:
-			operands = append(operands, r.name)
-		default:
-			operands = append(operands, r.name+"="+r.version)
-		}
+		operands = append(operands, r.operand())
 	}
 	return a.do(ctx, a.get(when(downgrade, "--allow-downgrades"), when(requests[0].reinstall, "--reinstall"),
 		when(a.Options.OnlyUpgrade, "--only-upgrade"), []string{"install", "--"}, operands))

@@ -24,6 +24,17 @@ type request struct {
 	reinstall bool // of the version that is installed
 }
 
+// operand names a request as apt and apk take it.
+func (r request) operand() string {
+	switch {
+	case r.path != "":
+		return r.path
+	case r.version == "" || r.latest:
+		return r.name
+	}
+	return r.name + "=" + r.version
+}
+
 // Install installs packages, and returns what changed even if it fails. saltenv is for their sources.
 func (h *Host) Install(ctx context.Context, targets []Target, saltenv string) (*data.Map, error) {
 	var requests []request

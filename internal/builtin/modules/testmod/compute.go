@@ -3,12 +3,6 @@ package testmod
 import (
 	"cmp"
 	"context"
-	"crypto"
-	_ "crypto/md5" // for crypto.Hash
-	_ "crypto/sha1"
-	_ "crypto/sha256"
-	_ "crypto/sha512"
-	"encoding/hex"
 	"fmt"
 	"math"
 	"math/big"
@@ -18,6 +12,7 @@ import (
 
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/lang/data"
+	"github.com/brine-fleet/brine/internal/lang/digest"
 )
 
 type fibArgs struct {
@@ -79,13 +74,9 @@ func randomHash(_ context.Context, env fn.Env, a randomHashArgs) (data.Value, er
 		return nil, fmt.Errorf("size is %d, want 0 or more", a.Size)
 	}
 	configured, _ := env.Opts().Value("hash_type").(string)
-	name := cmp.Or(a.HashType, configured, "md5")
-	for _, algorithm := range []crypto.Hash{crypto.MD5, crypto.SHA1, crypto.SHA224, crypto.SHA256, crypto.SHA384, crypto.SHA512} {
-		if strings.EqualFold(name, strings.ReplaceAll(algorithm.String(), "-", "")) {
-			digest := algorithm.New()
-			fmt.Fprint(digest, rand.N(a.Size+1))
-			return hex.EncodeToString(digest.Sum(nil)), nil
-		}
+	sum, err := digest.Hex(strings.ToLower(cmp.Or(a.HashType, configured, "md5")), fmt.Append(nil, rand.N(a.Size+1)))
+	if err != nil {
+		return nil, fmt.Errorf("hash_type: %w", err)
 	}
-	return nil, fmt.Errorf("hash_type %q: want md5, sha1, sha224, sha256, sha384 or sha512", name)
+	return sum, nil
 }

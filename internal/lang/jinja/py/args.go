@@ -15,15 +15,6 @@ type Args struct {
 	Named []Value  // their values
 }
 
-// Keywords returns the keyword arguments as a new map.
-func (a Args) Keywords() *data.Map {
-	m := &data.Map{}
-	for i, name := range a.Names {
-		m.Set(name, a.Named[i])
-	}
-	return m
-}
-
 // ArgsOf returns positional arguments, and the keyword arguments in a map.
 func ArgsOf(pos []Value, keywords *data.Map) Args {
 	a := Args{Pos: pos}
