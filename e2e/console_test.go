@@ -62,11 +62,11 @@ func (v *visit) press(keys ...string) {
 // see waits for an element that has each of some texts.
 func (v *visit) see(selector string, texts ...string) {
 	v.t.Helper()
-	test := "e.checkVisibility()"
+	tests := []string{"e.checkVisibility()"}
 	for _, text := range texts {
-		test += fmt.Sprintf(" && e.textContent.includes(%q)", text)
+		tests = append(tests, fmt.Sprintf("e.textContent.includes(%q)", text))
 	}
-	v.until(fmt.Sprintf("[...document.querySelectorAll(%q)].some((e) => %s)", selector, test))
+	v.until(fmt.Sprintf("[...document.querySelectorAll(%q)].some((e) => %s)", selector, strings.Join(tests, " && ")))
 }
 
 // tabTo presses Tab until an element with some text has the focus.

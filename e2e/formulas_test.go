@@ -48,12 +48,12 @@ func readFormulas(t *testing.T) (all []formula) {
 func (f formula) install(t *testing.T, lower, saltBin string) masterless {
 	const served = "/srv/formula"
 	m := newMasterless(t, lower, saltBin, map[string]any{"file_roots": map[string]any{"base": []string{"/srv/salt", served}}}, f.dir+":"+served)
-	top := "base:\n  '*':\n"
+	var parts []string
 	for i, pillar := range f.pillars {
 		m.sh("copying a pillar", fmt.Sprintf("cp %s/%s /srv/pillar/part%d.sls", served, pillar, i))
-		top += fmt.Sprintf("    - part%d\n", i)
+		parts = append(parts, fmt.Sprint("part", i))
 	}
-	m.write("/srv/pillar/top.sls", top+"    - last\n")
+	m.write("/srv/pillar/top.sls", "base: {'*': ["+strings.Join(append(parts, "last"), ", ")+"]}\n")
 	m.write("/srv/pillar/last.sls", "")
 	return m
 }

@@ -127,12 +127,12 @@ func (c *splitCluster) awaitAll(member int) {
 
 // cut silently drops what passes between a member and these addresses, in the directions "in" and "out".
 func (c *splitCluster) cut(member int, addresses string, directions ...string) {
-	rules := "nft add table ip cut"
+	rules := []string{"nft add table ip cut"}
 	for _, way := range directions {
-		rules += fmt.Sprintf(" ; add chain ip cut %s { type filter hook %[1]sput priority 0 ; } ; add rule ip cut %[1]s ip %s %s drop",
-			way, map[string]string{"in": "saddr", "out": "daddr"}[way], addresses)
+		rules = append(rules, fmt.Sprintf("add chain ip cut %s { type filter hook %[1]sput priority 0 ; } ; add rule ip cut %[1]s ip %s %s drop",
+			way, map[string]string{"in": "saddr", "out": "daddr"}[way], addresses))
 	}
-	c.spaces[member].run(rules)
+	c.spaces[member].run(strings.Join(rules, " ; "))
 }
 
 func (c *splitCluster) mend(member int) { c.spaces[member].run("nft flush ruleset") }

@@ -98,11 +98,11 @@ func passValueDepth(f *cappedFleet, n int) {
 func passSeparators(f *cappedFleet, n int) { f.refusesSLS(n, "["+strings.Repeat("0,", n)+"0]") }
 
 func passAliases(f *cappedFleet, n int) {
-	text := "a0: &a0 [x, x]\n"
+	text := []byte("a0: &a0 [x, x]\n")
 	for level := range 60 {
-		text += fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d]\n", level+1, level)
+		text = fmt.Appendf(text, "a%d: &a%[1]d [*a%d, *a%[2]d]\n", level+1, level)
 	}
-	f.refusesSLS(n, text)
+	f.refusesSLS(n, string(text))
 }
 
 func passRepairs(f *cappedFleet, n int) {
@@ -148,11 +148,11 @@ func passPillarDepth(f *cappedFleet, n int) {
 }
 
 func passMineNames(f *cappedFleet, n int) {
-	names := "f"
+	names := []byte("f")
 	for i := range n {
-		names += fmt.Sprint(",f", i)
+		names = fmt.Append(names, ",f", i)
 	}
-	f.refuses(n, "", "salt", "web1", "mine.get", "*", names)
+	f.refuses(n, "", "salt", "web1", "mine.get", "*", string(names))
 }
 
 func passPeerAnswer(f *cappedFleet, n int) {

@@ -104,12 +104,12 @@ func restOthersJobs(f *restFleet) {
 	until := f.listen(bob, "")
 	jid := f.run(`"client": "local", "tgt": "web2", "fun": "test.echo", "arg": ["classified"], "full_return": true`, `"jid": "<(\d+)>"`)
 	f.want(bob, "POST /", `{"client": "local", "tgt": "web1", "fun": "test.ping"}`, 200, `[{"web1": true}]`)
-	seen := until("tag: salt/job/<.*>/ret/web1")
+	read := []byte(until("tag: salt/job/<.*>/ret/web1"))
 	for _, path := range []string{"/jobs", "/jobs/" + jid} {
 		text, _ := io.ReadAll(f.open(bob, "GET "+path, "").Body)
-		seen += string(text)
+		read = append(read, text...)
 	}
-	if strings.Contains(seen, "classified") || strings.Contains(seen, "web2") {
+	if seen := string(read); strings.Contains(seen, "classified") || strings.Contains(seen, "web2") {
 		f.t.Errorf("bob saw:\n%s", seen)
 	}
 }
