@@ -16,7 +16,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/klauspost/compress/zstd"
+	"github.com/klauspost/compress/flate"
 
 	"github.com/brine-fleet/brine/internal/engine/config"
 	"github.com/brine-fleet/brine/internal/fleet/link"
@@ -79,14 +79,14 @@ func (m *Master) watchForDamage(ctx context.Context) {
 	}
 }
 
-// Backup writes the master's keys and its store, while it runs.
+// Backup writes the master's keys and its store, while it runs. After store.ErrDamaged, the backup is whole but for what is spoiled.
 func (m *Master) Backup(ctx context.Context, out io.Writer) error {
 	m.Audit.Add(&wire.AuditEntry{Kind: audit.Query, User: AskerOf(ctx).User, Calls: []*wire.Call{{Function: "backup"}}})
 	if err := m.Audit.Flush(); err != nil {
 		m.log.Warn("the latest entries of the audit record are not in this backup", "error", err)
 	}
 	manifest, archive := BackupManifest{Brine: version.Brine, Made: time.Now().UTC().Truncate(time.Second)}, zip.NewWriter(out)
-	archive.RegisterCompressor(zstd.ZipMethodWinZip, zstd.ZipCompressor(zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1)))
+	archive.RegisterCompressor(zip.Deflate, func(out io.Writer) (io.WriteCloser, error) { return flate.NewWriter(out, flate.BestSpeed) })
 	create := func(name string, method uint16) (io.Writer, error) {
 		header := &zip.FileHeader{Name: name, Method: method, Modified: manifest.Made}
 		header.SetMode(0o600)
@@ -103,7 +103,7 @@ func (m *Master) Backup(ctx context.Context, out io.Writer) error {
 		return err
 	}
 	var err error
-	manifest.Manifest, err = m.store.Backup(ctx, func(stream string) (io.Writer, error) { return create(streamEntries+stream, zstd.ZipMethodWinZip) })
+	manifest.Manifest, err = m.store.Backup(ctx, func(stream string) (io.Writer, error) { return create(streamEntries+stream, zip.Deflate) })
 	if err != nil {
 		return err
 	}
@@ -118,7 +118,10 @@ func (m *Master) Backup(ctx context.Context, out io.Writer) error {
 		}
 	}
 	text, err := json.MarshalIndent(manifest, "", "  ")
-	return errors.Join(add(manifestEntry, text, err), archive.Close())
+	if err := errors.Join(add(manifestEntry, text, err), archive.Close()); err != nil {
+		return err
+	}
+	return m.store.Verify(ctx)
 }
 
 func (f keyFolder) names() (names []string, err error) {
@@ -146,45 +149,59 @@ func (f keyFolder) holds(name string) bool {
 	return false
 }
 
+// A BackupFile is a backup that has been opened.
+type BackupFile struct {
+	*zip.ReadCloser
+	Manifest BackupManifest
+}
+
+// OpenBackup refuses a file that is not a backup.
+func OpenBackup(path string) (*BackupFile, error) {
+	archive, err := zip.OpenReader(path)
+	if _, unreadable := errors.AsType[*fs.PathError](err); unreadable {
+		return nil, err
+	} else if err != nil {
+		return nil, fmt.Errorf("%s is not a backup of Brine's, or it is cut short", path)
+	}
+	backup := &BackupFile{ReadCloser: archive}
+	if text, err := readEntry(&archive.Reader, manifestEntry); err != nil || json.Unmarshal(text, &backup.Manifest) != nil || backup.Manifest.Brine == "" {
+		_ = archive.Close()
+		return nil, fmt.Errorf("%s is not a backup of Brine's", path)
+	}
+	return backup, nil
+}
+
 // Restore fills the empty state folder of a master that is not running. It replaces no file.
-func Restore(cfg *config.Master, backup io.ReaderAt, size int64, log *slog.Logger) (manifest BackupManifest, _ error) {
-	archive, err := zip.NewReader(backup, size)
-	if err != nil {
-		return manifest, fmt.Errorf("it is not a backup of Brine's, or it is cut short: %w", err)
-	}
-	archive.RegisterDecompressor(zstd.ZipMethodWinZip, zstd.ZipDecompressor())
-	text, err := readEntry(archive, manifestEntry)
-	if err = errors.Join(err, json.Unmarshal(text, &manifest)); err != nil {
-		return manifest, fmt.Errorf("it is not a backup of Brine's: %w", err)
-	}
+func (b *BackupFile) Restore(cfg *config.Master, log *slog.Logger) error {
+	archive := &b.Reader
 	dir := filepath.Join(cfg.StateDir, "master")
 	release, err := statedir.Claim(dir)
 	if errors.Is(err, statedir.ErrClaimed) {
-		return manifest, errors.New("the master is running; stop it first")
+		return errors.New("the master is running; stop it first")
 	} else if err != nil {
-		return manifest, err
+		return err
 	}
 	defer release()
 	if exists(filepath.Join(dir, storeFolder)) || exists(filepath.Join(dir, replicaFolder)) {
-		return manifest, fmt.Errorf("this master already has a store; move %s away first", dir)
+		return fmt.Errorf("this master already has a store; move %s away first", dir)
 	}
 	keys, err := missingKeyFiles(cfg, archive)
 	if err != nil {
-		return manifest, err
+		return err
 	}
 	restoring := filepath.Join(dir, restoringFolder)
 	if err := os.RemoveAll(restoring); err != nil {
-		return manifest, err
+		return err
 	}
-	if err := restoreStore(restoring, manifest.Manifest, archive, log); err != nil {
-		return manifest, errors.Join(err, os.RemoveAll(restoring))
+	if err := restoreStore(restoring, b.Manifest.Manifest, archive, log); err != nil {
+		return errors.Join(err, os.RemoveAll(restoring))
 	}
 	for path, content := range keys {
 		if err := statedir.Replace(path, content); err != nil {
-			return manifest, err
+			return err
 		}
 	}
-	return manifest, errors.Join(os.Rename(restoring, filepath.Join(dir, storeFolder)), statedir.Sync(dir))
+	return errors.Join(os.Rename(restoring, filepath.Join(dir, storeFolder)), statedir.Sync(dir))
 }
 
 func restoreStore(dir string, manifest store.Manifest, archive *zip.Reader, log *slog.Logger) error {

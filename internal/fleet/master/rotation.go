@@ -11,15 +11,21 @@ import (
 	"time"
 
 	"github.com/brine-fleet/brine/internal/fleet/link"
+	"github.com/brine-fleet/brine/internal/fleet/statedir"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
 )
 
+// loadIdentity makes a key only for a master that has never had one, since minions would refuse another.
 func (m *Master) loadIdentity(dir string) (err error) {
-	key, stored := filepath.Join(dir, "master.pem"), filepath.Join(dir, storeFolder)
-	if exists(key) && !exists(stored) && m.Config.ClusterID == "" {
+	key, witness, stored := filepath.Join(dir, "master.pem"), filepath.Join(dir, "master.pem.witness"), filepath.Join(dir, storeFolder)
+	if exists(witness) && !exists(key) {
+		return fmt.Errorf("%s is gone; put it back from a backup, or remove %s to make a new key, which minions will refuse", key, witness)
+	} else if exists(key) && !exists(stored) && m.Config.ClusterID == "" {
 		m.log.Warn("the master has a key but no store, and starts with an empty one; if it had minions, stop it and use brine restore", "store", stored)
 	}
-	m.Identity, err = link.LoadIdentity("master", key)
+	if m.Identity, err = link.LoadIdentity("master", key); err == nil {
+		_, err = statedir.ReadOrCreate(witness, func() []byte { return nil })
+	}
 	return err
 }
 

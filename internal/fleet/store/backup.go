@@ -27,7 +27,7 @@ type Manifest struct {
 // Backup writes each stream to a writer from create, while the store is in use. It has all that was stored before the call.
 func (s *Store) Backup(ctx context.Context, create func(stream string) (io.Writer, error)) (Manifest, error) {
 	m := Manifest{Format: format, Last: map[string]uint64{}}
-	if err := errors.Join(s.Sync(ctx), s.Jobs.CatchUp(), s.Audit.writer.catchUp(), s.verify(ctx, tablesStream)); err != nil {
+	if err := errors.Join(s.Sync(ctx), s.Jobs.CatchUp(), s.Audit.writer.catchUp()); err != nil {
 		return m, err
 	}
 	for _, name := range backupOrder() {

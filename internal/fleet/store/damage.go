@@ -67,6 +67,11 @@ func (s *Store) witnessHistory() {
 	_ = statedir.Replace(s.historyWitness(), text) // An older testimony, or none, is still true.
 }
 
+// ErrDamaged reports messages that are spoiled.
+var ErrDamaged = errors.New("the master's store is damaged")
+
+var contents = map[string]string{tablesStream: "keys and facts", jobsStream: "jobs", eventsStream: "events", auditStream: "the audit"}
+
 // Verify reads all of the store, or of this member's replica, and reports the messages that are spoiled.
 func (s *Store) Verify(ctx context.Context) (err error) {
 	for _, name := range Streams() {
@@ -107,7 +112,7 @@ func (s *Store) verify(ctx context.Context, name string) error {
 		spoiled += int(g.until - min(g.until, max(g.from, state.FirstSeq)))
 	}
 	if spoiled > 0 {
-		return fmt.Errorf("it is damaged: %d message(s) of %s cannot be read", spoiled, name)
+		return fmt.Errorf("%w: %d of its records of %s cannot be read", ErrDamaged, spoiled, contents[name])
 	}
 	return nil
 }

@@ -26,7 +26,7 @@ func checkFormatFile(dir string) error {
 	}
 	found := strings.TrimSpace(string(text))
 	if _, err := strconv.Atoi(found); err != nil {
-		return fmt.Errorf("it is damaged: %s does not hold a format's number; restore it from a backup", path)
+		return fmt.Errorf("it is damaged: %s does not hold a format's number; unless a later release has used this store, remove that file", path)
 	}
 	return checkFormat(found)
 }

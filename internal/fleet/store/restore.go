@@ -63,7 +63,7 @@ func (s *Store) restoreStream(name string, last uint64, in *bufio.Reader) error 
 	_, err := s.server.GlobalAccount().RestoreStreamV2(&config, snapshot)
 	_ = snapshot.Close()
 	if converting.Wait(); err != nil {
-		return fmt.Errorf("%s: %w", name, err)
+		return fmt.Errorf("its records of %s are damaged, or cannot be written here: %w", contents[name], err)
 	}
 	return nil
 }

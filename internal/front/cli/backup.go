@@ -3,9 +3,11 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"log/slog"
 	"os"
 	"os/signal"
@@ -14,6 +16,8 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 
 	"github.com/brine-fleet/brine/internal/engine/config"
 	"github.com/brine-fleet/brine/internal/fleet/master"
@@ -49,8 +53,12 @@ It holds the master's private key: keep it as safe as the master.`,
 }
 
 func backUp(command *cobra.Command, cfg *config.Master, path string) error {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return fmt.Errorf("%s is not a file", path)
+	if info, err := os.Stat(path); err == nil && (info.Size() > 0 || !info.Mode().IsRegular()) {
+		earlier, err := master.OpenBackup(path)
+		if err != nil {
+			return fmt.Errorf("only an earlier backup is replaced: %w", err)
+		}
+		_ = earlier.Close()
 	}
 	conn, err := dialMaster(cfg)
 	if err != nil {
@@ -63,11 +71,16 @@ func backUp(command *cobra.Command, cfg *config.Master, path string) error {
 	if err != nil {
 		return err
 	}
-	size := 0
-	err = statedir.WriteWhole(path, os.Rename, func(out io.Writer) error {
+	var size int
+	var damage error
+	err = statedir.WriteWhole(path, func(from, _ string) error { return os.Rename(from, path) }, func(out io.Writer) error {
 		for {
 			chunk, err := chunks.Recv()
-			if errors.Is(err, io.EOF) {
+			if status.Code(err) == codes.DataLoss { // The last good backup must stay.
+				path += ".damaged"
+				damage = fmt.Errorf("%s; the rest is saved to %s, and restoring that gives a sound store", status.Convert(err).Message(), path)
+			}
+			if errors.Is(err, io.EOF) || damage != nil {
 				return nil
 			} else if err == nil {
 				_, err = out.Write(chunk.GetData())
@@ -77,7 +90,9 @@ func backUp(command *cobra.Command, cfg *config.Master, path string) error {
 			}
 		}
 	})
-	if err == nil {
+	if failure, ofFile := errors.AsType[*fs.PathError](err); ofFile { // It names a temporary file.
+		return fmt.Errorf("cannot write %s: %w", path, failure.Err)
+	} else if err = cmp.Or(err, damage); err == nil {
 		say("Saved %d KiB to %s.", (size+1023)>>10, path)
 	}
 	return err
@@ -92,26 +107,21 @@ func restoreCommand() *cobra.Command {
 }
 
 func restore(_ *cobra.Command, cfg *config.Master, path string) error {
-	file, err := os.Open(path)
+	backup, err := master.OpenBackup(path)
 	if err != nil {
 		return err
 	}
-	defer file.Close()
-	info, err := file.Stat()
-	if err == nil {
-		err = statedir.Own(cfg.StateDir)
-	}
-	if err == nil {
-		err = becomeUser(cfg.User, &cfg.Common, "master")
-	}
-	if err != nil {
+	defer backup.Close()
+	if err := statedir.Own(cfg.StateDir); err != nil {
 		return err
 	}
-	manifest, err := master.Restore(cfg, file, info.Size(), slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelError})))
-	if err != nil {
+	if err := becomeUser(cfg.User, &cfg.Common, "master"); err != nil {
+		return err
+	}
+	if err := backup.Restore(cfg, slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelError}))); err != nil {
 		return fmt.Errorf("cannot restore %s: %w", path, err)
 	}
-	say("Restored the backup of %s to %s.", manifest.Made.Format(time.RFC3339), filepath.Join(cfg.StateDir, "master"))
+	say("Restored the backup of %s to %s.", backup.Manifest.Made.Format(time.RFC3339), filepath.Join(cfg.StateDir, "master"))
 	say("Start the master. Then delete or reject again any key that you have since that time.")
 	return nil
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/brine-fleet/brine/internal/fleet/link"
 	"github.com/brine-fleet/brine/internal/fleet/master"
 	"github.com/brine-fleet/brine/internal/fleet/master/access"
+	"github.com/brine-fleet/brine/internal/fleet/store"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
 	"github.com/brine-fleet/brine/internal/lang/target"
 )
@@ -120,10 +121,13 @@ func (c *control) ListKeys(ctx context.Context, _ *wire.Empty) (*wire.KeyList, e
 
 func (c *control) Backup(_ *wire.Empty, stream wire.Control_BackupServer) error {
 	out := bufio.NewWriterSize(chunkWriter{stream}, backupChunk)
-	if err := c.service.master.Backup(stream.Context(), out); err != nil {
-		return asStatus(err)
+	err := c.service.master.Backup(stream.Context(), out)
+	if failure := out.Flush(); failure == nil && errors.Is(err, store.ErrDamaged) {
+		return status.Error(codes.DataLoss, err.Error())
+	} else if err == nil {
+		return failure
 	}
-	return out.Flush()
+	return asStatus(err)
 }
 
 const backupChunk = 256 << 10
