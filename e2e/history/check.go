@@ -127,11 +127,11 @@ func (c *checker) checkOutcomes(how string, outcomes []Outcome) {
 		}
 	}
 	for _, host := range c.Hosts {
-		if find(outcomes, host).Kind != "" {
-			continue
-		} else if len(c.runs[host]) > 0 {
+		switch {
+		case find(outcomes, host).Kind != "":
+		case len(c.runs[host]) > 0:
 			c.broken(OneOutcome, "ran on %s, and has no %s outcome for it", host, how)
-		} else if c.isSureTarget(host) && !slices.Contains(c.job.Unknown, host) {
+		case c.isSureTarget(host) && !slices.Contains(c.job.Unknown, host):
 			c.broken(OneOutcome, "has no %s outcome for %s", how, host)
 		}
 	}

@@ -20,7 +20,11 @@ const Never = time.Duration(math.MaxInt64)
 type Span struct{ Start, End time.Duration }
 
 // Every host starts with this role and an accepted key, and its master knows both.
-const FirstRole, Accepted, NotAccepted = "a", "accepted", "not accepted"
+const (
+	FirstRole   = "a"
+	Accepted    = "accepted"
+	NotAccepted = "not accepted"
+)
 
 // A History is all that is known of a fleet over some time.
 type History struct {

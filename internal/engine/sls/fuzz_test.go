@@ -54,15 +54,15 @@ func compile(ctx context.Context, texts []string) ([]*sls.Chunk, error) {
 }
 
 func describe(chunks []*sls.Chunk, err error) string {
-	text := fmt.Sprintln(err)
+	text := []byte(fmt.Sprintln(err))
 	for _, c := range chunks {
-		text += c.Tag()
+		text = append(text, c.Tag()...)
 		for _, need := range c.Needs {
-			text += fmt.Sprint(" ", need.Kind, " ", need.Reference, len(need.Chunks))
+			text = fmt.Append(text, " ", need.Kind, " ", need.Reference, len(need.Chunks))
 		}
-		text += "\n"
+		text = append(text, "\n"...)
 	}
-	return text
+	return string(text)
 }
 
 // checkTree compiles a tree, and runs it if that succeeds.

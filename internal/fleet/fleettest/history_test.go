@@ -139,6 +139,7 @@ func TestTheAuditRecordGoesOnAfterTheJobLogIsDeleted(t *testing.T) {
 	runAndCount(2)
 	m.stop()
 	check(t, os.RemoveAll(filepath.Join(m.Config.StateDir, "master/store/jetstream/$G/streams/JOBS")))
+	check(t, os.Remove(filepath.Join(m.Config.StateDir, "master/store/history.witness")))
 	m.start()
 	if entries := runAndCount(1); entries != 6 {
 		t.Errorf("%d entries, want two for each of three jobs", entries)

@@ -85,7 +85,7 @@ func TestAStockMinionsGrainsAreFreshWhenItsJobEnds(t *testing.T) {
 	s := m.newStock("a")
 	s.Grains = func() *data.Map { return data.MapOf("role", role.Load()) }
 	s.Functions = map[string]func(context.Context, []data.Value) (data.Value, error){
-		"custom.promote": func(_ context.Context, args []data.Value) (data.Value, error) { role.Store(args[0]); return true, nil },
+		"custom.promote": func(_ context.Context, args []data.Value) (data.Value, error) { role.Store(args[0]); return true, nil }, //nolint:unparam // It is a function's type.
 	}
 	m.runStock(s)
 	m.wantMatch("G@role:web and I@secret:of-a", "a")
@@ -139,7 +139,7 @@ func TestStockMinionsCarryOnAcrossARestart(t *testing.T) {
 	m := startStockMaster(t)
 	s, release := m.newStock("a"), make(chan struct{})
 	s.Functions = map[string]func(context.Context, []data.Value) (data.Value, error){
-		"test.wait": func(ctx context.Context, _ []data.Value) (data.Value, error) {
+		"test.wait": func(ctx context.Context, _ []data.Value) (data.Value, error) { //nolint:unparam // It is a function's type.
 			select {
 			case <-release:
 			case <-ctx.Done():

@@ -11,7 +11,7 @@ import (
 	"github.com/brine-fleet/brine/internal/fleet/wire"
 )
 
-var errKeyEnded = errors.New("Salt's key has been retired")
+var errKeyEnded = errors.New("its RSA key has been retired")
 
 // vouch has Salt's master key sign the master's own, for the minions that trust only that one.
 func (m *Master) vouch() error {

@@ -109,7 +109,7 @@ func (s *Server) scrape(source Source) (string, error) {
 	return page.String(), nil
 }
 
-func live(source Source) (string, error) {
+func live(source Source) (string, error) { //nolint:unparam // It is a page, like the others.
 	if source == nil {
 		return "ok\n", nil
 	}

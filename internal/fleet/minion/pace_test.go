@@ -18,11 +18,11 @@ func TestAMinionIsBusyOnlyWithALongJobAndRestsOnlyWithNone(t *testing.T) {
 			t.Helper()
 			time.Sleep(d)
 			synctest.Wait()
-			got := ""
+			var got []byte
 			for len(log) > 0 {
-				got += <-log
+				got = append(got, <-log...)
 			}
-			if got != want {
+			if string(got) != want {
 				t.Errorf("got %q, want %q", got, want)
 			}
 		}

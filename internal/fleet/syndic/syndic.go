@@ -66,7 +66,7 @@ func join(ctx context.Context, above *link.Conn, socket string, log *slog.Logger
 		return err
 	}
 	// A send that fails is seen, with its cause, by the receive on that side.
-	sendUp := func(message *wire.FromBelow) error {
+	sendUp := func(message *wire.FromBelow) error { //nolint:unparam // It is for pass.
 		_ = up.Send(message)
 		return nil
 	}

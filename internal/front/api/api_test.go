@@ -106,9 +106,9 @@ func TestBadSettingsAreExplained(t *testing.T) {
 func TestMistakesAreNamed(t *testing.T) {
 	s, _ := alone(t, "max_request_body_size: 4096")
 	const ping = `"client": "local", "tgt": "*", "fun": "test.ping"`
-	bomb := "a: &a [x,x,x,x,x,x,x,x,x]\n"
+	bomb := []byte("a: &a [x,x,x,x,x,x,x,x,x]\n")
 	for name := 'b'; name < 'm'; name++ {
-		bomb += fmt.Sprintf("%c: &%[1]c [%s]\n", name, strings.Repeat("*"+string(name-1)+",", 9))
+		bomb = fmt.Appendf(bomb, "%c: &%[1]c [%s]\n", name, strings.Repeat("*"+string(name-1)+",", 9))
 	}
 	for _, c := range []struct {
 		kind, body string
@@ -122,7 +122,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		{jsonType, `[]`, 400, "0 commands"},
 		{jsonType, `[5]`, 400, "got int"},
 		{yamlType, "a: [", 400, "Invalid YAML document"},
-		{yamlType, bomb, 400, "Invalid YAML document"},
+		{yamlType, string(bomb), 400, "Invalid YAML document"},
 		{formType, "password=%zz", 400, "Invalid form"},
 		{formType, "client=local&tgt=a&fun=a.b&delimiter=%ff", 400, "UTF-8"},
 		{"image/png", "x", 415, "image/png"},

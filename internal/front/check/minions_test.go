@@ -97,10 +97,11 @@ def touch(): pass
 -- salt/_modules/test.py --
 def echo(text): pass
 `
+	files := []byte(archive)
 	for i, call := range calls {
-		archive += fmt.Sprintf("-- salt/call%d.sls --\n{%% do %s %%}\n", i, call)
+		files = fmt.Appendf(files, "-- salt/call%d.sls --\n{%% do %s %%}\n", i, call)
 	}
-	root := unpack(t, archive, asIs)
+	root := unpack(t, string(files), asIs)
 	cache(t, root, "web", data.MapOf("os", "Debian"), data.MapOf("from", "salt"))
 	report := run(t, root, Options{})
 	rendered := slices.DeleteFunc(slices.Clone(report.Findings), func(f Finding) bool { return f.Severity != Unchecked || f.Minions == nil })
@@ -139,10 +140,11 @@ schedule: {job: {function: {{ 'hunter2.run' }}, hours: 1}}
 -- salt/top.sls --
 base: {'m*': [{{ grains.id }}]}
 `
+	files := []byte(archive)
 	for i, text := range states {
-		archive += fmt.Sprintf("-- salt/m%d.sls --\n{%% do salt.log.error(pillar.secret) %%}%s\n", i, text)
+		files = fmt.Appendf(files, "-- salt/m%d.sls --\n{%% do salt.log.error(pillar.secret) %%}%s\n", i, text)
 	}
-	root := unpack(t, archive, asIs)
+	root := unpack(t, string(files), asIs)
 	cache(t, root, "bad", &data.Map{}, nil)
 	for i := range states {
 		cache(t, root, fmt.Sprint("m", i), &data.Map{}, nil)

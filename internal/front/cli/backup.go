@@ -79,8 +79,9 @@ func backUp(command *cobra.Command, cfg *config.Master, path string) error {
 			if status.Code(err) == codes.DataLoss { // The last good backup must stay.
 				path += ".damaged"
 				damage = fmt.Errorf("%s; the rest is saved to %s, and restoring that gives a sound store", status.Convert(err).Message(), path)
+				err = io.EOF
 			}
-			if errors.Is(err, io.EOF) || damage != nil {
+			if errors.Is(err, io.EOF) {
 				return nil
 			} else if err == nil {
 				_, err = out.Write(chunk.GetData())

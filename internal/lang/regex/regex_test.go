@@ -119,19 +119,19 @@ func FuzzAgreesWithGo(f *testing.F) {
 	pieces := strings.Fields(`a b B - . ^ $ | ( ) (?: (?i: (?P<n> * + ? *? {2} {1,2} {2,} [ab] [^a] [a-c] []a] [^\W\d] [\d-] \d \w \W \s \S \b \. \x61 \A`)
 	f.Add([]byte{8, 0, 7, 21, 9, 14, 26, 6}, "aB1")
 	f.Fuzz(func(t *testing.T, choices []byte, text string) {
-		pattern := ""
+		var pattern []byte
 		for _, choice := range choices[:min(len(choices), 20)] {
-			pattern += pieces[int(choice)%len(pieces)]
+			pattern = append(pattern, pieces[int(choice)%len(pieces)]...)
 		}
 		text = strings.Map(func(r rune) rune { return rune("abB-. 1_"[r%8]) }, text[:min(len(text), 12)])
-		theirs, theirErr := regexp.Compile(pattern)
-		ours, err := Compile(pattern, 0)
+		theirs, theirErr := regexp.Compile(string(pattern))
+		ours, err := Compile(string(pattern), 0)
 		if err != nil || theirErr != nil { // They refuse different things, such as ^* and a*+.
 			return
 		}
 		found, err := ours.Search(text)
 		if want := theirs.MatchString(text); err != nil || (found != nil) != want {
-			t.Fatalf("%s in %q: got %v, %v; want %v", pattern, text, found != nil, err, want)
+			t.Fatalf("%s in %q: got %v, %v; want %v", string(pattern), text, found != nil, err, want)
 		}
 	})
 }

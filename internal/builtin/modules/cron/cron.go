@@ -171,7 +171,6 @@ type removeJobArgs struct {
 	identifierArg
 }
 
-//nolint:unparam // It is an editor.
 func (a removeJobArgs) edit(t *Tab) (Outcome, error) {
 	return t.RemoveJob(Job{Times: a.times(), Command: a.Command, Identifier: a.Identifier}), nil
 }
@@ -183,7 +182,6 @@ type removeSpecialArgs struct {
 	identifierArg
 }
 
-//nolint:unparam // It is an editor.
 func (a removeSpecialArgs) edit(t *Tab) (Outcome, error) {
 	return t.RemoveJob(Job{Special: a.Special, Command: a.Command, Identifier: a.Identifier}), nil
 }
@@ -193,7 +191,6 @@ type variableArgs struct {
 	Name string `arg:"name,required" doc:"the name of the variable"`
 }
 
-//nolint:unparam // It is an editor.
 func (a variableArgs) edit(t *Tab) (Outcome, error) { return t.RemoveVariable(a.Name), nil }
 
 type setVariableArgs struct {

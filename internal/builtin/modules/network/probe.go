@@ -123,7 +123,7 @@ type connectArgs struct {
 }
 
 func connect(ctx context.Context, _ fn.Env, a connectArgs) (data.Value, error) {
-	outcome := func(reached bool, format string, args ...any) (data.Value, error) {
+	outcome := func(reached bool, format string, args ...any) (data.Value, error) { //nolint:unparam // It is what connect returns.
 		return data.MapOf("result", reached, "comment", fmt.Sprintf(format, args...)), nil
 	}
 	switch {
