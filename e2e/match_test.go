@@ -34,7 +34,9 @@ func (c targetingCase) check(t *testing.T) {
 	if c.Delimiter != "" {
 		args = append(args, "--delimiter", c.Delimiter)
 	}
-	got := run(t, exec.CommandContext(t.Context(), filepath.Join(bin, "brine"), append(args, "--", c.Target)...))
+	plain, err := plainBin()
+	must(t, err)
+	got := run(t, exec.CommandContext(t.Context(), filepath.Join(plain, "brine"), append(args, "--", c.Target)...))
 	if c.Error {
 		if got.exit != 64 || got.stdout != "" || !strings.Contains(got.stderr, "\nhint: ") {
 			t.Errorf("%s %q: got %+v, want exit code 64 and a hint", c.Type, c.Target, got)
@@ -46,7 +48,7 @@ func (c targetingCase) check(t *testing.T) {
 		exit = 2
 	}
 	var answer struct{ Match, Unknown []string }
-	err := json.Unmarshal([]byte(got.stdout), &answer)
+	err = json.Unmarshal([]byte(got.stdout), &answer)
 	if err != nil || got.exit != exit || !slices.Equal(answer.Match, c.Expect) || len(answer.Unknown) > 0 {
 		t.Errorf("%s %q: got %+v, want exit code %d and %q", c.Type, c.Target, got, exit, c.Expect)
 	}
