@@ -54,7 +54,7 @@ func compile(ctx context.Context, texts []string) ([]*sls.Chunk, error) {
 }
 
 func describe(chunks []*sls.Chunk, err error) string {
-	text := []byte(fmt.Sprintln(err))
+	text := fmt.Appendln(nil, err)
 	for _, c := range chunks {
 		text = append(text, c.Tag()...)
 		for _, need := range c.Needs {
