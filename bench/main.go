@@ -66,6 +66,21 @@ var scenarios = []scenario{
 	{"stock-swarm", (*bench).stockSwarm},
 }
 
+// scenariosNamed returns all of them for "".
+func scenariosNamed(names string) (chosen []scenario, _ error) {
+	if names == "" {
+		return scenarios, nil
+	}
+	for name := range strings.SplitSeq(names, ",") {
+		i := slices.IndexFunc(scenarios, func(s scenario) bool { return s.name == name })
+		if i < 0 {
+			return nil, fmt.Errorf("-only: there is no scenario %q; bench/main.go lists them", name)
+		}
+		chosen = append(chosen, scenarios[i])
+	}
+	return chosen, nil
+}
+
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := run(ctx, os.Args[1:])
@@ -93,10 +108,13 @@ func run(ctx context.Context, args []string) error {
 	if err := flags.Parse(args); err != nil {
 		return err
 	}
+	chosen, err := scenariosNamed(*only)
+	if err != nil {
+		return err
+	}
 	ctx, cancel := context.WithTimeout(ctx, *limit+*soak)
 	defer cancel()
 
-	var err error
 	if b.dir, err = os.MkdirTemp("", "brine-bench-"); err != nil {
 		return err
 	}
@@ -108,11 +126,9 @@ func run(ctx context.Context, args []string) error {
 	if *soak > 0 {
 		return b.soak(ctx, *soak)
 	}
-	for _, s := range scenarios {
-		if *only == "" || slices.Contains(strings.Split(*only, ","), s.name) {
-			if err := s.run(b, ctx); err != nil {
-				return fmt.Errorf("%s: %w", s.name, err)
-			}
+	for _, s := range chosen {
+		if err := s.run(b, ctx); err != nil {
+			return fmt.Errorf("%s: %w", s.name, err)
 		}
 	}
 	if *plot != "" {

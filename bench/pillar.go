@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -47,11 +46,7 @@ func writePillarTree(dir string) error {
 		names = append(names, name)
 	}
 	tree["top.sls"] = "base:\n  '*': [" + strings.Join(names, ", ") + "]\n"
-	err := os.MkdirAll(dir, 0o755)
-	for name, text := range tree {
-		err = errors.Join(err, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644))
-	}
-	return err
+	return writeTree(dir, tree)
 }
 
 // pillarFleet times pillar and the mine on the swarm.

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -63,14 +62,8 @@ func (b *bench) timeReaction(ctx context.Context, name, bin string, runs int) (t
 	if err := b.startProcesses(ctx, fleet, 1); err != nil {
 		return 0, err
 	}
-	times := make([]time.Duration, runs+1)
-	for n := range times {
-		if times[n], err = timeOneReaction(ctx, fleet, marks, n); err != nil {
-			return 0, err
-		}
-	}
-	slices.Sort(times[1:]) // The first warms up.
-	return times[1+runs/2], nil
+	n := 0
+	return medianOf(runs, func() (time.Duration, error) { n++; return timeOneReaction(ctx, fleet, marks, n) })
 }
 
 func timeOneReaction(ctx context.Context, fleet *sandbox.Fleet, marks string, n int) (time.Duration, error) {

@@ -58,8 +58,8 @@ func (b *bench) soak(ctx context.Context, length time.Duration) error {
 	}
 	b.add(fmt.Sprintf("A soak of %d minions for %v", s.swarm, length),
 		fmt.Sprintf("%d jobs (%d short), %d returns, %d absences, %d keys deleted", s.jobs, s.short, s.returns, s.absences, s.deletions), "")
-	if s.absences == 0 || s.deletions == 0 || s.short > s.jobs/10 {
-		err = errors.New("there was no churn, or over a tenth of the jobs fell short")
+	if s.absences == 0 || s.deletions == 0 || s.short > 0 {
+		err = errors.New("there was no churn, or some jobs fell short")
 	}
 	return errors.Join(err, gauges.judge(b))
 }
@@ -108,7 +108,7 @@ func (s *soaker) cycle(ctx context.Context, n int) error {
 		check{command: []string{"salt-run", "jobs.list_jobs", "count=10"}}.run(ctx, s.fleet))
 }
 
-// job runs a function on one in so many of the swarm. A machine that is starved for a moment makes it short.
+// job runs a function on one in so many of the swarm.
 func (s *soaker) job(ctx context.Context, oneIn int, args ...string) error {
 	out, _ := s.fleet.Command(ctx, "salt", append([]string{"--summary"}, args...)...).CombinedOutput() // Some are always away.
 	var targeted, returned, absent, failed int

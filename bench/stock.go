@@ -60,17 +60,14 @@ func (b *bench) stockMinions(ctx context.Context) error {
 
 func (b *bench) newStockFleet() (*sandbox.Fleet, error) {
 	root := filepath.Join(b.dir, "stock-roots")
-	for name, text := range map[string]string{
+	if err := writeTree(root, map[string]string{
 		"pillar/top.sls": "base: {'*': [app]}",
 		"pillar/app.sls": "app:\n{% for i in range(50) %}  key{{ i }}: {{ grains.id }}-{{ i }}\n{% endfor %}",
 		"salt/app.sls": "{% for i in range(10) %}\n{{ opts.root_dir }}/{{ pillar.folder }}/{{ i }}:\n" +
 			"  file.managed: [source: salt://app.j2, template: jinja, makedirs: True]\n{% endfor %}",
 		"salt/app.j2": "{{ pillar.app | json }}",
-	} {
-		path := filepath.Join(root, name)
-		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(text), 0o644)); err != nil {
-			return nil, err
-		}
+	}); err != nil {
+		return nil, err
 	}
 	roots := func(folder string) *data.Map { return data.MapOf("base", data.ListOf(filepath.Join(root, folder))) }
 	// Brine's master finds Salt's key, and so serves stock minions.
