@@ -51,7 +51,7 @@ func (f cappedFleet) in(t *testing.T) *cappedFleet {
 // put writes a file in the local folder, and returns its path.
 func (f *cappedFleet) put(name, text string) string {
 	path := filepath.Join(f.local, name)
-	must(f.t, errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(text), 0o644)))
+	must(f.t, writeFile(path, text))
 	return path
 }
 

@@ -89,13 +89,9 @@ func (c *testCluster) await(member int, pattern string, words ...string) {
 
 func (c *testCluster) until(what string, look func() (seen string, holds bool)) {
 	c.t.Helper()
-	for deadline := time.Now().Add(clusterPatience); ; time.Sleep(100 * time.Millisecond) {
-		seen, holds := look()
-		if holds {
-			return
-		} else if time.Now().After(deadline) {
-			c.t.Fatalf("gave up waiting until %s; last saw:\n%s", what, seen)
-		}
+	var seen string
+	if !poll(clusterPatience, func() (holds bool) { seen, holds = look(); return holds }) {
+		c.t.Fatalf("gave up waiting until %s; last saw:\n%s", what, seen)
 	}
 }
 
@@ -137,9 +133,7 @@ func (c *testCluster) leaderOf(stream string) (leader int) {
 
 func (c *testCluster) write(name, content string) {
 	c.t.Helper()
-	path := filepath.Join(c.dir, name)
-	must(c.t, os.MkdirAll(filepath.Dir(path), 0o755))
-	must(c.t, os.WriteFile(path, []byte(content), 0o644))
+	must(c.t, writeFile(filepath.Join(c.dir, name), content))
 }
 
 func TestClusterActsAsOneMaster(t *testing.T) {

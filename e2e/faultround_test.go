@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/brine-fleet/brine/e2e/history"
@@ -64,22 +65,10 @@ func (r *round) play() {
 	r.requireSound(r.verdict())
 }
 
-// until asks less and less often, since each look is a process.
-func (r *round) until(done func() bool) bool {
-	pause := 50 * time.Millisecond
-	for deadline := time.Now().Add(healPatience); !done(); pause = min(pause*3/2, time.Second) {
-		if time.Now().After(deadline) {
-			return false
-		}
-		time.Sleep(pause)
-	}
-	return true
-}
-
 // await fails the round unless the fleet gets somewhere unaided. It only starts a daemon that has
 // refused to start on a full disk, as a service manager would.
 func (r *round) await(what string, done func() bool) {
-	if !r.until(func() bool {
+	if !poll(healPatience, func() bool {
 		for _, s := range r.sites() {
 			if !s.Running() && r.filled != nil && s.Dir == r.filled.Dir {
 				r.note("%s has ended, and is started again", s.name)
@@ -90,6 +79,10 @@ func (r *round) await(what string, done func() bool) {
 		}
 		return done()
 	}) {
+		for _, master := range r.masters {
+			master.Signal(syscall.SIGQUIT) // Its log then shows where each goroutine is.
+			_ = master.Wait()
+		}
 		r.fail("gave up waiting until %s", what)
 	}
 }
@@ -134,7 +127,7 @@ func (r *round) acceptAll() {
 
 // verdict looks up jobs until time can mend nothing that is wrong.
 func (r *round) verdict() (violations []history.Violation) {
-	r.until(func() bool {
+	poll(healPatience, func() bool {
 		var looked []*history.Job
 		for _, v := range r.check() {
 			if v.MayPass && !slices.Contains(looked, v.Job) {

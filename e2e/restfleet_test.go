@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"net/http"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -72,8 +71,7 @@ func (f *restFleet) patient() context.Context {
 }
 
 func (f *restFleet) write(name, text string) {
-	path := filepath.Join(f.Master.Dir, name)
-	must(f.t, errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(text), 0o644)))
+	must(f.t, writeFile(filepath.Join(f.Master.Dir, name), text))
 }
 
 func (f *restFleet) addMinion(id string) *sandbox.Daemon {

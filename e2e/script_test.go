@@ -11,15 +11,9 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/rogpeppe/go-internal/testscript"
-)
-
-const (
-	patience     = 30 * time.Second // for anything that a script awaits
-	pollInterval = 25 * time.Millisecond
 )
 
 func TestScripts(t *testing.T) {
@@ -114,10 +108,8 @@ func (w *world) await(args []string) {
 }
 
 func (w *world) until(what string, done func() bool) {
-	for deadline := time.Now().Add(w.patience); !done(); time.Sleep(pollInterval) {
-		if time.Now().After(deadline) {
-			w.Fatalf("gave up waiting for %s", what)
-		}
+	if !poll(w.patience, done) {
+		w.Fatalf("gave up waiting for %s", what)
 	}
 }
 
@@ -178,6 +170,5 @@ func alive(pid string) bool {
 
 // write replaces a file's content, in place.
 func (w *world) write(args []string) {
-	path := w.MkAbs(args[0])
-	w.Check(errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(joinLines(args[1:])), 0o644)))
+	w.Check(writeFile(w.MkAbs(args[0]), joinLines(args[1:])))
 }

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 )
 
 // boot makes the real systemd the first process that the throwaway's later commands see.
@@ -53,11 +52,7 @@ func newControlGroup(t *testing.T) string {
 		t.Skip("this takes a control group of its own: ", err)
 	}
 	t.Cleanup(func() {
-		for deadline := time.Now().Add(patience); removeControlGroup(group) != nil; time.Sleep(pollInterval) {
-			if time.Now().After(deadline) {
-				t.Fatalf("%s still has processes", group)
-			}
-		}
+		waitUntil(t, group+" has no processes", func() bool { return removeControlGroup(group) == nil })
 	})
 	return group
 }
@@ -73,13 +68,9 @@ func removeControlGroup(group string) error {
 // await runs a script again and again, until its output matches.
 func (w *throwaway) await(pattern, script string) {
 	w.t.Helper()
-	for deadline := time.Now().Add(patience); ; time.Sleep(4 * pollInterval) {
-		got := w.run(script, "sh")
-		if regexp.MustCompile(pattern).MatchString(got.stdout) {
-			return
-		} else if time.Now().After(deadline) {
-			w.t.Fatalf("%s: want %s, and last got\n%s%s", script, pattern, got.stdout, got.stderr)
-		}
+	var got transcript
+	if !poll(patience, func() bool { got = w.run(script, "sh"); return regexp.MustCompile(pattern).MatchString(got.stdout) }) {
+		w.t.Fatalf("%s: want %s, and last got\n%s%s", script, pattern, got.stdout, got.stderr)
 	}
 }
 

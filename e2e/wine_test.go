@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -30,13 +29,6 @@ func forWindows(verb string, args ...string) *exec.Cmd {
 	command := exec.Command("go", append([]string{verb, "-buildvcs=false", "-gcflags=all=-N -l -dwarf=false", "-ldflags=-w"}, args...)...)
 	command.Env = append(os.Environ(), "GOOS=windows", "GOARCH=amd64", "CGO_ENABLED=0", "GOFLAGS=")
 	return command
-}
-
-func succeed(command *exec.Cmd) error {
-	if out, err := command.CombinedOutput(); err != nil {
-		return fmt.Errorf("%s: %w\n%s", command, err, out)
-	}
-	return nil
 }
 
 func startWine(t *testing.T) *wine {
@@ -85,15 +77,6 @@ func (w *wine) serve(t *testing.T) (stop func()) {
 	return stop
 }
 
-func waitUntil(t *testing.T, what string, done func() bool) {
-	t.Helper()
-	for end := time.Now().Add(patience); !done(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(end) {
-			t.Fatal("gave up waiting until " + what)
-		}
-	}
-}
-
 func (w *wine) tool(name string, args ...string) *exec.Cmd {
 	command := exec.Command(filepath.Join(wineDir, name), args...)
 	command.Env = w.env
@@ -107,7 +90,7 @@ func (w *wine) path(windows string) string {
 
 func (w *wine) write(t *testing.T, path, content string) {
 	t.Helper()
-	must(t, errors.Join(os.MkdirAll(filepath.Dir(w.path(path)), 0o755), os.WriteFile(w.path(path), []byte(content), 0o644)))
+	must(t, writeFile(w.path(path), content))
 }
 
 func (w *wine) holds(t *testing.T, path, want string) {
