@@ -35,7 +35,7 @@ func (m *Master) finishCluster(l *loader) error {
 	if strings.ContainsFunc(m.ClusterID, notInHostName) || len(m.ClusterID) > 64 {
 		return l.badKey("cluster_id", fmt.Sprintf("got %q, want at most 64 letters, digits, dots and dashes", m.ClusterID))
 	}
-	if l.opts.Value("cache") == "consul" {
+	if m.CacheDriver == "consul" {
 		return l.badKey("cache", "cache: consul cannot be used with cluster_id, since a cluster shares facts in its own store")
 	}
 	if !m.MinionDataCache {

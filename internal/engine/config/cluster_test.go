@@ -29,6 +29,7 @@ func TestBadClusterSettingsAreRefused(t *testing.T) {
 		threeMembers:                              "one of m1:4507, m2:99, m3:4507",
 		threeMembers + "cluster_address: m2":      `cluster_address: got "m2"`,
 		threeMembers + "cache: consul":            "consul cannot be used with cluster_id",
+		threeMembers + "cache: Consul":            "consul cannot be used with cluster_id",
 		threeMembers + "minion_data_cache: False": "minion_data_cache: it cannot be off",
 	} {
 		_, err := LoadMaster(tree(t, "master", text))
