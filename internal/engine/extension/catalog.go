@@ -130,7 +130,7 @@ func identify(path string) *extension {
 	base := filepath.Base(path)
 	info, err := os.Stat(path)
 	switch {
-	case err != nil || base[0] == '_' || isLitter(base):
+	case err != nil || base[0] == '_' || IsLitter(base):
 		return nil
 	case info.IsDir():
 		path = filepath.Join(path, "__init__.py")
@@ -146,8 +146,8 @@ func identify(path string) *extension {
 	return nil
 }
 
-// isLitter reports whether a file is one that editors and tools leave beside code.
-func isLitter(base string) bool {
+// IsLitter reports whether a file is one that editors and tools leave beside code, and so is never loaded.
+func IsLitter(base string) bool {
 	return base[0] == '.' || base == "__pycache__" || strings.HasSuffix(base, "~") ||
 		slices.Contains([]string{".pyc", ".pyo", ".bak", ".orig", ".md", ".rst", ".txt"}, filepath.Ext(base))
 }

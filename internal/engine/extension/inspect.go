@@ -12,9 +12,6 @@ import (
 // Kinds returns the kinds of extension, each of which has a folder with "_" before its name.
 func Kinds() []string { return []string{grains, modules, pillars, runners, states, utils} }
 
-// IsLitter reports whether a file beside extensions is never loaded.
-func IsLitter(base string) bool { return isLitter(base) }
-
 // VirtualNames returns the other names that a Python file's text gives its module.
 func VirtualNames(text []byte) []string { return claimsOf(text).names }
 

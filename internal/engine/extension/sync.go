@@ -80,12 +80,12 @@ func syncedEnvs(ctx context.Context, source files.Source, opts *data.Map, asked 
 	if err != nil {
 		return nil, err
 	}
+	missing := func(env string) bool { return !slices.Contains(served, env) && !slices.Contains(served, "__env__") }
 	if len(asked) == 0 {
-		usual := cmp.Or(text(opts, "saltenv"), "base")
-		return slices.DeleteFunc([]string{usual}, func(env string) bool { return !slices.Contains(served, env) }), nil
+		return slices.DeleteFunc([]string{cmp.Or(text(opts, "saltenv"), "base")}, missing), nil
 	}
 	for _, env := range asked {
-		if !slices.Contains(served, env) && !slices.Contains(served, "__env__") {
+		if missing(env) {
 			return nil, fmt.Errorf("saltenv %q: the file server has only %s", env, data.Repr(data.ListOf(served...)))
 		}
 	}
@@ -121,7 +121,7 @@ func listCode(ctx context.Context, source files.Source, env, kind string, wanted
 	}
 	for _, path := range listing.Files {
 		relative, inside := strings.CutPrefix(path, "_"+kind+"/")
-		if !inside || !fs.ValidPath(relative) || !filepath.IsLocal(relative) || slices.ContainsFunc(strings.Split(relative, "/"), isLitter) || !permits(dottedName(relative)) {
+		if !inside || !fs.ValidPath(relative) || !filepath.IsLocal(relative) || slices.ContainsFunc(strings.Split(relative, "/"), IsLitter) || !permits(dottedName(relative)) {
 			continue
 		}
 		info, err := source.Stat(ctx, env, path)

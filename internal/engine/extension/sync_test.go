@@ -3,6 +3,7 @@ package extension
 import (
 	"context"
 	"crypto/sha256"
+	"errors"
 	"io"
 	"io/fs"
 	"maps"
@@ -12,6 +13,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/brine-fleet/brine/internal/engine/config"
 	"github.com/brine-fleet/brine/internal/engine/files"
 	"github.com/brine-fleet/brine/internal/engine/fn/fntest"
 	"github.com/brine-fleet/brine/internal/lang/data"
@@ -82,6 +84,19 @@ func TestSync(t *testing.T) {
 	}
 	if got := data.Repr(Synced(data.MapOf("extension_modules", root))); got != "{'modules': ['a']}" {
 		t.Errorf("got %s", got)
+	}
+}
+
+func TestTheUsualEnvironmentMayBeServedAsAnyEnvironment(t *testing.T) {
+	dir := t.TempDir()
+	code := filepath.Join(dir, "base", "_modules")
+	if err := errors.Join(os.MkdirAll(code, 0o700), os.WriteFile(filepath.Join(code, "a.py"), nil, 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	source := files.NewRoots([]config.FileEnv{{Name: "__env__", Dirs: []string{filepath.Join(dir, "__env__")}}}, config.FileRules{})
+	changed, err := Sync(t.Context(), source, data.MapOf("extension_modules", t.TempDir()), modules, SyncOptions{})
+	if err != nil || !slices.Equal(changed, []string{"modules.a"}) {
+		t.Errorf("got %v, %v", changed, err)
 	}
 }
 
