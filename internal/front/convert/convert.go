@@ -10,6 +10,8 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+
+	"github.com/brine-fleet/brine/internal/engine/hostos"
 )
 
 //go:embed brine
@@ -40,22 +42,17 @@ func Install(root string, dryRun bool) (paths []string, err error) {
 		}
 		paths, contents = append(paths, path), append(contents, content)
 	}
-	for i := 0; i < len(paths) && !dryRun; i++ {
-		if err := replace(paths[i], contents[i]); err != nil {
+	if dryRun {
+		return paths, nil
+	}
+	dir := filepath.Join(root, "brine")
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return nil, err
+	}
+	for i, path := range paths { // Atomically, since a minion may be fetching it.
+		if err := hostos.WriteFile(path, contents[i], 0o644, dir); err != nil {
 			return nil, err
 		}
 	}
 	return paths, nil
-}
-
-// replace keeps a minion that is fetching the file from getting half of it.
-func replace(path string, content []byte) error {
-	err := os.MkdirAll(filepath.Dir(path), 0o755)
-	if err == nil {
-		err = os.WriteFile(path+".new", content, 0o644)
-	}
-	if err != nil {
-		return err
-	}
-	return os.Rename(path+".new", path)
 }
