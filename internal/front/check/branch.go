@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/brine-fleet/brine/internal/builtin/grains"
-
 	"github.com/brine-fleet/brine/internal/lang/jinja/syntax"
 )
 
@@ -17,7 +16,7 @@ func (at place) within(n *syntax.If, branch int) place {
 	return at
 }
 
-// never reports whether a test cannot have an outcome under Brine, for its system or its version.
+// never reports whether a test cannot have an outcome under Brine on Linux, for its system or its version.
 func never(test syntax.Node, outcome bool) bool {
 	switch n := test.(type) {
 	case *syntax.Operation:

@@ -10,11 +10,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/brine-fleet/brine/internal/builtin/grains"
-	"github.com/brine-fleet/brine/internal/lang/version"
-
 	"golang.org/x/sync/errgroup"
 
+	"github.com/brine-fleet/brine/internal/builtin/grains"
 	"github.com/brine-fleet/brine/internal/engine/config"
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/engine/pillar"
@@ -23,6 +21,7 @@ import (
 	"github.com/brine-fleet/brine/internal/fleet/saltdata"
 	"github.com/brine-fleet/brine/internal/lang/data"
 	"github.com/brine-fleet/brine/internal/lang/jinja"
+	"github.com/brine-fleet/brine/internal/lang/version"
 )
 
 // renderMinions compiles the pillar and the highstate of each minion in Salt's cache.
@@ -93,7 +92,7 @@ func (r *rendering) render(ctx context.Context, opts *data.Map) {
 	}
 	switch kernel := facts.Value("kernel"); {
 	case kernel != nil && kernel != "Linux":
-		r.add(lacks("system", "", "Brine runs only on Linux, so these minions stay stock").as(Note), Minion, "", 0)
+		r.add(lacks("system", "", "only the states of Linux minions are rendered; unless these are converted by hand, they stay stock").as(Note), Minion, "", 0)
 	case own == nil:
 		r.add(lacks("render", "", "no highstate was rendered, for want of a pillar").as(Unchecked), Minion, "", 0)
 	default:

@@ -75,7 +75,7 @@ func (u *unit) add(f *Finding, at place) {
 		return
 	}
 	if f.Line, f.Conditional = at.line, at.conditional; at.untaken && !u.tree.isPillar {
-		f.Severity, f.Message = Note, f.Message+"; no minion of Brine's takes this branch"
+		f.Severity, f.Message = Note, f.Message+"; no Linux minion of Brine's takes this branch"
 	}
 	u.findings = append(u.findings, *f)
 }
