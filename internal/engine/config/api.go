@@ -1,6 +1,7 @@
 package config
 
 import (
+	"errors"
 	"fmt"
 	"net/url"
 	"path"
@@ -74,13 +75,12 @@ func LoadAPI(m *Master) (*API, error) {
 	if problem == nil {
 		problem = a.finish(section)
 	}
-	if problem != nil {
-		key, _, _ := strings.Cut(problem.Error(), ":")
-		if !outer.Section.Has(key) {
-			return nil, whole.badKey(apiSection, problem.Error())
+	if fault, ok := errors.AsType[*Error](problem); ok {
+		if !outer.Section.Has(fault.Key) {
+			return nil, whole.badKey(apiSection, fault.Problem)
 		}
-		file, line := m.sources.find(m.Opts, []string{apiSection, key})
-		return nil, whole.fail(file, line, apiSection+": "+problem.Error())
+		file, line := m.sources.find(m.Opts, []string{apiSection, fault.Key})
+		return nil, whole.fail(file, line, apiSection+": "+fault.Problem)
 	}
 	for _, key := range outer.Section.Keys() {
 		if name := data.Str(key); !slices.Contains(section.declared, name) && !slices.Contains(strings.Fields(cherryPyKeys), name) {

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
 	"reflect"
@@ -12,6 +13,21 @@ import (
 	"github.com/brine-fleet/brine/internal/lang/data"
 	"github.com/brine-fleet/brine/internal/lang/yaml"
 )
+
+// A KeyError reports a setting that cannot be used. Common.Where finds its line.
+type KeyError struct{ Key, Problem string }
+
+func (e *KeyError) Error() string { return e.Key + ": " + e.Problem }
+
+// Decode fills the tagged fields of a struct from values, for settings that are read only when their feature is used.
+// An error is a *KeyError.
+func Decode(settings any, values *data.Map) error {
+	err := (&loader{opts: values.Copy()}).decode(settings)
+	if fault, ok := errors.AsType[*Error](err); ok {
+		return &KeyError{fault.Key, strings.TrimPrefix(fault.Problem, fault.Key+": ")}
+	}
+	return err
+}
 
 // decode fills the tagged fields of a struct, and adds defaults and resolved paths to the options.
 func (l *loader) decode(settings any) error {
@@ -50,6 +66,8 @@ func defaultValue(text string) data.Value {
 	}
 	return v
 }
+
+func assignTo(dest any, v data.Value) error { return data.Assign(reflect.ValueOf(dest).Elem(), v) }
 
 // assign stores v in setting, and enforces the limits in its tag.
 func assign(setting reflect.Value, tag reflect.StructTag, v data.Value) error {

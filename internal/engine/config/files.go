@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"strings"
 	"syscall"
@@ -150,7 +149,7 @@ func (l *loader) includedPaths(from source, key string, value data.Value) ([]str
 		return nil, nil
 	}
 	var patterns, paths []string
-	if err := data.Assign(reflect.ValueOf(&patterns).Elem(), value); err != nil {
+	if err := assignTo(&patterns, value); err != nil {
 		return nil, l.fail(from.path, from.lines.Of(key), key+": "+err.Error())
 	}
 	for _, pattern := range patterns {

@@ -103,7 +103,7 @@ func (l *loader) fileEnvs(key string, base ...string) ([]FileEnv, error) {
 			return nil, l.badKey(key, fmt.Sprintf("environment %s: want a list of folders", env.Name))
 		}
 		for i, dir := range env.Dirs {
-			env.Dirs[i] = filepath.Clean(absolute(dir))
+			env.Dirs[i] = absolute(dir)
 		}
 		envs = append(envs, env)
 	}

@@ -57,9 +57,7 @@ type GitEnv struct {
 func DecodeGitRemote(remote any, member data.Value, opts *data.Map, prefix string) (string, error) {
 	var own data.Value
 	if m, ok := member.(*data.Map); ok && m.Len() == 1 {
-		for member, own = range m.All() {
-			break
-		}
+		member, own = m.Entry(0)
 	}
 	url, ok := member.(string)
 	if !ok || url == "" {
@@ -69,7 +67,7 @@ func DecodeGitRemote(remote any, member data.Value, opts *data.Map, prefix strin
 }
 
 func decodeGitSettings(settings any, given data.Value, opts *data.Map, prefix string) error {
-	own, err := joinedMaps(given)
+	own, err := data.MergeItems(given)
 	if err != nil {
 		return err
 	}
@@ -98,23 +96,6 @@ func decodeGitSettings(settings any, given data.Value, opts *data.Map, prefix st
 	return nil
 }
 
-// joinedMaps reads a map that may be written as a list of maps.
-func joinedMaps(v data.Value) (*data.Map, error) {
-	items, isList := data.Items(v)
-	if !isList && v != nil {
-		items = []data.Value{v}
-	}
-	joined := &data.Map{}
-	for _, item := range items {
-		m, ok := item.(*data.Map)
-		if !ok {
-			return nil, fmt.Errorf("got %s, want settings written as \"- name: value\"", data.TypeName(item))
-		}
-		joined.Update(m)
-	}
-	return joined, nil
-}
-
 func (l *loader) gitFSRemotes() ([]GitFSRemote, error) {
 	var in struct {
 		Remotes   []data.Value `key:"gitfs_remotes"`
@@ -123,10 +104,7 @@ func (l *loader) gitFSRemotes() ([]GitFSRemote, error) {
 	if err := l.decode(&in); err != nil {
 		return nil, err
 	}
-	if in.SSLVerify != nil && !*in.SSLVerify {
-		file, line := l.sources.find(l.opts, []string{"gitfs_ssl_verify"})
-		l.warn(file, line, "Brine ignores gitfs_ssl_verify: set ssl_verify on the one remote that needs it, or set ca_bundle")
-	}
+	l.warnIfUnverified("gitfs_ssl_verify", in.SSLVerify)
 	remotes := make([]GitFSRemote, len(in.Remotes))
 	for i, member := range in.Remotes {
 		if err := remotes[i].decode(member, l.opts); err != nil {
@@ -134,6 +112,14 @@ func (l *loader) gitFSRemotes() ([]GitFSRemote, error) {
 		}
 	}
 	return remotes, nil
+}
+
+// warnIfUnverified reports a key with which Salt would check the certificate of no remote.
+func (l *loader) warnIfUnverified(key string, verify *bool) {
+	if verify != nil && !*verify {
+		file, line := l.sources.find(l.opts, []string{key})
+		l.warn(file, line, "Brine ignores "+key+": set ssl_verify on the one remote that needs it, or set ca_bundle")
+	}
 }
 
 func (r *GitFSRemote) decode(member data.Value, opts *data.Map) (err error) {
@@ -147,7 +133,7 @@ func (r *GitFSRemote) decode(member data.Value, opts *data.Map) (err error) {
 	}
 	r.Envs = map[string]GitEnv{}
 	for _, mappings := range []data.Value{opts.Value("gitfs_saltenv"), r.OwnMappings} {
-		envs, err := joinedMaps(mappings)
+		envs, err := data.MergeItems(mappings)
 		if err != nil {
 			return fmt.Errorf("saltenv: %w", err)
 		}
@@ -169,5 +155,3 @@ func (r *GitFSRemote) Env(name string) GitEnv {
 	}
 	return GitEnv{Root: r.Root, Mountpoint: r.Mountpoint}
 }
-
-func assignTo(dest any, v data.Value) error { return data.Assign(reflect.ValueOf(dest).Elem(), v) }

@@ -60,10 +60,7 @@ func (p *Pillar) finish(l *loader) (err error) {
 	if p.PillarRoots, err = l.fileEnvs("pillar_roots", "/srv/pillar", "/srv/spm/pillar"); err != nil {
 		return err
 	}
-	if inputs.SSLVerify != nil && !*inputs.SSLVerify {
-		file, line := l.sources.find(l.opts, []string{"git_pillar_ssl_verify"})
-		l.warn(file, line, "Brine ignores git_pillar_ssl_verify: set ssl_verify on the one remote that needs it, or set ca_bundle")
-	}
+	l.warnIfUnverified("git_pillar_ssl_verify", inputs.SSLVerify)
 	if l.opts.Value("ssh_merge_pillar") == nil {
 		p.MergeInlinePillar = l.role == "minion"
 	}

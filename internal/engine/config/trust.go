@@ -1,6 +1,7 @@
 package config
 
 import (
+	"errors"
 	"fmt"
 	"os/user"
 	"path/filepath"
@@ -79,4 +80,12 @@ func (l *loader) checkOwners() error {
 func (l *loader) refuse(path, problem string) error {
 	l.stamp.add(path)
 	return l.fail(path, 0, problem)
+}
+
+// ReadGuarded is ReadText for a regular file, unless anyone can write it or swap it for another.
+func ReadGuarded(path string) ([]byte, error) {
+	if err := new(loader).vetFile(path); err != nil {
+		return nil, errors.New(err.Error()) // It is not an *Error: the configuration itself is sound.
+	}
+	return ReadText(path)
 }
