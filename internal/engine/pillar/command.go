@@ -9,7 +9,6 @@ import (
 	"unicode"
 
 	"github.com/brine-fleet/brine/internal/engine/fn"
-
 	"github.com/brine-fleet/brine/internal/engine/process"
 	"github.com/brine-fleet/brine/internal/lang/data"
 	"github.com/brine-fleet/brine/internal/lang/yaml"

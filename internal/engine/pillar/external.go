@@ -55,15 +55,9 @@ func argsOf(v data.Value) fn.Args {
 
 // bind makes a reader from arguments that fit A, which is an argument struct as in package fn.
 func bind[A any](args fn.Args, build func(A) (reader, error)) (reader, error) {
-	var bound A
-	var registry fn.Registry
-	fn.Add(&registry, "bind", "", func(_ context.Context, _ fn.Env, a A) (data.Value, error) {
-		bound = a
-		return nil, nil
-	})
-	_, err := registry.Call(context.Background(), nil, "bind", args)
-	if refusal, ok := errors.AsType[*fn.ArgumentError](err); ok {
-		return nil, refusal.Cause
+	bound, err := fn.Bind[A](args)
+	if err != nil {
+		return nil, err
 	}
 	return build(bound)
 }

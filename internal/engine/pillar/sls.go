@@ -142,8 +142,7 @@ func parseInclude(item data.Value, inherited *data.Map) (include, error) {
 	if named.Len() == 0 {
 		return include{}, fmt.Errorf("got an item of type %s, want an SLS name", data.TypeName(item))
 	}
-	name := named.Keys()[0]
-	value, _ := named.Get(name)
+	name, value := named.Entry(0)
 	options, isMap := value.(*data.Map)
 	if !isMap {
 		return include{}, errors.New("want a map with key or defaults, indented under the SLS name")
