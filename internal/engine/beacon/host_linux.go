@@ -6,10 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/lang/data"
@@ -48,26 +45,6 @@ func newPS(settings *data.Map) (watcher, error) {
 		}
 		return seen, nil
 	}), nil
-}
-
-func mountPoints() (mounts []string, err error) {
-	table, err := os.ReadFile("/proc/mounts")
-	unescape := strings.NewReplacer(`\040`, " ", `\011`, "\t", `\012`, "\n", `\134`, `\`)
-	for line := range strings.Lines(string(table)) {
-		if fields := strings.Fields(line); len(fields) > 1 {
-			mounts = append(mounts, unescape.Replace(fields[1]))
-		}
-	}
-	slices.Sort(mounts)
-	return slices.Compact(mounts), err
-}
-
-// fullness is df's percentage, which leaves out the blocks that only root may use.
-func fullness(mount string) (float64, error) {
-	var stats unix.Statfs_t
-	err := unix.Statfs(mount, &stats)
-	used := float64(stats.Blocks - stats.Bfree)
-	return percentOf(used, used+float64(stats.Bavail)), err
 }
 
 // processNames returns the names of all processes. One that the kernel has cut short is there in full too.

@@ -5,8 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"os"
+	"slices"
 	"strconv"
 	"strings"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/lang/data"
@@ -115,6 +119,26 @@ func (l diskLimit) check(mounts []string) (over []sighting, err error) {
 		return nil, fmt.Errorf("%s fits no mount point that can be measured", l.written)
 	}
 	return over, nil
+}
+
+func mountPoints() (mounts []string, err error) {
+	table, err := os.ReadFile("/proc/mounts")
+	unescape := strings.NewReplacer(`\040`, " ", `\011`, "\t", `\012`, "\n", `\134`, `\`)
+	for line := range strings.Lines(string(table)) {
+		if fields := strings.Fields(line); len(fields) > 1 {
+			mounts = append(mounts, unescape.Replace(fields[1]))
+		}
+	}
+	slices.Sort(mounts)
+	return slices.Compact(mounts), err
+}
+
+// fullness is df's percentage, which leaves out the blocks that only root may use.
+func fullness(mount string) (float64, error) {
+	var stats unix.Statfs_t
+	err := unix.Statfs(mount, &stats)
+	used := float64(stats.Blocks - stats.Bfree)
+	return percentOf(used, used+float64(stats.Bavail)), err
 }
 
 // A loadLimit is the range that one average should stay in.

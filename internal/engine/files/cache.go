@@ -39,17 +39,3 @@ func (c Cache) Copies(env string) (paths []string, err error) {
 	})
 	return paths, err
 }
-
-// ParseURL splits salt://path?saltenv=name. Without a saltenv of its own, it is in env.
-func ParseURL(address, env string) (_, name string, ok bool) {
-	name, ok = strings.CutPrefix(address, "salt://")
-	if !ok {
-		return env, address, false
-	}
-	if path, own, found := strings.Cut(name, "?saltenv="); found {
-		if name = path; own != "" {
-			env = own
-		}
-	}
-	return env, strings.TrimPrefix(name, "|"), true
-}

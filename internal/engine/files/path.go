@@ -3,9 +3,7 @@ package files
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
-	"maps"
 	"path"
 	"path/filepath"
 	"slices"
@@ -61,43 +59,16 @@ func ignored(rules *config.FileRules, name string) bool {
 	return slices.ContainsFunc(rules.IgnoreGlob, func(pattern string) bool { return glob.Match(pattern, name) })
 }
 
-// CheckRead refuses a size that is too large for ReadFile.
-func CheckRead(name string, size int64) error {
-	if size > MaxRead {
-		return fmt.Errorf("%s is too large to read into memory: the limit is %d MiB", name, MaxRead>>20)
+// ParseURL splits salt://path?saltenv=name. Without a saltenv of its own, it is in env.
+func ParseURL(address, env string) (_, name string, ok bool) {
+	name, ok = strings.CutPrefix(address, "salt://")
+	if !ok {
+		return env, address, false
 	}
-	return nil
-}
-
-// ReadAll reads at most MaxRead bytes, and fails if there are more.
-func ReadAll(name string, r io.Reader) ([]byte, error) {
-	content, err := io.ReadAll(io.LimitReader(r, MaxRead+1))
-	if err != nil {
-		return nil, err
+	if path, own, found := strings.Cut(name, "?saltenv="); found {
+		if name = path; own != "" {
+			env = own
+		}
 	}
-	return content, CheckRead(name, int64(len(content)))
-}
-
-// add merges a later layer into l. Call tidy after the last.
-func (l *Listing) add(later Listing) {
-	l.Files, l.Dirs = append(l.Files, later.Files...), append(l.Dirs, later.Dirs...)
-	links := map[string]string{}
-	maps.Copy(links, later.Symlinks)
-	maps.Copy(links, l.Symlinks)
-	l.Symlinks = links
-}
-
-func (l *Listing) tidy() {
-	slices.Sort(l.Files)
-	slices.Sort(l.Dirs)
-	l.Files, l.Dirs = slices.Compact(l.Files), slices.Compact(l.Dirs)
-}
-
-// EmptyDirs returns the folders that have nothing in the listing.
-func (l Listing) EmptyDirs() []string {
-	used := map[string]bool{}
-	for _, name := range slices.Concat(l.Files, l.Dirs) {
-		used[path.Dir(name)] = true
-	}
-	return slices.DeleteFunc(slices.Clone(l.Dirs), func(dir string) bool { return used[dir] })
+	return env, strings.TrimPrefix(name, "|"), true
 }

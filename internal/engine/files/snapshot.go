@@ -16,10 +16,10 @@ const maxKept = 256 << 10
 // A state run reads the same few templates for every SLS, and each read is a round trip.
 type Snapshot struct {
 	Source
-	infos, contents sync.Map // by place; each holds an answer
+	infos, contents sync.Map // by fileKey; each holds an answer
 }
 
-type place struct{ env, path string }
+type fileKey struct{ env, path string }
 
 type answer[T any] struct {
 	value T
@@ -35,7 +35,7 @@ func (s *Snapshot) Forget() {
 	s.contents.Clear()
 }
 
-func remember[T any](known *sync.Map, at place, ask func() (T, error), worthKeeping func(T) bool) (T, error) {
+func remember[T any](known *sync.Map, at fileKey, ask func() (T, error), worthKeeping func(T) bool) (T, error) {
 	if found, ok := known.Load(at); ok {
 		return found.(answer[T]).value, found.(answer[T]).err
 	}
@@ -48,18 +48,18 @@ func remember[T any](known *sync.Map, at place, ask func() (T, error), worthKeep
 
 // Stat implements Source.
 func (s *Snapshot) Stat(ctx context.Context, env, path string) (Info, error) {
-	return remember(&s.infos, place{env, path}, func() (Info, error) { return s.Source.Stat(ctx, env, path) }, func(Info) bool { return true })
+	return remember(&s.infos, fileKey{env, path}, func() (Info, error) { return s.Source.Stat(ctx, env, path) }, func(Info) bool { return true })
 }
 
 // ReadFile implements Source.
 func (s *Snapshot) ReadFile(ctx context.Context, env, path string) ([]byte, error) {
-	return remember(&s.contents, place{env, path}, func() ([]byte, error) { return s.Source.ReadFile(ctx, env, path) },
+	return remember(&s.contents, fileKey{env, path}, func() ([]byte, error) { return s.Source.ReadFile(ctx, env, path) },
 		func(content []byte) bool { return len(content) <= maxKept })
 }
 
 // Get implements Getter. It always asks, since what it opens must agree with the Info.
 func (s *Snapshot) Get(ctx context.Context, env, path string, have [32]byte) (Info, io.ReadCloser, error) {
-	s.infos.Delete(place{env, path})
+	s.infos.Delete(fileKey{env, path})
 	return Get(ctx, s.Source, env, path, have)
 }
 

@@ -1,12 +1,12 @@
 // Package files is the file server: the trees that salt:// names, in their environments.
+// It also writes local files for root without following a planted link; see Locate and Dest.
 package files
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"io/fs"
-	"slices"
-	"strings"
 )
 
 // A Source is a set of environments, each a tree of files. A path is relative and uses slashes.
@@ -25,26 +25,26 @@ type Source interface {
 // MaxRead is the largest file that is read into memory, such as a template.
 const MaxRead = 64 << 20
 
+// CheckRead refuses a size that is too large for ReadFile.
+func CheckRead(name string, size int64) error {
+	if size > MaxRead {
+		return fmt.Errorf("%s is too large to read into memory: the limit is %d MiB", name, MaxRead>>20)
+	}
+	return nil
+}
+
+// ReadAll reads at most MaxRead bytes, and fails if there are more.
+func ReadAll(name string, r io.Reader) ([]byte, error) {
+	content, err := io.ReadAll(io.LimitReader(r, MaxRead+1))
+	if err != nil {
+		return nil, err
+	}
+	return content, CheckRead(name, int64(len(content)))
+}
+
 // Info describes a file.
 type Info struct {
 	Size   int64
 	Mode   fs.FileMode
 	SHA256 [32]byte
-}
-
-// A Listing holds sorted paths, from the top of the tree.
-type Listing struct {
-	Files, Dirs []string
-	Symlinks    map[string]string // the targets of those that are links
-}
-
-// SLSNames returns the dotted names of the SLS files, sorted.
-func (l Listing) SLSNames() (names []string) {
-	for _, path := range l.Files {
-		if stem, ok := strings.CutSuffix(path, ".sls"); ok {
-			names = append(names, strings.ReplaceAll(strings.TrimSuffix(stem, "/init"), "/", "."))
-		}
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
 }

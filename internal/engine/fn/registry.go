@@ -13,9 +13,8 @@
 //	doc:"..."             what it means
 //
 // A field is a data.Value, string, bool, int, float64, time.Duration (in seconds), []string,
-// *data.List or *data.Map, or a
-// pointer to a scalar, which is nil if the argument is absent or None. Embedded structs are
-// flattened. A function may read its arguments but must not change them.
+// *data.List or *data.Map, or a pointer to a scalar, which is nil if the argument is absent or None.
+// Embedded structs are flattened. A function may read its arguments but must not change them.
 package fn
 
 import (

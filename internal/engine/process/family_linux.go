@@ -5,6 +5,7 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 func procFile(pid int, name string) string { return "/proc/" + strconv.Itoa(pid) + "/" + name }
@@ -32,7 +33,7 @@ func environmentOf(pid int) []byte {
 func (m *member) writesTo(pid int) bool {
 	for _, descriptor := range []string{"fd/1", "fd/2"} {
 		link, _ := os.Readlink(procFile(pid, descriptor)) // Before Stat, which a dead mount would hang.
-		if !bytes.HasPrefix([]byte(link), []byte("pipe:")) {
+		if !strings.HasPrefix(link, "pipe:") {
 			continue
 		}
 		info, err := os.Stat(procFile(pid, descriptor))
