@@ -12,6 +12,7 @@ import (
 
 	"github.com/brine-fleet/brine/internal/builtin/hosttool"
 	"github.com/brine-fleet/brine/internal/builtin/modules/cmd"
+	"github.com/brine-fleet/brine/internal/builtin/textfile"
 	"github.com/brine-fleet/brine/internal/builtin/usertool"
 	"github.com/brine-fleet/brine/internal/engine/process"
 	"github.com/brine-fleet/brine/internal/lang/data"
@@ -121,9 +122,9 @@ func (p Pip) Installed(ctx context.Context, target string) (Packages, error) {
 // readSitePackages spares starting pip, where the names of folders tell all that it would:
 // in a virtual environment that sees no other packages, and has only those installed from wheels.
 func (p Pip) readSitePackages() (_ Packages, ok bool) {
-	config, _ := os.ReadFile(filepath.Join(p.venv, "pyvenv.cfg"))
+	config, _ := textfile.Text(filepath.Join(p.venv, "pyvenv.cfg"))
 	sites, _ := filepath.Glob(filepath.Join(p.venv, "lib", "*", "site-packages"))
-	if !slices.Contains(requirementLines(config), "include-system-site-packages = false") || len(sites) != 1 || p.tool.Getenv("PYTHONPATH") != "" {
+	if !slices.Contains(requirementLines([]byte(config)), "include-system-site-packages = false") || len(sites) != 1 || p.tool.Getenv("PYTHONPATH") != "" {
 		return nil, false
 	}
 	entries, err := os.ReadDir(sites[0])

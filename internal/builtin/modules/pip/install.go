@@ -172,15 +172,18 @@ func (p Pip) carryOut(ctx context.Context, env fn.Env, o Order, args []string) (
 	if err = cmp.Or(filesErr, err); err != nil {
 		return hosttool.Output{}, err
 	}
-	// Another user gets copies, since the minion's files may be closed to them.
-	copies := map[string][]byte{}
-	for name, content := range files.content {
-		if strings.HasPrefix(name, "salt://") || p.tool.AsUser() {
-			copies[name] = content
+	words := slices.Concat(packages, usertool.Option("--editable", usertool.Split(o.Editable)...))
+	var given []string
+	for _, name := range files.given {
+		if usertool.IsSecret(name) {
+			words = append(words, "--requirement="+name)
+		} else {
+			given = append(given, name)
 		}
 	}
-	const private = "private-requirements.txt"
-	for _, word := range slices.Concat(packages, usertool.Option("--editable", usertool.Split(o.Editable)...)) {
+	const private = "private-requirements.txt" // holds the words that have credentials
+	copies := files.copies(p.tool.AsUser())
+	for _, word := range words {
 		if usertool.IsSecret(word) && !strings.ContainsAny(word, "\r\n") {
 			copies[private] = fmt.Appendln(copies[private], word)
 		} else {
@@ -188,14 +191,14 @@ func (p Pip) carryOut(ctx context.Context, env fn.Env, o Order, args []string) (
 		}
 	}
 	if copies[private] != nil {
-		files.given = append(files.given, private)
+		given = append(given, private)
 	}
 	dir, err := p.tool.Scratch(copies)
 	if err != nil {
 		return hosttool.Output{}, err
 	}
 	defer os.RemoveAll(dir)
-	for _, name := range files.given {
+	for _, name := range given {
 		if _, copied := copies[name]; copied {
 			name = filepath.Join(dir, filepath.Clean("/"+name))
 		}

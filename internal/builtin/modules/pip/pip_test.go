@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/brine-fleet/brine/internal/builtin/hosttool/tooltest"
 	"github.com/brine-fleet/brine/internal/engine/fn/fntest"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
@@ -72,11 +73,27 @@ for last; do :; done
 	if err := os.WriteFile(program, []byte(script), 0o700); err != nil {
 		t.Fatal(err)
 	}
-	result, err := fntest.New(Register).Call(t, "pip.install", `[plain, 'git+https://s3cret@host/r'], null, `+program+
+	result, err := fntest.New(Register).Call(t, "pip.install", `[plain, 'git+https://s3cret@host/r'], 'https://u:s3cret@host/r.txt', `+program+
 		`, "**": {index_url: 'https://u:s3cret@host/simple', proxy: 'http://u:s3cret@proxy'}`)
 	args, _ := os.ReadFile(program + ".args")
 	seen, _ := os.ReadFile(program + ".seen")
-	if err != nil || strings.Contains(string(args)+data.Str(result.Value), "s3cret") || strings.Count(string(seen), "s3cret") != 3 {
+	if err != nil || strings.Contains(string(args)+data.Str(result.Value), "s3cret") || strings.Count(string(seen), "s3cret") != 4 {
 		t.Errorf("error %v\narguments: %s\nvariables and file: %s\nresult: %s", err, args, seen, data.Str(result.Value))
+	}
+}
+
+func TestAUserIsGivenNoFileThatAnotherAskedFor(t *testing.T) {
+	dir := tooltest.Root(t, map[string]string{"app.txt": "-r secret", "secret": "hash"})
+	for mode, want := range map[os.FileMode]int{0o600: 2, 0o666: 0} {
+		if err := os.Chmod(dir+"/app.txt", mode); err != nil {
+			t.Fatal(err)
+		}
+		files, err := Pip{}.readRequirements(t.Context(), nil, []string{dir + "/app.txt"}, "")
+		if got := files.copies(true); err != nil || len(got) != want {
+			t.Errorf("with the mode %v, got %q, %v", mode, got, err)
+		}
+	}
+	if _, err := (Pip{}).readRequirements(t.Context(), nil, []string{os.DevNull}, ""); err == nil {
+		t.Error("a device was read")
 	}
 }

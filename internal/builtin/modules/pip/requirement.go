@@ -3,7 +3,7 @@ package pip
 import (
 	"context"
 	"fmt"
-	"os"
+	"io/fs"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -12,8 +12,10 @@ import (
 	"sync"
 
 	"github.com/brine-fleet/brine/internal/builtin/modules/cp"
+	"github.com/brine-fleet/brine/internal/builtin/textfile"
 	"github.com/brine-fleet/brine/internal/builtin/usertool"
 	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/engine/hostos"
 )
 
 // A Requirement is one thing to install, such as django>=4,<5.
@@ -88,6 +90,7 @@ func (r Requirement) MetBy(installed Packages) bool {
 type requirementFiles struct {
 	given   []string          // paths or URLs, in order
 	content map[string][]byte // by path or salt:// URL; pip fetches other URLs itself
+	foreign bool              // someone other than root could have written one of the local files
 }
 
 func (p Pip) readRequirements(ctx context.Context, env fn.Env, names []string, saltenv string) (requirementFiles, error) {
@@ -108,7 +111,7 @@ func (p Pip) readRequirements(ctx context.Context, env fn.Env, names []string, s
 	return files, nil
 }
 
-func (f requirementFiles) read(ctx context.Context, env fn.Env, name, saltenv string) (err error) {
+func (f *requirementFiles) read(ctx context.Context, env fn.Env, name, saltenv string) (err error) {
 	relative, served := strings.CutPrefix(name, "salt://")
 	if _, seen := f.content[name]; seen || strings.Contains(relative, "://") {
 		return nil
@@ -116,7 +119,7 @@ func (f requirementFiles) read(ctx context.Context, env fn.Env, name, saltenv st
 	if served {
 		f.content[name], err = cp.Download{URL: name, Saltenv: saltenv}.Read(ctx, env)
 	} else {
-		f.content[name], err = os.ReadFile(name)
+		f.content[name], err = f.readLocal(name)
 	}
 	if err != nil {
 		return fmt.Errorf("pip requirements file '%s': %w", name, err)
@@ -132,6 +135,29 @@ func (f requirementFiles) read(ctx context.Context, env fn.Env, name, saltenv st
 	return nil
 }
 
+func (f *requirementFiles) readLocal(name string) ([]byte, error) {
+	file, err := textfile.Read(name)
+	if err != nil {
+		return nil, err
+	} else if !file.Exists() {
+		return nil, fs.ErrNotExist
+	}
+	f.foreign = f.foreign || !hostos.IsOurs(int(file.Stat.UID)) || file.Stat.Mode&0o022 != 0
+	return []byte(file.Text), nil
+}
+
+// copies returns the files that pip cannot read where they are. Root's may be closed to another
+// user. But whoever can write one can have it include any other, so then the user gets no local file.
+func (f *requirementFiles) copies(forUser bool) map[string][]byte {
+	copies := map[string][]byte{}
+	for name, content := range f.content {
+		if strings.HasPrefix(name, "salt://") || forUser && !f.foreign {
+			copies[name] = content
+		}
+	}
+	return copies
+}
+
 func requirementLines(content []byte) (lines []string) {
 	for line := range strings.Lines(string(content)) {
 		if line = strings.TrimSpace(patterns().comment.ReplaceAllString(line, "")); line != "" {
@@ -142,7 +168,7 @@ func requirementLines(content []byte) (lines []string) {
 }
 
 // metBy says yes only if every line is one that can be judged without pip.
-func (f requirementFiles) metBy(installed Packages) bool {
+func (f *requirementFiles) metBy(installed Packages) bool {
 	for _, name := range f.given {
 		if _, read := f.content[name]; !read {
 			return false
