@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/brine-fleet/brine/internal/builtin/usertool"
+	"github.com/brine-fleet/brine/internal/engine/files"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
@@ -40,8 +41,13 @@ func (n NPM) Root(ctx context.Context) (Root, error) {
 
 // Version returns that of an installed package. It is empty for one that has none.
 func (r Root) Version(name string) (version string, installed bool) {
+	f, err := files.OpenRegular(filepath.Join(string(r), name, "package.json")) // The folder may be a user's.
+	if err != nil {
+		return "", false
+	}
+	defer f.Close()
 	var manifest struct{ Version string }
-	content, err := os.ReadFile(filepath.Join(string(r), name, "package.json"))
+	content, err := files.ReadAll(f.Name(), f)
 	installed = filepath.IsLocal(name) && err == nil && json.Unmarshal(content, &manifest) == nil
 	return manifest.Version, installed
 }

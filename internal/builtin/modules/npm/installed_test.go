@@ -1,8 +1,10 @@
 package npm
 
 import (
+	"os/exec"
 	"testing"
 
+	"github.com/brine-fleet/brine/internal/builtin/hosttool/tooltest"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
@@ -22,5 +24,15 @@ func TestAReportMayFollowOtherLines(t *testing.T) {
 		if got := data.Str(ParseReport(output)); got != want {
 			t.Errorf("%q: got %s, want %s", output, got, want)
 		}
+	}
+}
+
+func TestAPipeIsNoManifest(t *testing.T) {
+	root := tooltest.Root(t, map[string]string{"a/package.json": `{"version": "1.0.0"}`, "b/": ""})
+	if err := exec.Command("mkfifo", root+"/b/package.json").Run(); err != nil {
+		t.Skip(err)
+	}
+	if got := Root(root).Versions(); len(got) != 1 || got["a"] != "1.0.0" {
+		t.Errorf("got %v", got)
 	}
 }
