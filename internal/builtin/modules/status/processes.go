@@ -67,19 +67,23 @@ func pid(ctx context.Context, _ fn.Env, a pidArgs) (data.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	// salt-call has the pattern on its own command line. A daemon does not, and may find itself.
-	typedHere := slices.Contains(os.Args, "status.pid")
 	var ids []string
 	for _, p := range all {
 		match, err := pattern.Search(p.line)
 		if err != nil {
 			return nil, fmt.Errorf("sig: %w", err)
 		}
-		if match != nil && (!typedHere || p.pid != strconv.Itoa(os.Getpid())) {
+		if match != nil && (p.pid != strconv.Itoa(os.Getpid()) || inDaemon(ctx)) {
 			ids = append(ids, p.pid)
 		}
 	}
 	return strings.Join(ids, "\n"), nil
+}
+
+// inDaemon tells the minion, which may find itself, from salt-call, whose own command line may hold the pattern.
+func inDaemon(ctx context.Context) bool {
+	daemon, ok := fn.DaemonOf(ctx)
+	return ok && daemon.PID(ctx) == os.Getpid()
 }
 
 func w(ctx context.Context, _ fn.Env, _ struct{}) (data.Value, error) {

@@ -1,6 +1,8 @@
 package status
 
 import (
+	"context"
+	"os"
 	"os/exec"
 	"slices"
 	"strconv"
@@ -8,6 +10,7 @@ import (
 	"time"
 
 	"github.com/brine-fleet/brine/internal/builtin/hosttool"
+	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/engine/fn/fntest"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
@@ -102,6 +105,22 @@ func TestAChildIsFound(t *testing.T) {
 	result, err := env.Call(t, "status.procs", "")
 	if got, _ := data.Lookup(result.Value, id+":cmd", ":"); got != "sleep 86.75" {
 		t.Errorf("got command %v, error %v", got, err)
+	}
+}
+
+type ownDaemon struct{ fn.Daemon }
+
+func (ownDaemon) PID(context.Context) int { return os.Getpid() }
+
+func TestOnlyTheDaemonFindsItself(t *testing.T) {
+	if _, err := hosttool.Find("ps"); err != nil {
+		t.Skip(err)
+	}
+	id := strconv.Itoa(os.Getpid())
+	for want, ctx := range map[string]context.Context{"": t.Context(), id: fn.WithDaemon(t.Context(), ownDaemon{})} {
+		if got, err := pid(ctx, nil, pidArgs{`^\S+ +` + id + " "}); got != want {
+			t.Errorf("got %q, %v; want %q", got, err, want)
+		}
 	}
 }
 
