@@ -170,7 +170,7 @@ func (a *Apt) Configure(name string, d Definition) (Edit, error) {
 		if err := a.addKey(ctx, key); err != nil { // First: a source without its key would break every refresh.
 			return nil, err
 		}
-		return data.MapOf(name, want.describe(file.path)), tree.save()
+		return data.MapOf(name, want.describe(file.path)), tree.save(ctx)
 	}
 	return edit, nil
 }
@@ -275,7 +275,7 @@ func (a *Apt) Remove(name string, _ []string) (Edit, error) {
 	if len(edited) == 0 {
 		return Edit{}, nil
 	}
-	return Edit{Refresh: new(pkg.Defaults()), Apply: func(context.Context) (data.Value, error) {
+	return Edit{Refresh: new(pkg.Defaults()), Apply: func(ctx context.Context) (data.Value, error) {
 		var report strings.Builder
 		for _, f := range slices.Compact(edited) {
 			if f.vacated() {
@@ -284,6 +284,6 @@ func (a *Apt) Remove(name string, _ []string) (Edit, error) {
 				fmt.Fprintf(&report, "Repo '%s' has been removed from %s.\n", name, f.path)
 			}
 		}
-		return report.String(), tree.save()
+		return report.String(), tree.save(ctx)
 	}}, nil
 }

@@ -1,7 +1,7 @@
 package pkgrepo
 
 import (
-	"os"
+	"context"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -72,14 +72,14 @@ func (f *sourceFile) vacated() bool {
 }
 
 // save writes the file if it was edited.
-func (f *sourceFile) save() error {
+func (f *sourceFile) save(ctx context.Context) error {
 	switch text := f.text(); {
 	case text == f.before:
 		return nil
 	case f.vacated():
-		return os.Remove(f.path)
+		return discard(ctx, f.path, f.before)
 	default:
-		return write(f.path, text)
+		return rewrite(ctx, f.path, f.before, text)
 	}
 }
 
@@ -143,9 +143,9 @@ func (t sourceTree) file(path string) *sourceFile {
 	return t[max(0, slices.IndexFunc(t, func(f *sourceFile) bool { return f.path == path }))]
 }
 
-func (t sourceTree) save() error {
+func (t sourceTree) save(ctx context.Context) error {
 	for _, f := range t {
-		if err := f.save(); err != nil {
+		if err := f.save(ctx); err != nil {
 			return err
 		}
 	}

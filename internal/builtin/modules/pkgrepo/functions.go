@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 
 	"github.com/brine-fleet/brine/internal/builtin/modules/pkg"
+	"github.com/brine-fleet/brine/internal/builtin/textfile"
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
@@ -16,8 +17,8 @@ import (
 func Register(r *fn.Registry) {
 	fn.Add(r, "pkg.list_repos", "Describe every repository: by URI for apt, and by id for dnf and zypper.", listRepos)
 	fn.Add(r, "pkg.get_repo", "Describe one repository, or return nothing if it is not configured.", getRepo)
-	fn.Add(r, "pkg.mod_repo", "Add or change a repository.", modRepo)
-	fn.Add(r, "pkg.del_repo", "Remove a repository.", delRepo)
+	fn.Add(r, "pkg.mod_repo", "Add or change a repository.", textfile.Function(modRepo))
+	fn.Add(r, "pkg.del_repo", "Remove a repository.", textfile.Function(delRepo))
 	fn.Add(r, "pkg.add_repo_key", "Make apt trust a key.", addRepoKey)
 	fn.Add(r, "pkg.del_repo_key", "Remove a key from apt, and return its id.", delRepoKey)
 	fn.Add(r, "pkg.get_repo_keys", "Describe the keys that apt trusts, by id.", getRepoKeys)

@@ -10,6 +10,7 @@ import (
 // A repoFile is a .repo file in pieces, so that an edit leaves the rest of it byte for byte.
 type repoFile struct {
 	path     string
+	before   string
 	sections []*section // the first, without an id, is what precedes the first heading
 }
 
@@ -23,7 +24,7 @@ type setting struct{ key, value, text string }
 
 func parseRepoFile(path, text string) *repoFile {
 	current := &section{}
-	f := &repoFile{path: path, sections: []*section{current}}
+	f := &repoFile{path: path, before: text, sections: []*section{current}}
 	for line := range strings.Lines(text) {
 		bare, next := strings.TrimSpace(line), setting{text: terminated(line)}
 		switch last := len(current.lines) - 1; {

@@ -12,6 +12,7 @@ import (
 	"github.com/ProtonMail/go-crypto/openpgp/armor"
 	"github.com/ProtonMail/go-crypto/openpgp/packet"
 
+	"github.com/brine-fleet/brine/internal/engine/files"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
@@ -154,4 +155,10 @@ func writeKeyring(path string, keys []key) error {
 		return err
 	}
 	return write(path, text.String()+"\n")
+}
+
+// write makes a new file readable by all whatever the umask, since apt reads keys as another user.
+func write(path, content string) error {
+	_, err := os.Stat(path)
+	return files.Dest{Path: path, Mode: 0o644, ForceMode: err != nil, MakeDirs: 0o755}.Replace([]byte(content))
 }

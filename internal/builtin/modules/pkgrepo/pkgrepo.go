@@ -2,6 +2,7 @@
 package pkgrepo
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,7 +12,7 @@ import (
 	"strings"
 
 	"github.com/brine-fleet/brine/internal/builtin/modules/pkg"
-	"github.com/brine-fleet/brine/internal/engine/files"
+	"github.com/brine-fleet/brine/internal/builtin/textfile"
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
@@ -26,6 +27,7 @@ type Repos interface {
 }
 
 // An Edit is a change that has been worked out but not made. Without Apply, there is nothing to do.
+// If Apply fails with textfile.ErrChanged, it must be worked out again.
 type Edit struct {
 	Changes  *data.Map // the old and new values; nil for a repository that is new or going
 	Warnings []string
@@ -103,10 +105,25 @@ func readIfThere(path string) (string, error) {
 	return string(content), err
 }
 
-// write makes a new file readable by all whatever the umask, since apt reads keys as another user.
-func write(path, content string) error {
-	_, err := os.Stat(path)
-	return files.Dest{Path: path, Mode: 0o644, ForceMode: err != nil, MakeDirs: 0o755}.Replace([]byte(content))
+// rewrite fails with textfile.ErrChanged unless the file still holds before, since a parallel state may share it.
+func rewrite(ctx context.Context, path, before, after string) error {
+	var conflict error
+	err := textfile.Edit(ctx, path, func(now string) string {
+		if now != before {
+			conflict = fmt.Errorf("%s %w", path, textfile.ErrChanged)
+			return now
+		}
+		return after
+	})
+	return cmp.Or(conflict, err)
+}
+
+// discard is rewrite for a file that is to go.
+func discard(ctx context.Context, path, before string) error {
+	if err := rewrite(ctx, path, before, before); err != nil {
+		return err
+	}
+	return os.Remove(path)
 }
 
 // terminated makes text ready for another line.

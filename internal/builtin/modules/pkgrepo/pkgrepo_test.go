@@ -2,6 +2,7 @@ package pkgrepo
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -14,6 +15,7 @@ import (
 	"github.com/ProtonMail/go-crypto/openpgp/packet"
 
 	"github.com/brine-fleet/brine/internal/builtin/hosttool/tooltest"
+	"github.com/brine-fleet/brine/internal/builtin/textfile"
 	"github.com/brine-fleet/brine/internal/engine/fn/fntest"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
@@ -180,6 +182,31 @@ func TestRepoFilesAreEditedInPlace(t *testing.T) {
 	}
 	if entries, _ := os.ReadDir(dir); len(entries) != 1 {
 		t.Errorf("got %v", entries)
+	}
+}
+
+func TestAnEditUndoesNoOtherThatCameBetween(t *testing.T) {
+	apt := newApt(t, map[string]string{"apt/sources.list.d/a.list": line + "\n"}, "", nil)
+	dnf := &repoFiles{dirs: []string{tooltest.Root(t, map[string]string{"b.repo": "[a]\nbaseurl=a\n"})}}
+	for _, c := range []struct {
+		repos      Repos
+		old, added string
+		d          Definition
+	}{
+		{apt, line, "deb https://example.org/ stable main", Definition{AptKey: true, File: apt.dir + "/sources.list.d/a.list"}},
+		{dnf, "a", "b", Definition{Others: data.MapOf("baseurl", "b")}},
+	} {
+		removal, err := c.repos.Remove(c.old, nil)
+		must(t, err)
+		c.d.Disabled = new(true)
+		change, err := c.repos.Configure(c.old, c.d)
+		must(t, err)
+		must(t, configure(t, c.repos, c.added, c.d))
+		for _, stale := range []Edit{change, removal} {
+			if _, err := stale.Apply(t.Context()); !errors.Is(err, textfile.ErrChanged) {
+				t.Errorf("%s: got %v", c.old, err)
+			}
+		}
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/brine-fleet/brine/internal/builtin/modules/cp"
+	"github.com/brine-fleet/brine/internal/builtin/textfile"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
@@ -17,9 +18,8 @@ const ppaSite = "https://ppa.launchpadcontent.net/"
 // codename returns Ubuntu's own, where a derived distribution has another.
 func (a *Apt) codename() string {
 	release, _ := readIfThere(filepath.Join(a.dir, "../os-release"))
-	if _, rest, found := strings.Cut(release, "UBUNTU_CODENAME="); found {
-		name, _, _ := strings.Cut(rest, "\n")
-		return strings.Trim(name, `"`)
+	if name, found := textfile.Variable(release, "UBUNTU_CODENAME"); found {
+		return name
 	}
 	return data.Str(a.env.Grains().Value("oscodename"))
 }

@@ -184,6 +184,7 @@ func (r *repoFiles) create(id string, dirs []string) (*repoFile, *section, error
 	path := filepath.Join(dir, id+".repo")
 	text, err := readIfThere(path) // It may hold other repositories.
 	f := parseRepoFile(path, terminated(text)+"["+id+"]\n\n")
+	f.before = text
 	return f, f.sections[len(f.sections)-1], err
 }
 
@@ -234,11 +235,12 @@ func (r *repoFiles) Configure(id string, d Definition) (Edit, error) {
 		edit.Refresh = new(pkg.Defaults())
 		edit.Refresh.GPGAutoImport, edit.Refresh.FromRepo = true, []string{id}
 	}
-	edit.Apply = func(context.Context) (data.Value, error) {
+	edit.Apply = func(ctx context.Context) (data.Value, error) {
+		err := rewrite(ctx, f.path, f.before, f.text())
 		if r.zypper {
-			return after, write(f.path, f.text())
+			return after, err
 		}
-		return data.MapOf(f.path, data.MapOf(id, after)), write(f.path, f.text())
+		return data.MapOf(f.path, data.MapOf(id, after)), err
 	}
 	return edit, nil
 }
@@ -249,12 +251,12 @@ func (r *repoFiles) Remove(id string, dirs []string) (Edit, error) {
 		return Edit{}, err
 	}
 	f.sections = slices.DeleteFunc(f.sections, func(other *section) bool { return other.id == id })
-	return Edit{Apply: func(context.Context) (_ data.Value, err error) {
+	return Edit{Apply: func(ctx context.Context) (_ data.Value, err error) {
 		message := fmt.Sprintf("Repo %s has been removed from %s", id, f.path)
 		if len(f.sections) == 1 {
-			message, err = fmt.Sprintf("File %s containing repo %s has been removed", f.path, id), os.Remove(f.path)
+			message, err = fmt.Sprintf("File %s containing repo %s has been removed", f.path, id), discard(ctx, f.path, f.before)
 		} else {
-			err = write(f.path, f.text())
+			err = rewrite(ctx, f.path, f.before, f.text())
 		}
 		if r.zypper {
 			return data.MapOf(id, true, "message", message), err

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/brine-fleet/brine/internal/builtin/textfile"
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/engine/state"
 	"github.com/brine-fleet/brine/internal/lang/data"
@@ -20,8 +21,8 @@ func Register(r *state.Registry) {
 	state.Add(r, "pkg.uptodate", "Ensure that no upgrade is outstanding.", uptodate).Lacks = append(lacking(), "dryrun")
 	state.Add(r, "pkg.held", "Ensure that packages are kept at their versions.", held)
 	state.Add(r, "pkg.unheld", "Ensure that packages are not held.", unheld)
-	state.Add(r, "pkgrepo.managed", "Ensure that a package repository is configured.", repoManaged).Lacks = []string{"copr", "ppa_auth", "root"}
-	state.Add(r, "pkgrepo.absent", "Ensure that a package repository is not configured.", repoAbsent).Lacks = []string{"copr", "ppa_auth", "root"}
+	state.Add(r, "pkgrepo.managed", "Ensure that a package repository is configured.", textfile.State(repoManaged)).Lacks = []string{"copr", "ppa_auth", "root"}
+	state.Add(r, "pkgrepo.absent", "Ensure that a package repository is not configured.", textfile.State(repoAbsent)).Lacks = []string{"copr", "ppa_auth", "root"}
 }
 
 func lacking() []string {
