@@ -25,7 +25,7 @@ func Unescape(field string) string {
 	if !strings.Contains(field, `\`) {
 		return field
 	}
-	return strings.NewReplacer(`\040`, " ", `\011`, "\t", `\012`, "\n", `\134`, `\`, `\ `, " ").Replace(field)
+	return strings.NewReplacer(`\040`, " ", `\011`, "\t", `\012`, "\n", `\015`, "\r", `\043`, "#", `\134`, `\`, `\ `, " ").Replace(field)
 }
 
 func escape(field string) string {

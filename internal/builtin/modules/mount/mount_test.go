@@ -14,6 +14,7 @@ const table = `22 1 8:1 / / rw,relatime shared:1 - ext4 /dev/sda1 rw,errors=remo
 30 22 0:30 / /srv/my\040cache rw,nosuid,noexec,relatime - tmpfs none rw,size=1048576k,mode=750
 31 22 0:31 / /net ro,relatime - nfs4 files:/export rw,vers=4.2,hard,proto=tcp
 32 22 0:32 / /bare rw - tmpfs  rw
+33 22 0:33 / /odd rw - cifs //files/a\043b rw
 `
 
 func TestOnlyOptionsThatPlainlyDifferAreLacking(t *testing.T) {
@@ -56,6 +57,7 @@ func TestServes(t *testing.T) {
 		{disk, Entry{Device: root, Options: []string{"bind"}}, "false"},
 		{mounts[1], Entry{Device: "tmpfs", Type: "tmpfs"}, "true"},
 		{mounts[2], Entry{Device: "files:/export/", Type: "nfs"}, "true"},
+		{mounts[4], Entry{Device: "//files/a#b", Type: "cifs"}, "true"},
 		{mounts[2], Entry{Device: "files:/other", Type: "nfs4"}, "false"},
 	} {
 		serves, err := c.m.Serves(t.Context(), c.e)
