@@ -39,6 +39,15 @@ type Output struct {
 	Code, PID      int
 }
 
+// Failure returns the error of a program that did not exit with 0, or else nil.
+// It quotes what the program printed, but not its arguments.
+func (o Output) Failure(program string) error {
+	if o.Code == 0 {
+		return nil
+	}
+	return fmt.Errorf("%s exited with status %d: %s", program, o.Code, cmp.Or(o.Stderr, o.Stdout))
+}
+
 // A Command is a program to run in the C locale.
 type Command struct {
 	Name    string // looked for as in Find, unless it is an absolute path
@@ -84,13 +93,10 @@ func (c Command) Run(ctx context.Context) (_ Output, err error) {
 	return Output{Stdout: trim(result.Stdout), Stderr: trim(result.Stderr), Code: result.ExitCode, PID: result.PID}, nil
 }
 
-// Do is Run for a program that must succeed. The error quotes what it printed, but not its arguments.
+// Do is Run for a program that must succeed.
 func (c Command) Do(ctx context.Context) (Output, error) {
 	out, err := c.Run(ctx)
-	if err == nil && out.Code != 0 {
-		err = fmt.Errorf("%s exited with status %d: %s", c.Name, out.Code, cmp.Or(out.Stderr, out.Stdout))
-	}
-	return out, err
+	return out, cmp.Or(err, out.Failure(c.Name))
 }
 
 // Run is Command.Run for a name and arguments alone.
@@ -98,20 +104,27 @@ func Run(ctx context.Context, name string, args ...string) (Output, error) {
 	return Command{Name: name, Args: args}.Run(ctx)
 }
 
+// Do is Command.Do for a name and arguments alone.
+func Do(ctx context.Context, name string, args ...string) (Output, error) {
+	return Command{Name: name, Args: args}.Do(ctx)
+}
+
 // Read returns a program's standard output. It fails only if the program failed and printed
 // nothing there: df, for one, exits with 1 when a single mount is unreadable.
 func Read(ctx context.Context, name string, args ...string) (string, error) {
 	out, err := Run(ctx, name, args...)
-	if err == nil && out.Code != 0 && out.Stdout == "" {
-		err = fmt.Errorf("%s exited with status %d: %s", name, out.Code, out.Stderr)
+	if err == nil && out.Stdout == "" {
+		err = out.Failure(name)
 	}
 	return out.Stdout, err
 }
 
-// CheckOperand refuses the value of an argument if a program would take it for an option.
-func CheckOperand(argument, value string) error {
-	if strings.HasPrefix(value, "-") {
-		return fmt.Errorf("%s %q must not start with a dash", argument, value)
+// CheckOperand refuses the values of an argument if a program would take one for an option.
+func CheckOperand(argument string, values ...string) error {
+	for _, value := range values {
+		if strings.HasPrefix(value, "-") {
+			return fmt.Errorf("%s %q must not start with a dash", argument, value)
+		}
 	}
 	return nil
 }

@@ -116,12 +116,10 @@ func (t Tool) Do(ctx context.Context, args ...string) (string, error) {
 	return out.Stdout, err
 }
 
-// Failure returns the error of a program that did not exit with 0, or else nil.
+// Failure is Output.Failure without the credentials in URLs.
 func Failure(program string, out hosttool.Output) error {
-	if out.Code == 0 {
-		return nil
-	}
-	return fmt.Errorf("%s exited with status %d: %s", program, out.Code, Redact(cmp.Or(out.Stderr, out.Stdout)))
+	out.Stdout, out.Stderr = Redact(out.Stdout), Redact(out.Stderr)
+	return out.Failure(program)
 }
 
 // Report returns output in the form of cmd.run_all, without the pid.

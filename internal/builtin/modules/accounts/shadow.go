@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -14,6 +12,7 @@ import (
 	"time"
 
 	"github.com/brine-fleet/brine/internal/builtin/hosttool"
+	"github.com/brine-fleet/brine/internal/builtin/textfile"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
@@ -75,11 +74,7 @@ func parseShadow(line string) Shadow {
 }
 
 func (s System) shadowText() (string, error) {
-	content, err := os.ReadFile(filepath.Join(s.Root, "/etc/shadow"))
-	if errors.Is(err, fs.ErrNotExist) {
-		return "", nil
-	}
-	return string(content), err
+	return textfile.Text(filepath.Join(s.Root, "/etc/shadow"))
 }
 
 // Shadow returns a user's line.

@@ -109,7 +109,7 @@ func run(ctx context.Context, program string, args ...string) (changed []string,
 	if err != nil {
 		return nil, err
 	}
-	if _, err := (hosttool.Command{Name: program, Args: args}).Do(ctx); err != nil {
+	if _, err := hosttool.Do(ctx, program, args...); err != nil {
 		return nil, err
 	}
 	after, err := Loaded()
@@ -120,10 +120,7 @@ func run(ctx context.Context, program string, args ...string) (changed []string,
 
 // Load loads a module, and with persist has it loaded at boot. It returns the modules that this changed.
 func Load(ctx context.Context, env fn.Env, name string, persist bool, parameters ...string) ([]string, error) {
-	err := CheckName(name)
-	for _, parameter := range parameters {
-		err = cmp.Or(err, hosttool.CheckOperand("parameter", parameter))
-	}
+	err := cmp.Or(CheckName(name), hosttool.CheckOperand("parameter", parameters...))
 	if persist && len(parameters) > 0 && bootFile(env) != plainBootFile {
 		err = cmp.Or(err, errors.New("systemd's list of modules cannot hold parameters; put them in /etc/modprobe.d"))
 	}

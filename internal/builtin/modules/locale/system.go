@@ -50,17 +50,15 @@ func (n Name) MakeSystem(ctx context.Context, env fn.Env) error {
 	if err != nil {
 		return err
 	}
-	run := func(program string, args ...string) error {
-		_, err := hosttool.Command{Name: program, Args: args}.Do(ctx)
-		return err
-	}
 	switch grains := env.Grains(); {
 	case path == systemdFile && grains.Value("init") == "systemd":
-		return run("localectl", append([]string{"set-locale", "LANG=" + n.String()}, otherVariables(text)...)...)
+		_, err = hosttool.Do(ctx, "localectl", append([]string{"set-locale", "LANG=" + n.String()}, otherVariables(text)...)...)
+		return err
 	case grains.Value("os_family") == "Gentoo":
-		return run("eselect", "--brief", "locale", "set", n.String())
+		_, err = hosttool.Do(ctx, "eselect", "--brief", "locale", "set", n.String())
+		return err
 	case path == debianFile && text == "":
-		_ = run("update-locale") // It only writes the file's heading, and may not be installed.
+		_, _ = hosttool.Run(ctx, "update-locale") // It only writes the file's heading, and may not be installed.
 	}
 	return textfile.Edit(ctx, path, func(text string) string { return textfile.SetVariable(text, key, `"`+n.String()+`"`) })
 }

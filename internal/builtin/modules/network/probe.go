@@ -1,6 +1,7 @@
 package network
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net"
@@ -76,11 +77,8 @@ func dig(ctx context.Context, _ fn.Env, a hostArgs) (data.Value, error) {
 
 func traceroute(ctx context.Context, _ fn.Env, a hostArgs) (data.Value, error) {
 	out, err := a.probe(ctx, "traceroute")
-	if err != nil {
+	if err = cmp.Or(err, out.Failure("traceroute")); err != nil {
 		return nil, err
-	}
-	if out.Code != 0 {
-		return nil, fmt.Errorf("traceroute exited with status %d: %s", out.Code, out.Stderr)
 	}
 	return parseTraceroute(out.Stdout), nil
 }

@@ -7,14 +7,16 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/brine-fleet/brine/internal/builtin/hosttool"
 )
 
-// apk is Alpine's backend.
+// apk is Alpine's database.
 type apk struct{ root string }
 
 func (a apk) path() string { return filepath.Join(a.root, "lib/apk/db/installed") }
 
-func (a apk) database(context.Context) ([]string, error) { return []string{a.path()}, nil }
+func (a apk) paths(context.Context) ([]string, error) { return []string{a.path()}, nil }
 
 // list reads the database, since apk prints a name and a version with nothing sure between them.
 func (a apk) list(context.Context) (inventory, error) {
@@ -48,7 +50,7 @@ func parseAPK(database string) inventory {
 }
 
 func (apk) compare(ctx context.Context, a, b string) (int, error) {
-	if err := checkOperands("version", a, b); err != nil {
+	if err := hosttool.CheckOperand("version", a, b); err != nil {
 		return 0, err
 	}
 	sign, err := query(ctx, "apk", "version", "--test", a, b)

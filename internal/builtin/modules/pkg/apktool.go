@@ -131,8 +131,7 @@ func (apkTool) inspect(_ context.Context, path string) (string, error) {
 }
 
 func (a apkTool) owner(ctx context.Context, path string) (string, error) {
-	output, err := a.read(ctx, call{program: "apk", args: []string{"info", "--quiet", "--who-owns", "--", path}, ok: []int{1}})
-	return output, err
+	return a.read(ctx, call{program: "apk", args: []string{"info", "--quiet", "--who-owns", "--", path}, ok: []int{1}})
 }
 
 func (a apkTool) files(ctx context.Context, name string) ([]string, error) {

@@ -16,36 +16,36 @@ const settleTime = 2 * time.Second
 // A cache keeps the inventory for as long as the database's files stay as they were, so it sees
 // what anyone installs, by any means. The zero cache is empty.
 type cache struct {
-	mu      sync.Mutex
-	backend backend
-	paths   []string
-	states  []fs.FileInfo // taken before the database was read; nil for a missing file
-	held    inventory
+	mu       sync.Mutex
+	database database
+	paths    []string
+	states   []fs.FileInfo // taken before the database was read; nil for a missing file
+	held     inventory
 }
 
-func (c *cache) inventory(ctx context.Context, b backend) (inventory, error) {
-	if held, ok := c.current(b); ok {
+func (c *cache) inventory(ctx context.Context, db database) (inventory, error) {
+	if held, ok := c.current(db); ok {
 		return held, nil
 	}
-	paths, err := b.database(ctx)
+	paths, err := db.paths(ctx)
 	if err != nil {
 		return inventory{}, err
 	}
 	states := statAll(paths)
 	trusted := settled(states)
-	all, err := b.list(ctx)
+	all, err := db.list(ctx)
 	if err == nil && trusted {
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		c.backend, c.paths, c.states, c.held = b, paths, states, all
+		c.database, c.paths, c.states, c.held = db, paths, states, all
 	}
 	return all, err
 }
 
-func (c *cache) current(b backend) (inventory, bool) {
+func (c *cache) current(db database) (inventory, bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.held, c.backend == b && slices.EqualFunc(c.states, statAll(c.paths), unchanged)
+	return c.held, c.database == db && slices.EqualFunc(c.states, statAll(c.paths), unchanged)
 }
 
 func statAll(paths []string) []fs.FileInfo {

@@ -3,14 +3,13 @@ package pkg
 import (
 	"cmp"
 	"context"
-	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/brine-fleet/brine/internal/builtin/hosttool"
+	"github.com/brine-fleet/brine/internal/builtin/textfile"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
@@ -172,11 +171,11 @@ func (d dnf) upgrade(ctx context.Context, names []string) error {
 func (d dnf) holds(context.Context) (map[string]string, error) {
 	holds := map[string]string{}
 	for _, path := range []string{"etc/yum/pluginconf.d/versionlock.list", "etc/dnf/plugins/versionlock.list", "etc/dnf/versionlock.toml"} {
-		content, err := os.ReadFile(filepath.Join(d.module.root, path))
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		text, err := textfile.Text(filepath.Join(d.module.root, path))
+		if err != nil {
 			return nil, err
 		}
-		for _, line := range lines(string(content)) {
+		for _, line := range lines(text) {
 			if name := lockedName(strings.TrimSpace(line)); name != "" {
 				holds[name] = ""
 			}

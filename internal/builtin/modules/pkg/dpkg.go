@@ -14,15 +14,15 @@ import (
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
-// dpkg is the backend of the Debian family.
+// dpkg is the database of the Debian family.
 type dpkg struct{ root, arch string }
 
 func (d dpkg) adminDir() string {
 	return cmp.Or(os.Getenv("DPKG_ADMINDIR"), filepath.Join(d.root, "var/lib/dpkg"))
 }
 
-// database includes the journal, where changes wait until dpkg writes the status file again.
-func (d dpkg) database(context.Context) ([]string, error) {
+// paths includes the journal, where changes wait until dpkg writes the status file again.
+func (d dpkg) paths(context.Context) ([]string, error) {
 	return []string{filepath.Join(d.adminDir(), "status"), filepath.Join(d.adminDir(), "updates")}, nil
 }
 

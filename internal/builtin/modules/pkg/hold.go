@@ -93,7 +93,7 @@ func (h *Host) withoutHolds(ctx context.Context, targets []Target, install func(
 	maps.DeleteFunc(holds, func(name, _ string) bool { return !slices.Contains(names, name) })
 	if !valueOr(h.Options.UpdateHolds, h.Family() == "Debian") {
 		if err = install(); err != nil && len(holds) > 0 {
-			err = fmt.Errorf("%w\nHeld, and update_holds is not set: %s", err, strings.Join(slices.Sorted(maps.Keys(holds)), ", "))
+			err = fmt.Errorf("%w\nHeld, and update_holds is not set: %s", err, strings.Join(sortedKeys(holds), ", "))
 		}
 		return err
 	}

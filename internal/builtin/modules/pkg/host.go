@@ -18,7 +18,7 @@ type Host struct {
 
 	env       fn.Env
 	module    *module
-	database  backend
+	database  database
 	manager   manager
 	refreshed bool
 }
@@ -50,12 +50,12 @@ type manager interface {
 func Open(env fn.Env, options Options) (*Host, error) { return system.open(env, options) }
 
 func (m *module) open(env fn.Env, options Options) (*Host, error) {
-	database, err := m.backend(env)
+	db, err := m.database(env)
 	if err != nil {
 		return nil, err
 	}
 	options.FromRepo = each("", options.FromRepo)
-	h := &Host{Options: options, env: env, module: m, database: database}
+	h := &Host{Options: options, env: env, module: m, database: db}
 	switch h.Family() {
 	case "Debian":
 		h.manager = apt{h}
@@ -158,7 +158,7 @@ func difference(before, after versions) *data.Map {
 	maps.Copy(both, before)
 	maps.Copy(both, after)
 	changes := &data.Map{}
-	for _, name := range slices.Sorted(maps.Keys(both)) {
+	for _, name := range sortedKeys(both) {
 		if !slices.Equal(before[name], after[name]) {
 			changes.Set(name, Change(strings.Join(before[name], ","), strings.Join(after[name], ",")))
 		}
@@ -172,7 +172,7 @@ func Change(from, to data.Value) *data.Map { return data.MapOf("old", from, "new
 // sortedMap converts a Go map for a result.
 func sortedMap(values map[string]string) *data.Map {
 	result := &data.Map{}
-	for _, key := range slices.Sorted(maps.Keys(values)) {
+	for _, key := range sortedKeys(values) {
 		result.Set(key, values[key])
 	}
 	return result

@@ -162,12 +162,11 @@ func (h *Host) Present(ctx context.Context, targets []Target, purge bool) ([]Tar
 	}
 	var present []Target
 	for _, t := range targets {
-		name := t.Name
-		if purge && all.removed[name] != nil || t.Version == "" && all.installed[name] != nil {
+		if purge && all.removed[t.Name] != nil || t.Version == "" && all.installed[t.Name] != nil {
 			present = append(present, Target{Name: t.Name})
 			continue
 		}
-		for _, version := range all.installed[name] {
+		for _, version := range all.installed[t.Name] {
 			if matches, err := h.Satisfies(ctx, []string{version}, t.Version, false); err != nil {
 				return nil, err
 			} else if matches {

@@ -2,11 +2,11 @@ package pkg
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/brine-fleet/brine/internal/builtin/hosttool"
+	"github.com/brine-fleet/brine/internal/builtin/modules/cmd"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
@@ -55,27 +55,8 @@ func Defaults() Options {
 }
 
 func (o Options) check() error {
-	_, err := o.variables()
-	return cmp.Or(err, checkOperands("fromrepo", o.FromRepo...))
-}
-
-// variables returns env as NAME=value.
-func (o Options) variables() ([]string, error) {
-	items, isList := data.Items(o.Env)
-	if !isList && data.Truthy(o.Env) {
-		items = []data.Value{o.Env}
-	}
-	var all []string
-	for _, item := range items {
-		pairs, ok := item.(*data.Map)
-		if !ok {
-			return nil, errors.New("env must be a map, or a list of maps")
-		}
-		for name, value := range pairs.All() {
-			all = append(all, fmt.Sprintf("%s=%s", data.Str(name), data.Str(value)))
-		}
-	}
-	return all, nil
+	_, err := cmd.Variables(o.Env)
+	return cmp.Or(err, hosttool.CheckOperand("fromrepo", o.FromRepo...))
 }
 
 // valueOr returns an optional argument, or its default.

@@ -6,13 +6,15 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+
+	"github.com/brine-fleet/brine/internal/builtin/hosttool"
 )
 
-// pacman is the backend of the Arch family.
+// pacman is the database of the Arch family.
 type pacman struct{}
 
-// database names the folder that has an entry for each name and version.
-func (pacman) database(ctx context.Context) ([]string, error) {
+// paths names the folder that has an entry for each name and version.
+func (pacman) paths(ctx context.Context) ([]string, error) {
 	dir, err := query(ctx, "pacman-conf", "DBPath")
 	return []string{filepath.Join(dir, "local"), filepath.Join(dir, "db.lck")}, err
 }
@@ -29,7 +31,7 @@ func (pacman) list(ctx context.Context) (inventory, error) {
 }
 
 func (pacman) compare(ctx context.Context, a, b string) (int, error) {
-	if err := checkOperands("version", a, b); err != nil {
+	if err := hosttool.CheckOperand("version", a, b); err != nil {
 		return 0, err
 	}
 	output, err := query(ctx, "vercmp", a, b)

@@ -4,7 +4,6 @@ package pkg
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -34,15 +33,15 @@ func (m *module) register(r *fn.Registry) {
 	m.registerQueries(r)
 }
 
-// A backend is one database of installed packages.
-type backend interface {
-	// database returns paths of which one changes whenever the result of list does.
-	database(ctx context.Context) ([]string, error)
+// A database records the installed packages.
+type database interface {
+	// paths returns files of which one changes whenever the result of list does.
+	paths(ctx context.Context) ([]string, error)
 	list(ctx context.Context) (inventory, error)
 	compare(ctx context.Context, a, b string) (int, error)
 }
 
-// A describer is a backend that has pkg.info_installed.
+// A describer is a database that has pkg.info_installed.
 type describer interface {
 	// describe returns the named packages, or all, with the newest version of each first.
 	describe(ctx context.Context, query infoArgs) ([]description, error)
@@ -70,7 +69,7 @@ type description struct {
 	fields *data.Map
 }
 
-func (m *module) backend(env fn.Env) (backend, error) {
+func (m *module) database(env fn.Env) (database, error) {
 	grains := env.Grains()
 	arch, _ := grains.Value("osarch").(string)
 	switch family := grains.Value("os_family"); family {
@@ -100,11 +99,11 @@ func (m *module) selected(ctx context.Context, env fn.Env, a listArgs) (versions
 	if a.Attr != nil || a.Others.Value("root") != nil {
 		return nil, fmt.Errorf("the arguments %q and %q are not supported", "attr", "root")
 	}
-	b, err := m.backend(env)
+	db, err := m.database(env)
 	if err != nil {
 		return nil, err
 	}
-	all, err := m.cache.inventory(ctx, b)
+	all, err := m.cache.inventory(ctx, db)
 	switch {
 	case a.Removed:
 		return all.removed, err
@@ -124,7 +123,7 @@ func (a listArgs) format(all []string) data.Value {
 func (m *module) listPackages(ctx context.Context, env fn.Env, a listArgs) (data.Value, error) {
 	packages, err := m.selected(ctx, env, a)
 	result := &data.Map{}
-	for _, name := range slices.Sorted(maps.Keys(packages)) {
+	for _, name := range sortedKeys(packages) {
 		result.Set(name, a.format(packages[name]))
 	}
 	return result, err
@@ -148,7 +147,7 @@ func (m *module) version(ctx context.Context, env fn.Env, a versionArgs) (data.V
 		}
 		globbed = true
 		pattern := glob.Compile(name)
-		for _, candidate := range slices.Sorted(maps.Keys(packages)) {
+		for _, candidate := range sortedKeys(packages) {
 			if pattern.Match(candidate) {
 				result.Set(candidate, a.format(packages[candidate]))
 			}
@@ -168,7 +167,7 @@ type compareArgs struct {
 }
 
 func (m *module) versionCompare(ctx context.Context, env fn.Env, a compareArgs) (data.Value, error) {
-	b, err := m.backend(env)
+	db, err := m.database(env)
 	if err != nil {
 		return nil, err
 	}
@@ -176,7 +175,7 @@ func (m *module) versionCompare(ctx context.Context, env fn.Env, a compareArgs) 
 		_, a.A = cutEpoch(a.A)
 		_, a.B = cutEpoch(a.B)
 	}
-	return b.compare(ctx, a.A, a.B)
+	return db.compare(ctx, a.A, a.B)
 }
 
 type infoArgs struct {
@@ -192,15 +191,15 @@ func (a infoArgs) wants(field string) bool {
 }
 
 func (m *module) infoInstalled(ctx context.Context, env fn.Env, a infoArgs) (data.Value, error) {
-	b, err := m.backend(env)
+	db, err := m.database(env)
 	if err != nil {
 		return nil, err
 	}
-	d, ok := b.(describer)
+	d, ok := db.(describer)
 	if !ok {
 		return nil, fmt.Errorf("pkg.info_installed is not available on %v; use pkg.version", env.Grains().Value("os_family"))
 	}
-	if err := checkOperands("package", a.Names...); err != nil {
+	if err := hosttool.CheckOperand("package", a.Names...); err != nil {
 		return nil, err
 	}
 	all, err := d.describe(ctx, a)
@@ -218,20 +217,8 @@ func (m *module) infoInstalled(ctx context.Context, env fn.Env, a infoArgs) (dat
 	return result, err
 }
 
-func checkOperands(what string, values ...string) error {
-	for _, value := range values {
-		if err := hosttool.CheckOperand(what, value); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // query fails whenever the program does: part of a list would make packages look absent.
 func query(ctx context.Context, program string, args ...string) (string, error) {
-	out, err := hosttool.Run(ctx, program, args...)
-	if err == nil && out.Code != 0 {
-		err = fmt.Errorf("%s exited with status %d: %s", program, out.Code, out.Stderr)
-	}
+	out, err := hosttool.Do(ctx, program, args...)
 	return out.Stdout, err
 }

@@ -3,7 +3,6 @@ package pkg
 import (
 	"context"
 	"errors"
-	"fmt"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -14,14 +13,14 @@ import (
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
-// rpm is the backend of the Red Hat and SUSE families.
+// rpm is the database of the Red Hat and SUSE families.
 type rpm struct{ arch string }
 
 // rpmEdition prints [epoch:]version-release.
 const rpmEdition = "%|EPOCH?{%{EPOCH}:}|%{VERSION}-%{RELEASE}"
 
-// database names the files of each of rpm's stores: Berkeley DB, ndb and SQLite.
-func (rpm) database(ctx context.Context) ([]string, error) {
+// paths names the files of each of rpm's stores: Berkeley DB, ndb and SQLite.
+func (rpm) paths(ctx context.Context) ([]string, error) {
 	dir, err := query(ctx, "rpm", "--eval", "%{_dbpath}")
 	paths := []string{"Packages", "Packages.db", "rpmdb.sqlite", "rpmdb.sqlite-wal"}
 	for i, name := range paths {
@@ -93,7 +92,7 @@ func (rpm) describe(ctx context.Context, a infoArgs) ([]description, error) {
 		return nil, err
 	}
 	if out.Code != 0 && strings.Contains(out.Stderr, "error:") {
-		return nil, fmt.Errorf("rpm exited with status %d: %s", out.Code, out.Stderr)
+		return nil, out.Failure("rpm")
 	}
 	records := parseRecords(out.Stdout, columns)
 	slices.SortStableFunc(records, func(a, b map[string]string) int { return compareRPM(b["edition"], a["edition"]) })

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/brine-fleet/brine/internal/builtin/hosttool"
+	"github.com/brine-fleet/brine/internal/builtin/modules/cmd"
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/lang/data"
 	"github.com/brine-fleet/brine/internal/lang/glob"
@@ -33,7 +34,7 @@ type call struct {
 
 // run makes a call, and tries again while another program holds the package manager's lock.
 func (h *Host) run(ctx context.Context, c call) (hosttool.Output, error) {
-	variables, _ := h.Options.variables() // Open has checked them.
+	variables, _ := cmd.Variables(h.Options.Env) // Open has checked them.
 	command := hosttool.Command{
 		Name: c.program, Args: c.args, Env: slices.Concat(variables, c.env), Stdin: []byte(c.stdin),
 		Timeout: maxLockWait, Detached: c.transaction,

@@ -3,15 +3,14 @@ package pkg
 import (
 	"context"
 	"encoding/xml"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/brine-fleet/brine/internal/builtin/deb822"
+	"github.com/brine-fleet/brine/internal/builtin/textfile"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
@@ -176,12 +175,12 @@ func (z zypper) upgrade(ctx context.Context, names []string) error {
 
 // holds reads the file that locks(5) describes.
 func (z zypper) holds(context.Context) (map[string]string, error) {
-	content, err := os.ReadFile(filepath.Join(z.module.root, "etc/zypp/locks"))
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	text, err := textfile.Text(filepath.Join(z.module.root, "etc/zypp/locks"))
+	if err != nil {
 		return nil, err
 	}
 	holds := map[string]string{}
-	for lock := range deb822.Paragraphs(string(content)) {
+	for lock := range deb822.Paragraphs(text) {
 		if name, kind := lock.Get("solvable_name"), lock.Get("type"); name != "" && (kind == "" || kind == "package") {
 			holds[name] = strings.ReplaceAll(strings.TrimLeft(lock.Get("version"), "= "), " ", "")
 		}

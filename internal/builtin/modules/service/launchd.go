@@ -115,7 +115,7 @@ func (l *launchd) available(_ context.Context, name string) (bool, error) {
 
 // overrides returns the labels that have been enabled or disabled in a domain, and whether each is disabled.
 func overrides(ctx context.Context, domain string) (map[string]bool, error) {
-	out, err := hosttool.Command{Name: "launchctl", Args: []string{"print-disabled", domain}}.Do(ctx)
+	out, err := hosttool.Do(ctx, "launchctl", "print-disabled", domain)
 	disabled := map[string]bool{}
 	for line := range strings.Lines(out.Stdout) {
 		label, state, _ := strings.Cut(strings.TrimSpace(line), " => ")
@@ -145,14 +145,14 @@ func (l *launchd) enabled(ctx context.Context, name string) (bool, error) {
 // look reports whether a job is loaded, and its process if it has one.
 func look(ctx context.Context, target string) (loaded bool, pid int, err error) {
 	const noDomain, noDomainYet, noService = 112, 125, 113
-	out, err := hosttool.Run(ctx, "launchctl", "print", target)
-	if err != nil || out.Code == noService || out.Code == noDomain || out.Code == noDomainYet {
+	out, err := hosttool.Do(ctx, "launchctl", "print", target)
+	if out.Code == noService || out.Code == noDomain || out.Code == noDomainYet {
+		return false, 0, nil
+	} else if err != nil {
 		return false, 0, err
-	} else if out.Code != 0 {
-		return false, 0, fmt.Errorf("launchctl exited with status %d: %s", out.Code, out.Stderr)
 	}
 	_, rest, _ := strings.Cut(out.Stdout, "\n\tpid = ")
-	_, _ = fmt.Sscan(rest, &pid) // It has none.
+	_, _ = fmt.Sscan(rest, &pid) // It may have none.
 	return true, pid, nil
 }
 
@@ -203,7 +203,7 @@ func (l *launchd) act(ctx context.Context, name string, action Action, o Options
 
 func unload(ctx context.Context, target string, o Options) error {
 	const inProgress = 36
-	if out, err := (hosttool.Command{Name: "launchctl", Args: []string{"bootout", target}}).Do(ctx); err != nil && out.Code != inProgress {
+	if out, err := hosttool.Do(ctx, "launchctl", "bootout", target); err != nil && out.Code != inProgress {
 		return err
 	}
 	return o.await(ctx, func() (bool, error) {
@@ -240,7 +240,7 @@ func (l *launchd) list(ctx context.Context, which string) (data.Value, error) {
 		}
 		return data.ListOf(sortedSet(labels)...), err
 	}
-	out, err := hosttool.Command{Name: "launchctl", Args: []string{"list"}}.Do(ctx)
+	out, err := hosttool.Do(ctx, "launchctl", "list")
 	for line := range strings.Lines(out.Stdout) {
 		if row := strings.Split(strings.TrimSpace(line), "\t"); len(row) == 3 && row[0] != "PID" && (row[0] != "-" || which != "running") {
 			labels = append(labels, row[2])

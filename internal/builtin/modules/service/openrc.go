@@ -84,10 +84,8 @@ func (openRC) act(ctx context.Context, name string, action Action, _ Options) er
 
 // setEnabled leaves an enabled service in exactly the given runlevels or, with none, adds it to the present one.
 func (o openRC) setEnabled(ctx context.Context, name string, enabled bool, options Options) error {
-	for _, level := range options.Runlevels {
-		if err := hosttool.CheckOperand("runlevel", level); err != nil {
-			return err
-		}
+	if err := hosttool.CheckOperand("runlevel", options.Runlevels...); err != nil {
+		return err
 	}
 	if enabled && len(options.Runlevels) == 0 {
 		return change(ctx, "rc-update", "add", name)

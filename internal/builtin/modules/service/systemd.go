@@ -110,7 +110,7 @@ func (s *systemd) describe(ctx context.Context, name string) (unit, error) {
 }
 
 func (*systemd) show(ctx context.Context, name string, options ...string) (*data.Map, error) {
-	out, err := hosttool.Command{Name: "systemctl", Args: slices.Concat([]string{"show"}, options, []string{"--", unitName(name)})}.Do(ctx)
+	out, err := hosttool.Do(ctx, "systemctl", slices.Concat([]string{"show"}, options, []string{"--", unitName(name)})...)
 	return parseProperties(out.Stdout), err
 }
 

@@ -38,7 +38,7 @@ func ClockIsUTC(env fn.Env) (bool, error) {
 // SetClock says what the hardware clock keeps. Without systemd, the clock itself is set at shutdown.
 func SetClock(ctx context.Context, env fn.Env, utc bool) error {
 	if env.Grains().Value("init") == "systemd" {
-		_, err := hosttool.Command{Name: "timedatectl", Args: []string{"set-local-rtc", strconv.FormatBool(!utc)}}.Do(ctx)
+		_, err := hosttool.Do(ctx, "timedatectl", "set-local-rtc", strconv.FormatBool(!utc))
 		return err
 	}
 	for _, setting := range clockSettings {

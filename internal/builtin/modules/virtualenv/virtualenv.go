@@ -101,6 +101,6 @@ type sitePackagesArgs struct {
 }
 
 func sitePackages(ctx context.Context, _ fn.Env, a sitePackagesArgs) (data.Value, error) {
-	out, err := hosttool.Command{Name: Python(a.Venv), Args: []string{"-I", "-c", `import sysconfig; print(sysconfig.get_path("purelib"))`}}.Do(ctx)
+	out, err := hosttool.Do(ctx, Python(a.Venv), "-I", "-c", `import sysconfig; print(sysconfig.get_path("purelib"))`)
 	return out.Stdout, err
 }
