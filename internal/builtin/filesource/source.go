@@ -28,7 +28,7 @@ type Source struct {
 	HashName string // source_hash_name: the entry to look for in that file
 	Target   string // the file being managed, whose name is looked for there too
 
-	SkipVerify bool // do not ask for a hash, and heed none
+	SkipVerify bool // heed no hash; without ETag, take any cached copy from the web, however old
 	Unverified bool // do not check the certificate of an HTTPS host
 	ETag       bool // without a hash, ask a web server whether the cached copy is current
 }

@@ -104,7 +104,8 @@ func parseKeys(lines []string) (keys []Key) {
 }
 
 // ReadKeys returns the keys in a source, which must have some. Those without options of their own get options.
-func ReadKeys(ctx context.Context, env fn.Env, source filesource.Source, options string) ([]Key, error) {
+func ReadKeys(ctx context.Context, env fn.Env, url, saltenv, options string) ([]Key, error) {
+	source := filesource.Source{URL: url, Saltenv: saltenv, ETag: true} // A cached copy may hold a key that has been withdrawn.
 	content, err := source.Read(ctx, env)
 	if err != nil {
 		return nil, err

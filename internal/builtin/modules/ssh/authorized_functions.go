@@ -6,7 +6,6 @@ import (
 	"hash"
 	"strings"
 
-	"github.com/brine-fleet/brine/internal/builtin/filesource"
 	"github.com/brine-fleet/brine/internal/engine/account"
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/lang/data"
@@ -170,7 +169,7 @@ type keyFileArgs struct {
 }
 
 func (a keyFileArgs) read(ctx context.Context, env fn.Env) ([]Key, error) {
-	return ReadKeys(ctx, env, filesource.Source{URL: a.Source, Saltenv: a.Saltenv, SkipVerify: true}, "")
+	return ReadKeys(ctx, env, a.Source, a.Saltenv, "")
 }
 
 func checkKeyFile(ctx context.Context, env fn.Env, a keyFileArgs) (data.Value, error) {

@@ -1,11 +1,16 @@
 package ssh
 
 import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"strconv"
+	"sync/atomic"
 	"testing"
 
 	"github.com/brine-fleet/brine/internal/builtin/hosttool/tooltest"
 	"github.com/brine-fleet/brine/internal/engine/fn/fntest"
+	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
 const scan = "ssh.recv_known_host_entries"
@@ -24,4 +29,17 @@ func TestTheHostIsOneOperand(t *testing.T) {
 	env.Expect(t, scan, strconv.Quote(tooltest.Hostile), "null")
 	env.ExpectError(t, scan, "-f/etc/hosts", "dash")
 	stub.ExpectLast(t, "-T", "5", "-H", tooltest.Hostile)
+}
+
+func TestKeysFromTheWebAreReadAfresh(t *testing.T) {
+	var version atomic.Int32
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprintf(w, "ssh-ed25519 key%d\n", version.Add(1))
+	}))
+	defer server.Close()
+	env := fntest.New(Register)
+	env.OptsMap = data.MapOf("cachedir", t.TempDir())
+	for _, want := range []string{"{key1: add}", "{key2: add}"} {
+		env.Expect(t, "ssh.check_key_file", "no-such-user, '"+server.URL+"/keys'", want)
+	}
 }

@@ -43,11 +43,10 @@ func (a sourceArgs) render(ctx context.Context, env fn.Env) (texts []string, err
 		engine = data.Str(a.Template)
 	}
 	for i, url := range a.Sources {
-		source := filesource.Source{URL: url}
+		source := filesource.Source{URL: url, ETag: true} // These states ask for no hash in Salt.
 		if i < len(a.Hashes) {
 			source.Hash = a.Hashes[i]
 		}
-		source.SkipVerify = source.Hash == "" // These states ask for no hash in Salt.
 		text, err := source.Render(ctx, env, a.template(engine))
 		if err != nil {
 			return nil, err

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/brine-fleet/brine/internal/builtin/filesource"
 	"github.com/brine-fleet/brine/internal/builtin/modules/ssh"
 	"github.com/brine-fleet/brine/internal/builtin/textfile"
 	"github.com/brine-fleet/brine/internal/engine/fn"
@@ -54,7 +53,7 @@ func (a sharedArgs) grant(ctx context.Context, env fn.Env, name string) (grant, 
 	if a.Source == "" {
 		return a.named(name), nil
 	}
-	keys, err := ssh.ReadKeys(ctx, env, filesource.Source{URL: a.Source, SkipVerify: true}, a.Key("").Options)
+	keys, err := ssh.ReadKeys(ctx, env, a.Source, "", a.Key("").Options)
 	return grant{name, keys}, err
 }
 

@@ -1,0 +1,25 @@
+package editstate
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"sync/atomic"
+	"testing"
+
+	"github.com/brine-fleet/brine/internal/engine/fn/fntest"
+	"github.com/brine-fleet/brine/internal/lang/data"
+)
+
+func TestAWebSourceWithoutAHashIsReadAfresh(t *testing.T) {
+	var version atomic.Int32
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, version.Add(1)) }))
+	defer server.Close()
+	env := fntest.New()
+	env.OptsMap = data.MapOf("cachedir", t.TempDir())
+	for _, want := range []string{"1", "2"} {
+		if got, err := (sourceArgs{Source: server.URL + "/text"}).render(t.Context(), env); err != nil || got[0] != want {
+			t.Errorf("got %q, %v; want %s", got, err, want)
+		}
+	}
+}
