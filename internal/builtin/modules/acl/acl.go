@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/brine-fleet/brine/internal/builtin/hosttool"
+	"github.com/brine-fleet/brine/internal/builtin/modules/file"
 )
 
 // A tag is the kernel's number for a kind of entry.
@@ -116,7 +117,15 @@ func setfacl(ctx context.Context, recursive bool, paths []string, options ...str
 	if recursive {
 		options = append(options, "--recursive")
 	}
-	_, err := hosttool.Command{Name: "setfacl", Args: slices.Concat(options, []string{"--"}, paths), Timeout: -1}.Do(ctx)
+	options = append(options, "--")
+	for _, path := range paths {
+		_, resolved, err := file.Look(path, true) // setfacl would follow any link, even one that a user has planted.
+		if err != nil {
+			return err
+		}
+		options = append(options, resolved)
+	}
+	_, err := hosttool.Command{Name: "setfacl", Args: options, Timeout: -1}.Do(ctx)
 	return err
 }
 

@@ -56,7 +56,12 @@ func (a pushArgs) send(ctx context.Context, env fn.Env) error {
 	if err := master.Push(ctx, strings.TrimLeft(filepath.ToSlash(name[len(filepath.VolumeName(name)):]), "/"), f); err != nil || !a.RemoveSource {
 		return err
 	}
-	return os.Remove(source)
+	p, err := files.Locate(a.Path, !a.KeepSymlinks) // Not source: a user's link may have led there.
+	if err != nil {
+		return err
+	}
+	defer p.Close()
+	return p.Remove()
 }
 
 func realPath(name string) (string, error) {

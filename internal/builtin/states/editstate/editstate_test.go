@@ -4,9 +4,12 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"strings"
 	"sync/atomic"
 	"testing"
 
+	"github.com/brine-fleet/brine/internal/builtin/hosttool/tooltest"
 	"github.com/brine-fleet/brine/internal/engine/fn/fntest"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
@@ -21,5 +24,16 @@ func TestAWebSourceWithoutAHashIsReadAfresh(t *testing.T) {
 		if got, err := (sourceArgs{Source: server.URL + "/text"}).render(t.Context(), env); err != nil || got[0] != want {
 			t.Errorf("got %q, %v; want %s", got, err, want)
 		}
+	}
+}
+
+func TestAPatchDoesNotFollowAUsersLink(t *testing.T) {
+	root := tooltest.Root(t, map[string]string{"patch": "x", "roots/": "", "home/tree": "-> ../roots"})
+	if os.Geteuid() != 0 || os.Lchown(root+"/home", 54321, -1) != nil || os.Lchown(root+"/home/tree", 54321, -1) != nil {
+		t.Skip("needs root")
+	}
+	_, err := patchArgs{Name: root + "/home/tree", Source: root + "/patch"}.patcher(t.Context(), fntest.New())
+	if err == nil || !strings.Contains(err.Error(), "belongs to user 54321") {
+		t.Errorf("got %v", err)
 	}
 }

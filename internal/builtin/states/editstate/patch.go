@@ -53,7 +53,9 @@ func (a patchArgs) patcher(ctx context.Context, env fn.Env) (p patcher, err erro
 	if !filepath.IsAbs(p.target) || a.RejectFile != "" && !filepath.IsAbs(a.RejectFile) {
 		return p, errors.New("name and reject_file must be absolute paths")
 	}
-	if _, err := os.Stat(p.target); err != nil {
+	if st, _, err := file.Look(p.target, true); err != nil {
+		return p, err
+	} else if !st.Exists() {
 		return p, fmt.Errorf("%s does not exist", p.target)
 	}
 	if p.options, err = fileedit.Options(a.Options); err != nil {

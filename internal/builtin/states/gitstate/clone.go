@@ -10,6 +10,9 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/brine-fleet/brine/internal/builtin/modules/file"
+	"github.com/brine-fleet/brine/internal/engine/files"
+	"github.com/brine-fleet/brine/internal/engine/hostos"
 	"github.com/brine-fleet/brine/internal/engine/state"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
@@ -40,21 +43,20 @@ func occupied(dir string, force bool, forceName string) (bool, error) {
 	case !force:
 		return true, fmt.Errorf("Target '%s' exists, is non-empty and is not a git repository. Set the '%s' option to True to remove this directory's contents and proceed", dir, forceName)
 	}
-	if resolved, err := filepath.EvalSymlinks(dir); err != nil || resolved == "/" {
+	if _, resolved, err := file.Look(dir, true); err != nil || hostos.IsTop(resolved) {
 		return true, errors.Join(err, fmt.Errorf("Target '%s' is not a folder that may be emptied", dir))
 	}
 	return true, nil
 }
 
 // empty removes all that is in dir, except keep.
-func empty(dir, keep string) error {
-	entries, err := os.ReadDir(dir)
-	for _, entry := range entries {
-		if entry.Name() != keep {
-			err = errors.Join(err, os.RemoveAll(filepath.Join(dir, entry.Name())))
+func empty(dir files.Place, keep string) error {
+	return dir.Walk(func(p files.Place, _ *files.Stat) (bool, error) {
+		if filepath.Base(p.Path) == keep {
+			return false, nil
 		}
-	}
-	return err
+		return false, p.Remove()
+	})
 }
 
 // planClone plans a clone with the given options. finish brings the new checkout to where it should be.
@@ -90,17 +92,18 @@ func (c checkout) clone(ctx context.Context, replace bool, options []string) err
 	if err != nil || !replace {
 		return err
 	}
-	if err := empty(c.target, staging); err != nil {
-		return err
-	}
-	root, err := os.OpenRoot(c.target) // Its user could swap the clone for a link.
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	entries, err := fs.ReadDir(root.FS(), staging)
-	for _, entry := range entries {
-		err = errors.Join(err, root.Rename(filepath.Join(staging, entry.Name()), entry.Name()))
-	}
-	return errors.Join(err, root.Remove(staging))
+	return file.At(c.target, true, func(dir files.Place) error {
+		if err := empty(dir, staging); err != nil {
+			return err
+		}
+		return file.AtExactly(filepath.Join(dir.Path, staging), moveUp)
+	})
+}
+
+// moveUp puts what is in dir beside it, and removes dir.
+func moveUp(dir files.Place) error {
+	err := dir.Walk(func(p files.Place, _ *files.Stat) (bool, error) {
+		return false, file.AtExactly(filepath.Join(filepath.Dir(dir.Path), filepath.Base(p.Path)), p.Rename)
+	})
+	return errors.Join(err, dir.Rmdir())
 }

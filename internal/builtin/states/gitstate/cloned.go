@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"path/filepath"
 
+	"github.com/brine-fleet/brine/internal/builtin/modules/file"
 	"github.com/brine-fleet/brine/internal/builtin/modules/git"
 	"github.com/brine-fleet/brine/internal/builtin/usertool"
+	"github.com/brine-fleet/brine/internal/engine/files"
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/engine/state"
 	"github.com/brine-fleet/brine/internal/lang/data"
@@ -93,7 +95,7 @@ func present(_ context.Context, _ fn.Env, a presentArgs) (state.Plan, error) {
 		Apply: func(ctx context.Context, _ *state.Result) error {
 			repo, err := a.Open(ctx, a.Name)
 			if err == nil && replace {
-				err = empty(a.Name, "")
+				err = file.At(a.Name, true, func(dir files.Place) error { return empty(dir, "") })
 			}
 			if err == nil {
 				_, err = repo.Init(ctx, a.Bare, a.Layout)
