@@ -80,7 +80,7 @@ func (f *File) Exists() bool { return f.Stat.Exists() }
 
 // CheckText refuses a binary file, which includes one in UTF-16.
 func (f *File) CheckText() error {
-	if !file.LooksLikeText([]byte(f.Text[:min(len(f.Text), 512)])) {
+	if !file.LooksLikeText([]byte(f.Text[:min(len(f.Text), file.SampleSize)])) {
 		return fmt.Errorf("cannot perform string replacements on a binary file: %s", f.Dest.Path)
 	}
 	return nil

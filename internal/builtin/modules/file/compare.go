@@ -1,6 +1,7 @@
 package file
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"io"
@@ -40,8 +41,7 @@ func Diff(before, after io.Reader) (string, error) {
 // readLines returns no lines for content whose kind is binary or large, or if only its kind is wanted.
 func readLines(r io.Reader, wantLines bool) (lines []string, kind string, err error) {
 	var content strings.Builder
-	const sample = 512
-	if _, err := io.Copy(&content, io.LimitReader(r, sample)); err != nil || !LooksLikeText([]byte(content.String())) {
+	if _, err := io.Copy(&content, io.LimitReader(r, SampleSize)); err != nil || !LooksLikeText([]byte(content.String())) {
 		return nil, "binary", err
 	}
 	if f, isFile := r.(*os.File); isFile {
@@ -68,6 +68,25 @@ func readLines(r io.Reader, wantLines bool) (lines []string, kind string, err er
 		lines = append(lines, line)
 	}
 	return lines, "text", nil
+}
+
+// SampleSize is how many bytes of a file LooksLikeText reads.
+const SampleSize = 512
+
+// LooksLikeText judges as Salt does, by the first bytes: no NUL, and either UTF-8 or 70% printable ASCII.
+// Unlike Salt, it lets the sample end inside a character.
+func LooksLikeText(content []byte) bool {
+	head, odd := content[:min(len(content), SampleSize)], 0
+	for _, b := range head {
+		if (b < ' ' || b > '~') && strings.IndexByte("\n\r\t\f\b", b) < 0 {
+			odd++
+		}
+	}
+	isUTF8 := utf8.Valid(head)
+	for end := SampleSize - utf8.UTFMax + 1; len(head) == SampleSize && end < SampleSize; end++ {
+		isUTF8 = isUTF8 || (!utf8.FullRune(head[end:]) && utf8.Valid(head[:end]))
+	}
+	return bytes.IndexByte(head, 0) < 0 && (isUTF8 || odd*10 <= len(head)*3)
 }
 
 // HiddenDiff returns what stands in for a diff that is not to be shown, or "".

@@ -10,7 +10,6 @@ import (
 	"io/fs"
 	"os"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/brine-fleet/brine/internal/engine/files"
 	"github.com/brine-fleet/brine/internal/engine/fn"
@@ -172,15 +171,4 @@ func RegexFlags(v data.Value) (regex.Flags, error) {
 		}
 	}
 	return flags, nil
-}
-
-// LooksLikeText judges as Salt does, by the first 512 bytes: no NUL, and either UTF-8 or 70% printable ASCII.
-func LooksLikeText(content []byte) bool {
-	head, odd := content[:min(len(content), 512)], 0
-	for _, b := range head {
-		if (b < ' ' || b > '~') && strings.IndexByte("\n\r\t\f\b", b) < 0 {
-			odd++
-		}
-	}
-	return bytes.IndexByte(head, 0) < 0 && (utf8.Valid(head) || odd*10 <= len(head)*3)
 }

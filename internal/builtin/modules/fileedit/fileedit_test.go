@@ -2,8 +2,10 @@ package fileedit
 
 import (
 	"os"
+	"strings"
 	"testing"
 
+	"github.com/brine-fleet/brine/internal/builtin/hosttool/tooltest"
 	"github.com/brine-fleet/brine/internal/engine/fn/fntest"
 )
 
@@ -27,4 +29,9 @@ func TestFunctions(t *testing.T) {
 	}
 	env.ExpectError(t, "file.append", "missing, x", "File not found")
 	env.ExpectError(t, "file.replace", "f, a, null", "repl is None")
+}
+
+func TestTextInAnyScriptCanBeEdited(t *testing.T) {
+	path := tooltest.Root(t, map[string]string{"f": strings.Repeat("語", 200) + "\n"}) + "/f" // Byte 512 is inside a character.
+	fntest.New(Register).Expect(t, "file.append", path+", x", `'Wrote 1 lines to "`+path+`"'`)
 }
