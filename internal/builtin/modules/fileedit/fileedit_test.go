@@ -35,3 +35,12 @@ func TestTextInAnyScriptCanBeEdited(t *testing.T) {
 	path := tooltest.Root(t, map[string]string{"f": strings.Repeat("語", 200) + "\n"}) + "/f" // Byte 512 is inside a character.
 	fntest.New(Register).Expect(t, "file.append", path+", x", `'Wrote 1 lines to "`+path+`"'`)
 }
+
+func TestGrepReadsGlobsAsPythonDoes(t *testing.T) {
+	root := tooltest.Root(t, map[string]string{"a/f": "", "b/f": "", ".c/f": "", "b/.g": ""})
+	stub := tooltest.Install(t, "grep", "true")
+	if _, err := fntest.New(Register).Call(t, "file.grep", "'"+root+"/[!a]*/*', x"); err != nil {
+		t.Fatal(err)
+	}
+	stub.ExpectLast(t, "-e", "x", "--", root+"/b/f")
+}

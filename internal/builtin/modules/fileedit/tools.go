@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -102,10 +101,7 @@ func grep(ctx context.Context, _ fn.Env, a grepArgs) (data.Value, error) {
 		args = append(args, words...)
 	}
 	path := file.ExpandHome(a.Path)
-	paths, _ := filepath.Glob(path) // A malformed glob is a plain name.
-	if !strings.HasPrefix(filepath.Base(path), ".") {
-		paths = slices.DeleteFunc(paths, func(p string) bool { return strings.HasPrefix(filepath.Base(p), ".") })
-	}
+	paths := file.ExpandGlob(path)
 	if len(paths) == 0 {
 		paths = []string{path}
 	}
