@@ -3,7 +3,6 @@ package filesource
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 
@@ -19,8 +18,7 @@ func (s Source) Sum(ctx context.Context, env fn.Env) (Sum, error) {
 	case s.SkipVerify || (s.Hash == "" && (s.ETag || !s.IsWeb())):
 		return Sum{}, nil
 	case s.Hash == "":
-		//nolint:staticcheck // Salt's words.
-		return Sum{}, fmt.Errorf("Unable to verify upstream hash of source file %s, please set source_hash or set skip_verify to True", s)
+		return Sum{}, fn.SaltError("Unable to verify upstream hash of source file %s, please set source_hash or set skip_verify to True", s)
 	}
 	return s.resolveHash(ctx, env)
 }
@@ -42,8 +40,7 @@ func (s Source) Open(ctx context.Context, env fn.Env, want Sum) (f *os.File, nam
 	}
 	got, err := SumOf(want.Type, io.NewSectionReader(f, 0, 1<<62))
 	if err == nil && got != want {
-		//nolint:staticcheck // Salt's words.
-		err = fmt.Errorf("Specified %s checksum for %s (%s) does not match actual checksum (%s)", want.Type, s, want.Hex, got.Hex)
+		err = fn.SaltError("Specified %s checksum for %s (%s) does not match actual checksum (%s)", want.Type, s, want.Hex, got.Hex)
 	}
 	if err != nil {
 		_ = f.Close()

@@ -6,10 +6,10 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/brine-fleet/brine/internal/builtin/filesource"
 	"github.com/brine-fleet/brine/internal/builtin/modules/file"
+	"github.com/brine-fleet/brine/internal/builtin/usertool"
 	"github.com/brine-fleet/brine/internal/engine/files"
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/lang/data"
@@ -131,19 +131,6 @@ func unzip(ctx context.Context, env fn.Env, a nativeUnzipArgs) (data.Value, erro
 	if err := file.MakeDirs(a.Dest, file.Perms{}); err != nil {
 		return nil, err
 	}
-	names, err := Archive{f, "zip", a.Password}.Extract(ctx, Extraction{Dest: a.Dest, Exclude: commaList(a.Excludes), NoModes: !a.ExtractPerms})
+	names, err := Archive{f, "zip", a.Password}.Extract(ctx, Extraction{Dest: a.Dest, Exclude: usertool.Split(a.Excludes), NoModes: !a.ExtractPerms})
 	return data.ListOf(TrimNoting(names, a.Trim)...), err
-}
-
-func commaList(v data.Value) (names []string) {
-	items, isList := data.Items(v)
-	for _, item := range items {
-		names = append(names, data.Str(item))
-	}
-	if !isList && v != nil {
-		for name := range strings.SplitSeq(data.Str(v), ",") {
-			names = append(names, strings.TrimSpace(name))
-		}
-	}
-	return names
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/brine-fleet/brine/internal/builtin/filesource"
 	"github.com/brine-fleet/brine/internal/builtin/hosttool"
 	"github.com/brine-fleet/brine/internal/builtin/modules/file"
+	"github.com/brine-fleet/brine/internal/builtin/usertool"
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/engine/process"
 	"github.com/brine-fleet/brine/internal/lang/data"
@@ -68,7 +69,7 @@ func operand(path string) string {
 
 // expand reads an argument that lists paths, which may be globs.
 func expand(sources data.Value, cwd string) (paths []string) {
-	for _, source := range commaList(sources) {
+	for _, source := range usertool.Split(sources) {
 		prefix := ""
 		if cwd != "" && !filepath.IsAbs(source) {
 			prefix = cwd + "/"
@@ -147,7 +148,7 @@ func runUnzip(ctx context.Context, env fn.Env, a unzipArgs) (data.Value, error) 
 	} else if err := a.render(ctx, env, &a.ZipFile, &a.Dest); err != nil {
 		return nil, err
 	}
-	lines, err := Unzip(ctx, a.ZipFile, a.Dest, a.Options, a.Runas, commaList(a.Excludes))
+	lines, err := Unzip(ctx, a.ZipFile, a.Dest, a.Options, a.Runas, usertool.Split(a.Excludes))
 	return data.ListOf(TrimNoting(lines, a.Trim)...), err
 }
 
@@ -160,7 +161,7 @@ func Unzip(ctx context.Context, zipFile, dest, options, user string, excludes []
 	if err != nil {
 		return nil, fmt.Errorf("options: %w", err)
 	}
-	if args = append(args, operand(zipFile), "-d", operand(dest)); excludes != nil {
+	if args = append(args, operand(zipFile), "-d", operand(dest)); len(excludes) > 0 {
 		args = append(append(args, "-x"), excludes...)
 	}
 	out, err := hosttool.Command{Name: "unzip", Args: args, User: user, Timeout: -1}.Do(ctx)

@@ -12,6 +12,7 @@ import (
 	"syscall"
 
 	"github.com/brine-fleet/brine/internal/builtin/modules/cp"
+	"github.com/brine-fleet/brine/internal/engine/files"
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/engine/hostos"
 	"github.com/brine-fleet/brine/internal/engine/process"
@@ -98,11 +99,8 @@ func (a scriptArgs) render(ctx context.Context, env fn.Env, content []byte) ([]b
 	for _, variables := range []*data.Map{a.Stray, a.Defaults, a.Context} {
 		template.Context.Update(variables)
 	}
-	if name, served := strings.CutPrefix(a.Source, "salt://"); served {
-		var saltenv string
-		if template.Path, saltenv, served = strings.Cut(name, "?saltenv="); served {
-			template.Saltenv = saltenv
-		}
+	if saltenv, name, served := files.ParseURL(a.Source, template.Saltenv); served {
+		template.Saltenv, template.Path = saltenv, name
 	}
 	template.Text = append([]byte{}, content...) // Nil would ask for Path to be read.
 	text, err := render.Text(ctx, a.Template, template)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"os"
-	"strings"
 
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/lang/data"
@@ -80,6 +79,3 @@ func LoginVariables(ctx context.Context, user string) ([]string, error) {
 	login, err := request{userArgs: userArgs{Runas: user, Shell: cmp.Or(os.Getenv("SHELL"), "/bin/sh")}}.loginVariables(ctx)
 	return login.assignments(), err
 }
-
-// Quote returns word as the shell must be given it.
-func Quote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }

@@ -39,10 +39,10 @@ func (r request) inShell(env fn.Env) (words []string, verbatim bool, err error) 
 
 // invocation returns the command that runs a script.
 func (a *scriptArgs) invocation(file string) (data.Value, error) {
-	words := []string{Quote(file)}
+	words := []string{process.QuoteWord(file)}
 	if items, isList := data.Items(a.Args); isList {
 		for _, item := range items {
-			words = append(words, Quote(text(item)))
+			words = append(words, process.QuoteWord(text(item)))
 		}
 	} else if a.Args != nil {
 		words = append(words, text(a.Args))

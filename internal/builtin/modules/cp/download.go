@@ -248,7 +248,7 @@ func localPath(address string) (name string, local bool, err error) {
 	case filepath.IsAbs(name):
 		return name, true, nil
 	case isFile || !hasScheme:
-		return "", true, fmt.Errorf("Path '%s' is not absolute", name) //nolint:staticcheck // Salt's words.
+		return "", true, fn.SaltError("Path '%s' is not absolute", name)
 	case scheme == "salt" || IsHTTP(address):
 		return "", false, nil
 	}

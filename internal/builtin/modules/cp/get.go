@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"path"
 	"path/filepath"
@@ -54,7 +53,7 @@ func (t templatedNames) apply(ctx context.Context, env fn.Env, a *copyArgs) (sal
 	for _, name := range []*string{&a.Path, &a.Dest} {
 		request.Text = []byte(*name)
 		if *name, err = render.Text(ctx, t.Template, request); err != nil {
-			return "", "", fmt.Errorf("Failed to render file path with error: %w", err) //nolint:staticcheck // Salt's words.
+			return "", "", fn.SaltError("Failed to render file path with error: %w", err)
 		}
 	}
 	return saltPath(a.Path, a.in(env))
@@ -63,7 +62,7 @@ func (t templatedNames) apply(ctx context.Context, env fn.Env, a *copyArgs) (sal
 func saltPath(address, defaultEnv string) (saltenv, name string, err error) {
 	saltenv, name, ok := files.ParseURL(address, defaultEnv)
 	if !ok {
-		return "", "", fmt.Errorf("Unsupported path: %s", fetch.Redact(address)) //nolint:staticcheck // Salt's words.
+		return "", "", fn.SaltError("Unsupported path: %s", fetch.Redact(address))
 	}
 	name, err = files.Clean(name)
 	return saltenv, name, err

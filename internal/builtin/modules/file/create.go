@@ -94,7 +94,7 @@ func rmdir(ctx context.Context, _ fn.Env, a rmdirArgs) (data.Value, error) {
 	path, err := a.absolute()
 	if err != nil {
 		return nil, err
-	} else if !isDirectory(path) {
+	} else if !IsDir(path) {
 		return nil, fn.SaltError("A valid directory was not specified.")
 	}
 	var dirs []string

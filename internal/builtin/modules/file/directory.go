@@ -18,7 +18,7 @@ func readdir(_ context.Context, _ fn.Env, a pathArg) (data.Value, error) {
 	if !filepath.IsAbs(dir) {
 		return nil, fn.SaltError("Dir path must be absolute.")
 	}
-	if !isDirectory(dir) {
+	if !IsDir(dir) {
 		return nil, fn.SaltError("A valid directory was not specified.")
 	}
 	entries, err := os.ReadDir(dir)

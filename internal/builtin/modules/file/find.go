@@ -63,7 +63,7 @@ func find(ctx context.Context, _ fn.Env, a findArgs) (data.Value, error) {
 		return "error: " + problem.Error(), nil //nolint:nilerr // Salt returns it as the value.
 	}
 	for _, start := range ExpandGlob(pathArg{a.Path}.expanded()) {
-		if err := f.visit(ctx, start, 0, isDirectory(start)); err != nil {
+		if err := f.visit(ctx, start, 0, IsDir(start)); err != nil {
 			return nil, err
 		}
 	}

@@ -53,7 +53,7 @@ func (f *Fixes) AddInside(ctx context.Context, dir string, r Recursion) error {
 		return top.Walk(func(p files.Place, st *files.Stat) (bool, error) {
 			inside := strings.TrimPrefix(filepath.ToSlash(p.Path[len(top.Path):]), "/")
 			perms := r.Files
-			if st.IsDir() || (st.IsLink() && isDirectory(p.Path)) {
+			if st.IsDir() || (st.IsLink() && IsDir(p.Path)) {
 				if perms = r.Dirs; r.MaxDepth != nil && strings.Count(inside, "/") >= *r.MaxDepth {
 					return false, nil
 				}

@@ -15,7 +15,7 @@ func MakeParents(path string, perms Perms) error {
 
 // MakeDirs makes a folder and those above it, if they are missing. Each that it makes gets perms.
 func MakeDirs(path string, perms Perms) error {
-	if isDirectory(path) {
+	if IsDir(path) {
 		return nil
 	}
 	if parent := filepath.Dir(filepath.Clean(path)); parent != path {
@@ -28,7 +28,7 @@ func MakeDirs(path string, perms Perms) error {
 		if perms.Mode.Set {
 			initial = 0o700
 		}
-		if err := p.Mkdir(initial); errors.Is(err, fs.ErrExist) && isDirectory(path) {
+		if err := p.Mkdir(initial); errors.Is(err, fs.ErrExist) && IsDir(path) {
 			return nil // Another job has made it.
 		} else if err != nil {
 			return err

@@ -20,10 +20,11 @@ func fileExists(_ context.Context, _ fn.Env, a pathArg) (data.Value, error) {
 }
 
 func directoryExists(_ context.Context, _ fn.Env, a pathArg) (data.Value, error) {
-	return isDirectory(a.expanded()), nil
+	return IsDir(a.expanded()), nil
 }
 
-func isDirectory(p string) bool {
+// IsDir reports whether a path leads to a directory.
+func IsDir(p string) bool {
 	info, err := os.Stat(p)
 	return err == nil && info.IsDir()
 }

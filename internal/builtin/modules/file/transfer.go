@@ -218,10 +218,10 @@ func move(ctx context.Context, env fn.Env, a moveArgs) (data.Value, error) {
 		return nil, fn.SaltError("Destination path must be absolute.")
 	}
 	target := dest
-	if isDirectory(dest) {
+	if IsDir(dest) {
 		target = filepath.Join(dest, filepath.Base(source))
 	}
-	if _, missing := os.Lstat(target); missing == nil && (target != dest || isDirectory(source)) {
+	if _, missing := os.Lstat(target); missing == nil && (target != dest || IsDir(source)) {
 		err = fmt.Errorf("%s already exists", target)
 	} else {
 		err = Move(source, target, true)

@@ -3,7 +3,6 @@ package fileedit
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"strings"
 
@@ -48,7 +47,7 @@ func (a pathArg) readText() (*textfile.File, error) {
 }
 
 func notFound(f *textfile.File) error {
-	return fmt.Errorf("File not found: %s", f.Dest.Path) //nolint:staticcheck // Scripts match on Salt's words.
+	return fn.SaltError("File not found: %s", f.Dest.Path)
 }
 
 // BackupArg is the argument that names a copy of the file as it was.

@@ -13,10 +13,10 @@ import (
 	"strings"
 
 	"github.com/brine-fleet/brine/internal/builtin/hosttool"
-	"github.com/brine-fleet/brine/internal/builtin/modules/cmd"
 	"github.com/brine-fleet/brine/internal/builtin/modules/cp"
 	"github.com/brine-fleet/brine/internal/builtin/usertool"
 	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/engine/process"
 )
 
 // Access holds the arguments that let git into a remote repository.
@@ -126,7 +126,7 @@ func (r Repo) Connect(ctx context.Context, args ...string) (out hosttool.Output,
 	var failures []error
 	for _, file := range files {
 		if _, err = os.Stat(file); err == nil {
-			err = attempt(r.tool.With("GIT_SSH_COMMAND=ssh -oBatchMode=yes -oIdentitiesOnly=yes -i " + cmd.Quote(file)))
+			err = attempt(r.tool.With("GIT_SSH_COMMAND=ssh -oBatchMode=yes -oIdentitiesOnly=yes -i " + process.QuoteWord(file)))
 		}
 		if err == nil {
 			return out, nil

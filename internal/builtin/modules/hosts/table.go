@@ -2,7 +2,6 @@ package hosts
 
 import (
 	"context"
-	"fmt"
 	"net/netip"
 	"slices"
 	"strings"
@@ -86,7 +85,7 @@ func (t *Table) Addresses(name string) (addresses []string) {
 
 func check(address string, names []string) error {
 	if _, err := netip.ParseAddr(address); err != nil || textedit.CheckWord("", address, "#") != nil {
-		return fmt.Errorf("Invalid IP Address for %s (%s)", strings.Join(names, " "), address) //nolint:staticcheck // Salt's words.
+		return fn.SaltError("Invalid IP Address for %s (%s)", strings.Join(names, " "), address)
 	}
 	for _, name := range names {
 		if err := textedit.CheckWord("the host name", name, "#"); err != nil {

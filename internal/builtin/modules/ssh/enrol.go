@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/brine-fleet/brine/internal/builtin/hosttool"
+	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/lang/data"
 	"github.com/brine-fleet/brine/internal/lang/textedit"
 )
@@ -137,7 +138,7 @@ func (e *Enrolment) fetch(ctx context.Context) (err error) {
 		}
 	}
 	if e.offered = slices.DeleteFunc(e.offered, func(k HostKey) bool { return !e.accepts(k) }); len(e.offered) == 0 {
-		return errors.New("Remote host public keys found but none of their fingerprints match the one you have provided") //nolint:staticcheck // Salt's words.
+		return fn.SaltError("Remote host public keys found but none of their fingerprints match the one you have provided")
 	}
 	return nil
 }

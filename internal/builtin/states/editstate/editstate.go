@@ -9,6 +9,7 @@ import (
 	"github.com/brine-fleet/brine/internal/builtin/modules/file"
 	"github.com/brine-fleet/brine/internal/builtin/modules/fileedit"
 	"github.com/brine-fleet/brine/internal/builtin/textfile"
+	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/engine/state"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
@@ -35,7 +36,7 @@ type nameArg struct {
 func (a nameArg) path() (string, error) {
 	path := file.ExpandHome(a.Name)
 	if !filepath.IsAbs(path) {
-		return "", fmt.Errorf("Specified file %s is not an absolute path", path) //nolint:staticcheck // Salt's words.
+		return "", fn.SaltError("Specified file %s is not an absolute path", path)
 	}
 	return path, nil
 }

@@ -53,15 +53,5 @@ func otherChanges(f *textfile.File, want file.Perms) *data.Map {
 	if !f.Exists() {
 		return data.MapOf("new", "file "+f.Dest.Path+" created")
 	}
-	changes := &data.Map{}
-	if want.User != nil && want.Owner().UID != int(f.Stat.UID) {
-		changes.Set("user", want.User)
-	}
-	if want.Group != nil && want.Owner().GID != int(f.Stat.GID) {
-		changes.Set("group", want.Group)
-	}
-	if want.Mode.Set && want.Mode != file.ModeOf(f.Stat.Mode) {
-		changes.Set("mode", want.Mode.String())
-	}
-	return changes
+	return want.Changes(&f.Stat)
 }

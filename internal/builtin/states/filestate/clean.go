@@ -97,7 +97,7 @@ func selectionIn(low *data.Map) (s selection, err error) {
 func (c *cleaner) strays(ctx context.Context, exclude []string) (all, topmost []string, err error) {
 	if hostos.IsTop(c.resolved) {
 		return nil, nil, fn.SaltError(`Refusing to clean "%s"`, c.resolved)
-	} else if c.kept.of(".") == withContents || !isDir(c.resolved) {
+	} else if c.kept.of(".") == withContents || !file.IsDir(c.resolved) {
 		return nil, nil, nil
 	}
 	var found []string

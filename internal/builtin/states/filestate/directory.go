@@ -84,7 +84,7 @@ func (f *folder) plan(ctx context.Context, env fn.Env) (state.Plan, error) {
 	switch {
 	case err != nil:
 		return state.Plan{}, err
-	case !st.IsDir() && (!st.IsLink() || !f.AllowSymlink || f.Force || !isDir(f.path)):
+	case !st.IsDir() && (!st.IsLink() || !f.AllowSymlink || f.Force || !file.IsDir(f.path)):
 		return f.planNew(&st)
 	}
 	var fixes file.Fixes

@@ -82,17 +82,12 @@ func (a ownerArgs) with(ctx context.Context, mode data.Value, look func(file.Per
 
 // needParent makes the folder that holds path if it may, and otherwise fails with complaint if that is missing.
 func needParent(path string, mayMake bool, perms file.Perms, complaint string) error {
-	if isDir(filepath.Dir(filepath.Clean(path))) {
+	if file.IsDir(filepath.Dir(filepath.Clean(path))) {
 		return nil
 	} else if !mayMake {
 		return errors.New(complaint)
 	}
 	return file.MakeParents(path, perms)
-}
-
-func isDir(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
 }
 
 // merged returns the entries of all maps, or nil if there are none.

@@ -71,9 +71,9 @@ func (a symlinkArgs) plan(path string, perms file.Perms) (state.Plan, error) {
 		return fail("File exists where the symlink %s should be", path)
 	}
 	noParent := "Directory " + filepath.Dir(path) + " for symlink is not present"
-	if parent := filepath.Dir(resolved); !isDir(parent) && a.Makedirs {
+	if parent := filepath.Dir(resolved); !file.IsDir(parent) && a.Makedirs {
 		plan.Comment += "\n" + filepath.Dir(path) + " will be created"
-	} else if !isDir(parent) {
+	} else if !file.IsDir(parent) {
 		plan.Comment += "\n" + noParent
 	}
 	plan.Apply = func(_ context.Context, result *state.Result) error {

@@ -184,7 +184,7 @@ func (m *mirror) readTemplates(ctx context.Context) {
 }
 
 func (m *mirror) lookAtDir(ctx context.Context, full string) (state.Plan, error) {
-	f := folder{directoryArgs: directoryArgs{Makedirs: true, AllowSymlink: true, Force: m.Clean && !isDir(full)}, path: full, perms: m.dirs}
+	f := folder{directoryArgs: directoryArgs{Makedirs: true, AllowSymlink: true, Force: m.Clean && !file.IsDir(full)}, path: full, perms: m.dirs}
 	return f.plan(ctx, m.env)
 }
 

@@ -100,7 +100,7 @@ func (r *regular) planNew() (_ state.Plan, err error) {
 		if err := needParent(r.path, r.makedirs, r.perms.WithMode(cmp.Or(r.dirMode, r.perms.Mode.ForFolder())), "Parent directory not present"); err != nil {
 			return err
 		}
-		if r.displace && isDir(r.path) {
+		if r.displace && file.IsDir(r.path) {
 			if err := file.Remove(r.path); err != nil {
 				return err
 			}

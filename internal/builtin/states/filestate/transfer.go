@@ -58,7 +58,7 @@ func copyState(ctx context.Context, _ fn.Env, a copyArgs) (state.Plan, error) {
 	} else if !st.Exists() {
 		return fail(`Source file "%s" is not present`, source)
 	}
-	if a.Subdir && isDir(path) {
+	if a.Subdir && file.IsDir(path) {
 		path = filepath.Join(path, filepath.Base(source))
 	}
 	if a.Preserve {
