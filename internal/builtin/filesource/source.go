@@ -33,9 +33,6 @@ type Source struct {
 	ETag       bool // without a hash, ask a web server whether the cached copy is current
 }
 
-// ErrNoneFound reports a list of sources of which none exists.
-var ErrNoneFound = errors.New("none of the specified sources were found")
-
 // Choose returns s with the URL that a state's source argument gives. Of a list, that is the first
 // that exists; an item may be a map from a URL to its own hash.
 func (s Source) Choose(ctx context.Context, env fn.Env, source data.Value) (Source, error) {
@@ -67,7 +64,7 @@ func (s Source) Choose(ctx context.Context, env fn.Env, source data.Value) (Sour
 			return next, err
 		}
 	}
-	return s, ErrNoneFound
+	return s, errors.New("none of the specified sources were found")
 }
 
 func (s Source) exists(ctx context.Context, env fn.Env) (bool, error) {

@@ -19,8 +19,8 @@ type chownArgs struct {
 
 // chown returns its complaints as text, as Salt's does, but with a failing exit status.
 func chown(follow bool) func(context.Context, fn.Env, chownArgs) (data.Value, error) {
-	return func(ctx context.Context, _ fn.Env, a chownArgs) (data.Value, error) {
-		perms, err := ParsePerms(ctx, a.User, a.Group, nil)
+	return func(_ context.Context, _ fn.Env, a chownArgs) (data.Value, error) {
+		perms, err := ParsePerms(a.User, a.Group, nil)
 		if unknown, ok := errors.AsType[*UnknownOwnerError](err); ok {
 			return fn.Result{Value: unknown.complaints(), Retcode: 1}, nil
 		} else if err != nil {

@@ -28,26 +28,26 @@ type folderArgs struct {
 	Mode data.Value `arg:"mode" doc:"the mode of each folder that is made"`
 }
 
-func (a folderArgs) make(ctx context.Context, dir string) error {
-	perms, err := ParsePerms(ctx, a.User, a.Group, a.Mode)
+func (a folderArgs) make(dir string) error {
+	perms, err := ParsePerms(a.User, a.Group, a.Mode)
 	if err != nil {
 		return err
 	}
 	return MakeDirs(dir, perms)
 }
 
-func mkdir(ctx context.Context, _ fn.Env, a folderArgs) (data.Value, error) {
-	return true, a.make(ctx, ExpandHome(a.Path))
+func mkdir(_ context.Context, _ fn.Env, a folderArgs) (data.Value, error) {
+	return true, a.make(ExpandHome(a.Path))
 }
 
-func makedirs(ctx context.Context, _ fn.Env, a folderArgs) (data.Value, error) {
+func makedirs(_ context.Context, _ fn.Env, a folderArgs) (data.Value, error) {
 	dir := filepath.Dir(ExpandHome(a.Path))
 	if info, err := os.Stat(dir); err == nil && info.IsDir() {
 		return fmt.Sprintf("Directory '%s' already exists", dir), nil
 	} else if err == nil {
 		return fmt.Sprintf("The path '%s' already exists and is not a directory", dir), nil
 	}
-	return nil, a.make(ctx, dir)
+	return nil, a.make(dir)
 }
 
 type makedirsPermsArgs struct {
@@ -56,11 +56,11 @@ type makedirsPermsArgs struct {
 	Mode data.Value `arg:"mode" default:"'0755'" doc:"the mode of each folder that is made"`
 }
 
-func makedirsPerms(ctx context.Context, _ fn.Env, a makedirsPermsArgs) (data.Value, error) {
+func makedirsPerms(_ context.Context, _ fn.Env, a makedirsPermsArgs) (data.Value, error) {
 	if hostos.Windows && a.Mode == "0755" { // The default.
 		a.Mode = nil
 	}
-	return nil, folderArgs{ownerArgs: a.ownerArgs, Mode: a.Mode}.make(ctx, ExpandHome(a.Name))
+	return nil, folderArgs{ownerArgs: a.ownerArgs, Mode: a.Mode}.make(ExpandHome(a.Name))
 }
 
 type removeArgs struct {

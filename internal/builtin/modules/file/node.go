@@ -51,8 +51,8 @@ func (n Node) Make(perms Perms) (*data.Map, error) {
 	})
 }
 
-func mknod(ctx context.Context, _ fn.Env, n Node) (data.Value, error) {
-	perms, err := ParsePerms(ctx, n.User, n.Group, n.Mode)
+func mknod(_ context.Context, _ fn.Env, n Node) (data.Value, error) {
+	perms, err := ParsePerms(n.User, n.Group, n.Mode)
 	if err != nil {
 		return nil, err
 	}

@@ -2,7 +2,6 @@ package file
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"io/fs"
 	"os"
@@ -74,7 +73,7 @@ type Perms struct {
 
 // ParsePerms reads the user, group and mode of a state, each of which may be None.
 // With an *UnknownOwnerError the Perms are still good for comparing, and differ from every file's.
-func ParsePerms(_ context.Context, user, group, mode data.Value) (p Perms, err error) {
+func ParsePerms(user, group, mode data.Value) (p Perms, err error) {
 	if p.Mode, err = ParseMode(mode); err != nil {
 		return p, err
 	}

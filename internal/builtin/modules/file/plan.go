@@ -1,7 +1,6 @@
 package file
 
 import (
-	"context"
 	"errors"
 
 	"github.com/brine-fleet/brine/internal/engine/state"
@@ -9,8 +8,8 @@ import (
 )
 
 // WithPerms is ParsePerms for a state. If the user or group is not there yet, the plan is blocked.
-func WithPerms(ctx context.Context, user, group, mode data.Value, look func(Perms) (state.Plan, error)) (state.Plan, error) {
-	perms, unknown := ParsePerms(ctx, user, group, mode)
+func WithPerms(user, group, mode data.Value, look func(Perms) (state.Plan, error)) (state.Plan, error) {
+	perms, unknown := ParsePerms(user, group, mode)
 	if _, mayCome := errors.AsType[*UnknownOwnerError](unknown); unknown != nil && !mayCome {
 		return state.Plan{}, unknown
 	}

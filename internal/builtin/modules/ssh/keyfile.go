@@ -92,9 +92,9 @@ func (k *keyFile) Save(ctx context.Context) error {
 		return k.file.Save(text)
 	}
 	path := k.file.Dest.Path
-	perms, err := file.ParsePerms(ctx, nil, nil, "644")
+	perms, err := file.ParsePerms(nil, nil, "644")
 	if k.user != nil {
-		perms, err = file.ParsePerms(ctx, int(k.user.UID), int(k.user.GID), "600")
+		perms, err = file.ParsePerms(int(k.user.UID), int(k.user.GID), "600")
 	}
 	if err == nil {
 		err = k.makeFolders(perms.WithMode(perms.Mode.ForFolder()))

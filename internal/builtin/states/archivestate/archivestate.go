@@ -79,7 +79,7 @@ func extracted(ctx context.Context, env fn.Env, a extractedArgs) (state.Plan, er
 	if err := j.prepare(ctx); err != nil {
 		return state.Plan{}, err
 	}
-	plan, err := file.WithPerms(ctx, a.User, a.Group, nil, func(perms file.Perms) (state.Plan, error) {
+	plan, err := file.WithPerms(a.User, a.Group, nil, func(perms file.Perms) (state.Plan, error) {
 		j.perms = perms
 		return j.plan(ctx)
 	})

@@ -21,7 +21,7 @@ type lineArgs struct {
 	FileMode data.Value `arg:"file_mode" doc:"the file's mode, in octal"`
 }
 
-func line(ctx context.Context, _ fn.Env, a lineArgs) (state.Plan, error) {
+func line(_ context.Context, _ fn.Env, a lineArgs) (state.Plan, error) {
 	const pending = "Changes would be made"
 	f, err := a.read(a.Create)
 	if err != nil {
@@ -32,7 +32,7 @@ func line(ctx context.Context, _ fn.Env, a lineArgs) (state.Plan, error) {
 		return state.Plan{}, err
 	}
 	plan := planOf(c, a.ShowChanges, pending)
-	perms, err := file.ParsePerms(ctx, a.User, a.Group, a.FileMode)
+	perms, err := file.ParsePerms(a.User, a.Group, a.FileMode)
 	if _, unknown := errors.AsType[*file.UnknownOwnerError](err); unknown {
 		return state.Blocked(plan.Changes, pending, err), nil
 	} else if err != nil {

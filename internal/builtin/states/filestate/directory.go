@@ -51,7 +51,7 @@ func directory(ctx context.Context, env fn.Env, a directoryArgs) (state.Plan, er
 	if !data.Truthy(a.DirMode) && a.Mode != nil {
 		a.DirMode = a.Mode
 	}
-	return a.with(ctx, a.DirMode, func(perms file.Perms) (state.Plan, error) {
+	return a.with(a.DirMode, func(perms file.Perms) (state.Plan, error) {
 		f := folder{directoryArgs: a, path: withoutLastSlash(path), perms: perms}
 		plan, err := f.plan(ctx, env)
 		if err != nil {

@@ -70,14 +70,14 @@ type ownerArgs struct {
 }
 
 // with is file.WithPerms for the owner in a.
-func (a ownerArgs) with(ctx context.Context, mode data.Value, look func(file.Perms) (state.Plan, error)) (state.Plan, error) {
+func (a ownerArgs) with(mode data.Value, look func(file.Perms) (state.Plan, error)) (state.Plan, error) {
 	if a.User == nil {
 		a.User = a.Owner
 	}
 	if hostos.Windows && a.WinOwner != nil {
 		a.User = a.WinOwner
 	}
-	return file.WithPerms(ctx, a.User, a.Group, mode, look)
+	return file.WithPerms(a.User, a.Group, mode, look)
 }
 
 // needParent makes the folder that holds path if it may, and otherwise fails with complaint if that is missing.

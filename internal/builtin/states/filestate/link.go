@@ -28,14 +28,14 @@ type symlinkArgs struct {
 	Inherit    bool       `arg:"inherit_user_and_group" doc:"without user or group, keep those of the old link instead of the minion's"`
 }
 
-func symlink(ctx context.Context, _ fn.Env, a symlinkArgs) (state.Plan, error) {
+func symlink(_ context.Context, _ fn.Env, a symlinkArgs) (state.Plan, error) {
 	path, err := a.path()
 	if err != nil {
 		return state.Plan{}, err
 	} else if a.Target == "" {
 		return fail("target is empty")
 	}
-	return a.with(ctx, a.Mode, func(perms file.Perms) (state.Plan, error) { return a.plan(path, perms) })
+	return a.with(a.Mode, func(perms file.Perms) (state.Plan, error) { return a.plan(path, perms) })
 }
 
 func ownership(p file.Perms) string {
@@ -123,7 +123,7 @@ type hardlinkArgs struct {
 	DirMode data.Value `arg:"dir_mode" doc:"their mode"`
 }
 
-func hardlink(ctx context.Context, _ fn.Env, a hardlinkArgs) (state.Plan, error) {
+func hardlink(_ context.Context, _ fn.Env, a hardlinkArgs) (state.Plan, error) {
 	path, err := a.path()
 	if err != nil {
 		return state.Plan{}, err
@@ -156,7 +156,7 @@ func hardlink(ctx context.Context, _ fn.Env, a hardlinkArgs) (state.Plan, error)
 	default:
 		return fail("File exists where the hard link %s should be", path)
 	}
-	return a.with(ctx, a.DirMode, func(perms file.Perms) (state.Plan, error) {
+	return a.with(a.DirMode, func(perms file.Perms) (state.Plan, error) {
 		plan.Apply = reporting(changes, func() error {
 			if err := needParent(path, a.Makedirs, perms.OrOwner(), "Directory "+filepath.Dir(path)+" for hard link is not present"); err != nil {
 				return err

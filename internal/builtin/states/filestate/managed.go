@@ -114,7 +114,7 @@ func managed(ctx context.Context, env fn.Env, a managedArgs) (plan state.Plan, e
 			return a.contentOf(ctx, r, source, t)
 		}
 	}
-	plan, err = a.with(ctx, a.Mode, func(perms file.Perms) (state.Plan, error) {
+	plan, err = a.with(a.Mode, func(perms file.Perms) (state.Plan, error) {
 		r.perms = perms
 		plan, err := r.plan(ctx)
 		if err != nil {

@@ -87,7 +87,7 @@ func touch(_ context.Context, _ fn.Env, a touchArgs) (state.Plan, error) {
 	return plan, nil
 }
 
-func mknod(ctx context.Context, _ fn.Env, n file.Node) (_ state.Plan, err error) {
+func mknod(_ context.Context, _ fn.Env, n file.Node) (_ state.Plan, err error) {
 	if n.Name, err = (nameArg{n.Name}).path(); err != nil {
 		return state.Plan{}, err
 	}
@@ -95,7 +95,7 @@ func mknod(ctx context.Context, _ fn.Env, n file.Node) (_ state.Plan, err error)
 	if err != nil {
 		return state.Plan{}, err
 	}
-	return file.WithPerms(ctx, n.User, n.Group, n.Mode, func(perms file.Perms) (state.Plan, error) {
+	return file.WithPerms(n.User, n.Group, n.Mode, func(perms file.Perms) (state.Plan, error) {
 		st, resolved, err := file.Look(n.Name, true)
 		major, minor := int(st.Major), int(st.Minor)
 		switch {

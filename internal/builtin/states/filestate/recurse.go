@@ -71,7 +71,7 @@ func recurse(ctx context.Context, env fn.Env, a recurseArgs) (_ state.Plan, err 
 	if m.tree, err = a.list(ctx, env, ""); err != nil {
 		return state.Plan{}, err
 	}
-	return a.with(ctx, a.DirMode, func(perms file.Perms) (state.Plan, error) {
+	return a.with(a.DirMode, func(perms file.Perms) (state.Plan, error) {
 		m.dirs = perms
 		return m.plan(ctx)
 	})

@@ -44,7 +44,7 @@ func serialize(ctx context.Context, env fn.Env, a serializeArgs) (state.Plan, er
 		c, dataDiff, err = a.content(ctx, env, path)
 		return c, err
 	}
-	plan, err := a.with(ctx, a.Mode, func(perms file.Perms) (state.Plan, error) {
+	plan, err := a.with(a.Mode, func(perms file.Perms) (state.Plan, error) {
 		r.perms = perms
 		return r.plan(ctx)
 	})

@@ -48,7 +48,7 @@ type copyArgs struct {
 	Subdir  bool       `arg:"subdir" doc:"if name is a directory, copy into it"`
 }
 
-func copyState(ctx context.Context, _ fn.Env, a copyArgs) (state.Plan, error) {
+func copyState(_ context.Context, _ fn.Env, a copyArgs) (state.Plan, error) {
 	path, pathErr := a.path()
 	dirMode, modeErr := file.ParseMode(a.DirMode)
 	source := file.ExpandHome(a.Source)
@@ -67,7 +67,7 @@ func copyState(ctx context.Context, _ fn.Env, a copyArgs) (state.Plan, error) {
 			return nil, file.Copy(source, path, file.Perms{}, file.Perms{})
 		})
 	}
-	return a.with(ctx, a.Mode, func(perms file.Perms) (state.Plan, error) {
+	return a.with(a.Mode, func(perms file.Perms) (state.Plan, error) {
 		perms = perms.OrOwner().WithMode(cmp.Or(perms.Mode, file.ModeOf(st.Mode)))
 		return a.transfer(path, source, "Copied", "copied", perms.WithMode(cmp.Or(dirMode, perms.Mode.ForFolder())), func() (*data.Map, error) {
 			return perms.Changes(newborn(path, st.Mode&0o7777)), file.Copy(source, path, perms, perms.WithMode(file.Mode{}))
