@@ -4,10 +4,8 @@ import (
 	"context"
 	"errors"
 
-	"github.com/brine-fleet/brine/internal/engine/account"
 	"github.com/brine-fleet/brine/internal/engine/files"
 	"github.com/brine-fleet/brine/internal/engine/fn"
-	"github.com/brine-fleet/brine/internal/engine/hostos"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
@@ -73,44 +71,4 @@ func setMode(_ context.Context, _ fn.Env, a setModeArgs) (data.Value, error) {
 		return nil, fn.SaltError("%s: File not found", a.expanded())
 	}
 	return mode.String(), err
-}
-
-type userArg struct {
-	User data.Value `arg:"user,required" doc:"a user, by name or number"`
-}
-
-func userToUID(_ context.Context, _ fn.Env, a userArg) (data.Value, error) {
-	return numberOf(users, a.User)
-}
-
-func groupToGID(_ context.Context, _ fn.Env, a groupArg) (data.Value, error) {
-	return numberOf(groups, a.Group)
-}
-
-func numberOf(service nameService, name data.Value) (data.Value, error) {
-	accounts, err := account.Load("")
-	if id := idOf(service, accounts, name); id >= 0 {
-		return hostos.ShownID(uint32(id)), nil
-	}
-	return "", err
-}
-
-type uidArg struct {
-	UID int `arg:"uid,required" doc:"the number"`
-}
-
-func uidToUser(_ context.Context, _ fn.Env, a uidArg) (data.Value, error) {
-	var st files.Stat
-	st.UID = uint32(a.UID)
-	return PermsOf(&st).User, nil
-}
-
-type gidArg struct {
-	GID int `arg:"gid,required" doc:"the number"`
-}
-
-func gidToGroup(_ context.Context, _ fn.Env, a gidArg) (data.Value, error) {
-	var st files.Stat
-	st.GID = uint32(a.GID)
-	return PermsOf(&st).Group, nil
 }

@@ -2,19 +2,19 @@ package file
 
 import (
 	"context"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
+	"strings"
 	"syscall"
 	"unicode/utf8"
 
 	"github.com/brine-fleet/brine/internal/engine/files"
 	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/engine/hostos"
 	"github.com/brine-fleet/brine/internal/lang/data"
-	"github.com/brine-fleet/brine/internal/lang/digest"
 )
 
 // withContent lets use read a file until ctx ends. It refuses a named pipe, which could block for ever.
@@ -62,24 +62,37 @@ func read(ctx context.Context, _ fn.Env, a readArgs) (data.Value, error) {
 	return string(content), nil
 }
 
-type getHashArgs struct {
+type writeArgs struct {
 	pathArg
-	Form      string `arg:"form" default:"sha256" doc:"the kind of hash, such as md5 or sha512"`
-	ChunkSize int    `arg:"chunk_size" default:"65536" doc:"ignored"`
+	Lines []data.Value `arg:"*args" doc:"the lines"`
+	Named data.Value   `arg:"args" doc:"the lines, if they would pass for keyword arguments"`
 }
 
-func getHash(ctx context.Context, _ fn.Env, a getHashArgs) (data.Value, error) {
-	return hashFile(ctx, a.expanded(), a.Form)
-}
-
-func hashFile(ctx context.Context, path, form string) (data.Value, error) {
-	h, err := digest.New(form)
-	if err != nil {
-		return nil, err
+func write(_ context.Context, _ fn.Env, a writeArgs) (data.Value, error) {
+	if items, isList := data.Items(a.Named); isList {
+		a.Lines = items
+	} else if a.Named != nil {
+		a.Lines = []data.Value{a.Named}
 	}
-	err = withContent(ctx, path, func(r io.Reader) error {
-		_, err := io.Copy(h, r)
-		return err
+	var text strings.Builder
+	for _, line := range a.Lines {
+		text.WriteString(data.Str(line) + hostos.Newline)
+	}
+	path := a.expanded()
+	return fmt.Sprintf(`Wrote %d lines to "%s"`, len(a.Lines), path), Perms{}.Dest(path).Replace([]byte(text.String()))
+}
+
+type truncateArgs struct {
+	pathArg
+	Length int `arg:"length,required" doc:"the new size, in bytes"`
+}
+
+func truncate(_ context.Context, _ fn.Env, a truncateArgs) (data.Value, error) {
+	return nil, At(a.expanded(), true, func(p files.Place) error {
+		f, err := p.Open(os.O_WRONLY, 0)
+		if err != nil {
+			return err
+		}
+		return errors.Join(f.Truncate(int64(a.Length)), f.Close())
 	})
-	return hex.EncodeToString(h.Sum(nil)), err
 }

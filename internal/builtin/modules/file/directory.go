@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/brine-fleet/brine/internal/engine/files"
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/engine/hostos"
 	"github.com/brine-fleet/brine/internal/lang/data"
@@ -66,4 +67,29 @@ func matchesName(pattern, name string) bool {
 		pattern, name = strings.ToLower(pattern), strings.ToLower(name)
 	}
 	return glob.Match(pattern, name)
+}
+
+func pathExistsGlob(_ context.Context, _ fn.Env, a pathArg) (data.Value, error) {
+	return len(ExpandGlob(a.expanded())) > 0, nil
+}
+
+func diskUsage(ctx context.Context, _ fn.Env, a pathArg) (data.Value, error) {
+	total, seen := 0, map[uint64]bool{}
+	count := func(p files.Place, st *files.Stat) (bool, error) {
+		if m, err := metadataOf(p.Path, true); err == nil && m.IsRegular() && !seen[m.Ino] {
+			total, seen[m.Ino] = total+int(m.Size), true
+		}
+		return st.IsDir(), ctx.Err()
+	}
+	err := At(a.expanded(), true, func(p files.Place) error {
+		st, _ := p.Stat()
+		if enter, err := count(p, &st); !enter {
+			return err
+		}
+		return p.Walk(count)
+	})
+	if files.Missing(err) {
+		err = nil
+	}
+	return total, err
 }

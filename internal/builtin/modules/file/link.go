@@ -7,7 +7,9 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"syscall"
 
+	"github.com/brine-fleet/brine/internal/engine/files"
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/engine/hostos"
 	"github.com/brine-fleet/brine/internal/lang/data"
@@ -84,4 +86,58 @@ func Resolve(p string) string {
 func cutTop(p string) (top, rest string) {
 	volume := filepath.VolumeName(p)
 	return volume + string(filepath.Separator), filepath.ToSlash(p[len(volume):])
+}
+
+type linkArgs struct {
+	Target string `arg:"src,required" doc:"what the link leads to"`
+	pathArg
+}
+
+func hardlink(_ context.Context, _ fn.Env, a linkArgs) (data.Value, error) {
+	target, err := pathArg{a.Target}.absolute()
+	if err != nil {
+		return nil, err
+	}
+	if _, missing := os.Lstat(a.Path); missing == nil {
+		err = syscall.EEXIST
+	} else {
+		err = Hardlink(target, a.Path)
+	}
+	if err != nil {
+		return nil, fn.SaltError("Could not create '%s': %w", a.Path, err)
+	}
+	return true, nil
+}
+
+// Hardlink makes path another name of target, replacing any file that is there.
+func Hardlink(target, path string) error { return between(path, target, files.Place.Link) }
+
+type symlinkArgs struct {
+	linkArgs
+	Force  bool `arg:"force" doc:"replace a file or link that is there"`
+	Atomic bool `arg:"atomic" doc:"the same as force, since replacing is always atomic"`
+}
+
+func symlink(_ context.Context, _ fn.Env, a symlinkArgs) (data.Value, error) {
+	path, err := a.absolute()
+	if err != nil {
+		return nil, err
+	}
+	return true, At(path, false, func(p files.Place) error {
+		old, _ := p.Stat()
+		switch target, _ := p.Readlink(); {
+		case old.IsLink() && filepath.Clean(target) == filepath.Clean(a.Target):
+			return nil
+		case a.Force || a.Atomic || !old.Exists():
+			return p.Symlink(a.Target)
+		case old.IsLink():
+			return fn.SaltError("Found existing symlink: %s", path)
+		}
+		return fn.SaltError("Existing path is not a symlink: %s", path)
+	})
+}
+
+func isHardlink(_ context.Context, _ fn.Env, a pathArg) (data.Value, error) {
+	m, err := metadataOf(a.expanded(), false)
+	return err == nil && m.Nlink > 1, nil
 }

@@ -151,3 +151,14 @@ func statsField(key string) func(context.Context, fn.Env, statsFieldArgs) (data.
 		return all.Value(key), err
 	}
 }
+
+func lstat(_ context.Context, _ fn.Env, a pathArg) (data.Value, error) {
+	path, err := a.absolute()
+	if m, missing := metadataOf(path, false); missing == nil {
+		return data.MapOf(
+			"st_atime", seconds(m.Atim), "st_ctime", seconds(m.Ctim), "st_gid", int(m.GID), "st_mode", int(m.Mode),
+			"st_mtime", seconds(m.Mtim), "st_nlink", int(m.Nlink), "st_size", int(m.Size), "st_uid", int(m.UID),
+		), nil
+	}
+	return &data.Map{}, err
+}

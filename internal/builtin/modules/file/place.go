@@ -48,14 +48,6 @@ func Within(dir, path string) bool {
 	return ok && (rest == "" || rest[0] == filepath.Separator || hostos.IsTop(dir))
 }
 
-// Remove removes a file, a link or a whole folder. If there is none, that is no error.
-func Remove(path string) error {
-	if err := At(path, false, files.Place.Remove); !files.Missing(err) {
-		return err
-	}
-	return nil
-}
-
 // AtExactly is At for a path that was found free of links, and must still be.
 func AtExactly(path string, use func(files.Place) error) error {
 	p, err := files.Relocate(path)
