@@ -28,13 +28,10 @@ type Source struct {
 	HashName string // source_hash_name: the entry to look for in that file
 	Target   string // the file being managed, whose name is looked for there too
 
-	SkipVerify bool // do not ask for a hash, and heed none
+	SkipVerify bool // heed no hash; without ETag, take any cached copy from the web, however old
 	Unverified bool // do not check the certificate of an HTTPS host
 	ETag       bool // without a hash, ask a web server whether the cached copy is current
 }
-
-// ErrNoneFound reports a list of sources of which none exists.
-var ErrNoneFound = errors.New("none of the specified sources were found")
 
 // Choose returns s with the URL that a state's source argument gives. Of a list, that is the first
 // that exists; an item may be a map from a URL to its own hash.
@@ -67,7 +64,7 @@ func (s Source) Choose(ctx context.Context, env fn.Env, source data.Value) (Sour
 			return next, err
 		}
 	}
-	return s, ErrNoneFound
+	return s, errors.New("none of the specified sources were found")
 }
 
 func (s Source) exists(ctx context.Context, env fn.Env) (bool, error) {

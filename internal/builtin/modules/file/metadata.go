@@ -20,10 +20,11 @@ func fileExists(_ context.Context, _ fn.Env, a pathArg) (data.Value, error) {
 }
 
 func directoryExists(_ context.Context, _ fn.Env, a pathArg) (data.Value, error) {
-	return isDirectory(a.expanded()), nil
+	return IsDir(a.expanded()), nil
 }
 
-func isDirectory(p string) bool {
+// IsDir reports whether a path leads to a directory.
+func IsDir(p string) bool {
 	info, err := os.Stat(p)
 	return err == nil && info.IsDir()
 }
@@ -149,4 +150,15 @@ func statsField(key string) func(context.Context, fn.Env, statsFieldArgs) (data.
 		all, err := statsArgs{pathArg: a.pathArg, followArg: a.followArg}.describe(ctx)
 		return all.Value(key), err
 	}
+}
+
+func lstat(_ context.Context, _ fn.Env, a pathArg) (data.Value, error) {
+	path, err := a.absolute()
+	if m, missing := metadataOf(path, false); missing == nil {
+		return data.MapOf(
+			"st_atime", seconds(m.Atim), "st_ctime", seconds(m.Ctim), "st_gid", int(m.GID), "st_mode", int(m.Mode),
+			"st_mtime", seconds(m.Mtim), "st_nlink", int(m.Nlink), "st_size", int(m.Size), "st_uid", int(m.UID),
+		), nil
+	}
+	return &data.Map{}, err
 }

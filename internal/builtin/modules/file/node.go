@@ -51,8 +51,8 @@ func (n Node) Make(perms Perms) (*data.Map, error) {
 	})
 }
 
-func mknod(ctx context.Context, _ fn.Env, n Node) (data.Value, error) {
-	perms, err := ParsePerms(ctx, n.User, n.Group, n.Mode)
+func mknod(_ context.Context, _ fn.Env, n Node) (data.Value, error) {
+	perms, err := ParsePerms(n.User, n.Group, n.Mode)
 	if err != nil {
 		return nil, err
 	}
@@ -79,45 +79,4 @@ func isNode(letter string) func(context.Context, fn.Env, nameArg) (data.Value, e
 func deviceNumbers(_ context.Context, _ fn.Env, a nameArg) (data.Value, error) {
 	m, _ := metadataOf(ExpandHome(a.Name), true) // Whatever is not a device has zeros.
 	return data.Tuple{int(m.Major), int(m.Minor)}, nil
-}
-
-func isHardlink(_ context.Context, _ fn.Env, a pathArg) (data.Value, error) {
-	m, err := metadataOf(a.expanded(), false)
-	return err == nil && m.Nlink > 1, nil
-}
-
-func lstat(_ context.Context, _ fn.Env, a pathArg) (data.Value, error) {
-	path, err := a.absolute()
-	if m, missing := metadataOf(path, false); missing == nil {
-		return data.MapOf(
-			"st_atime", seconds(m.Atim), "st_ctime", seconds(m.Ctim), "st_gid", int(m.GID), "st_mode", int(m.Mode),
-			"st_mtime", seconds(m.Mtim), "st_nlink", int(m.Nlink), "st_size", int(m.Size), "st_uid", int(m.UID),
-		), nil
-	}
-	return &data.Map{}, err
-}
-
-func pathExistsGlob(_ context.Context, _ fn.Env, a pathArg) (data.Value, error) {
-	return len(ExpandGlob(a.expanded())) > 0, nil
-}
-
-func diskUsage(ctx context.Context, _ fn.Env, a pathArg) (data.Value, error) {
-	total, seen := 0, map[uint64]bool{}
-	count := func(p files.Place, st *files.Stat) (bool, error) {
-		if m, err := metadataOf(p.Path, true); err == nil && m.IsRegular() && !seen[m.Ino] {
-			total, seen[m.Ino] = total+int(m.Size), true
-		}
-		return st.IsDir(), ctx.Err()
-	}
-	err := At(a.expanded(), true, func(p files.Place) error {
-		st, _ := p.Stat()
-		if enter, err := count(p, &st); !enter {
-			return err
-		}
-		return p.Walk(count)
-	})
-	if files.Missing(err) {
-		err = nil
-	}
-	return total, err
 }

@@ -21,7 +21,7 @@ type lineArgs struct {
 	FileMode data.Value `arg:"file_mode" doc:"the file's mode, in octal"`
 }
 
-func line(ctx context.Context, _ fn.Env, a lineArgs) (state.Plan, error) {
+func line(_ context.Context, _ fn.Env, a lineArgs) (state.Plan, error) {
 	const pending = "Changes would be made"
 	f, err := a.read(a.Create)
 	if err != nil {
@@ -32,7 +32,7 @@ func line(ctx context.Context, _ fn.Env, a lineArgs) (state.Plan, error) {
 		return state.Plan{}, err
 	}
 	plan := planOf(c, a.ShowChanges, pending)
-	perms, err := file.ParsePerms(ctx, a.User, a.Group, a.FileMode)
+	perms, err := file.ParsePerms(a.User, a.Group, a.FileMode)
 	if _, unknown := errors.AsType[*file.UnknownOwnerError](err); unknown {
 		return state.Blocked(plan.Changes, pending, err), nil
 	} else if err != nil {
@@ -53,15 +53,5 @@ func otherChanges(f *textfile.File, want file.Perms) *data.Map {
 	if !f.Exists() {
 		return data.MapOf("new", "file "+f.Dest.Path+" created")
 	}
-	changes := &data.Map{}
-	if want.User != nil && want.Owner().UID != int(f.Stat.UID) {
-		changes.Set("user", want.User)
-	}
-	if want.Group != nil && want.Owner().GID != int(f.Stat.GID) {
-		changes.Set("group", want.Group)
-	}
-	if want.Mode.Set && want.Mode != file.ModeOf(f.Stat.Mode) {
-		changes.Set("mode", want.Mode.String())
-	}
-	return changes
+	return want.Changes(&f.Stat)
 }

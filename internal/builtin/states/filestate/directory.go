@@ -51,7 +51,7 @@ func directory(ctx context.Context, env fn.Env, a directoryArgs) (state.Plan, er
 	if !data.Truthy(a.DirMode) && a.Mode != nil {
 		a.DirMode = a.Mode
 	}
-	return a.with(ctx, a.DirMode, func(perms file.Perms) (state.Plan, error) {
+	return a.with(a.DirMode, func(perms file.Perms) (state.Plan, error) {
 		f := folder{directoryArgs: a, path: withoutLastSlash(path), perms: perms}
 		plan, err := f.plan(ctx, env)
 		if err != nil {
@@ -84,7 +84,7 @@ func (f *folder) plan(ctx context.Context, env fn.Env) (state.Plan, error) {
 	switch {
 	case err != nil:
 		return state.Plan{}, err
-	case !st.IsDir() && (!st.IsLink() || !f.AllowSymlink || f.Force || !isDir(f.path)):
+	case !st.IsDir() && (!st.IsLink() || !f.AllowSymlink || f.Force || !file.IsDir(f.path)):
 		return f.planNew(&st)
 	}
 	var fixes file.Fixes

@@ -70,29 +70,24 @@ type ownerArgs struct {
 }
 
 // with is file.WithPerms for the owner in a.
-func (a ownerArgs) with(ctx context.Context, mode data.Value, look func(file.Perms) (state.Plan, error)) (state.Plan, error) {
+func (a ownerArgs) with(mode data.Value, look func(file.Perms) (state.Plan, error)) (state.Plan, error) {
 	if a.User == nil {
 		a.User = a.Owner
 	}
 	if hostos.Windows && a.WinOwner != nil {
 		a.User = a.WinOwner
 	}
-	return file.WithPerms(ctx, a.User, a.Group, mode, look)
+	return file.WithPerms(a.User, a.Group, mode, look)
 }
 
 // needParent makes the folder that holds path if it may, and otherwise fails with complaint if that is missing.
 func needParent(path string, mayMake bool, perms file.Perms, complaint string) error {
-	if isDir(filepath.Dir(filepath.Clean(path))) {
+	if file.IsDir(filepath.Dir(filepath.Clean(path))) {
 		return nil
 	} else if !mayMake {
 		return errors.New(complaint)
 	}
 	return file.MakeParents(path, perms)
-}
-
-func isDir(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
 }
 
 // merged returns the entries of all maps, or nil if there are none.

@@ -71,7 +71,7 @@ func recurse(ctx context.Context, env fn.Env, a recurseArgs) (_ state.Plan, err 
 	if m.tree, err = a.list(ctx, env, ""); err != nil {
 		return state.Plan{}, err
 	}
-	return a.with(ctx, a.DirMode, func(perms file.Perms) (state.Plan, error) {
+	return a.with(a.DirMode, func(perms file.Perms) (state.Plan, error) {
 		m.dirs = perms
 		return m.plan(ctx)
 	})
@@ -184,7 +184,7 @@ func (m *mirror) readTemplates(ctx context.Context) {
 }
 
 func (m *mirror) lookAtDir(ctx context.Context, full string) (state.Plan, error) {
-	f := folder{directoryArgs: directoryArgs{Makedirs: true, AllowSymlink: true, Force: m.Clean && !isDir(full)}, path: full, perms: m.dirs}
+	f := folder{directoryArgs: directoryArgs{Makedirs: true, AllowSymlink: true, Force: m.Clean && !file.IsDir(full)}, path: full, perms: m.dirs}
 	return f.plan(ctx, m.env)
 }
 

@@ -1,8 +1,8 @@
 package file
 
 import (
+	"bytes"
 	"context"
-	"fmt"
 	"io"
 	"os"
 	"strings"
@@ -40,8 +40,7 @@ func Diff(before, after io.Reader) (string, error) {
 // readLines returns no lines for content whose kind is binary or large, or if only its kind is wanted.
 func readLines(r io.Reader, wantLines bool) (lines []string, kind string, err error) {
 	var content strings.Builder
-	const sample = 512
-	if _, err := io.Copy(&content, io.LimitReader(r, sample)); err != nil || !LooksLikeText([]byte(content.String())) {
+	if _, err := io.Copy(&content, io.LimitReader(r, SampleSize)); err != nil || !LooksLikeText([]byte(content.String())) {
 		return nil, "binary", err
 	}
 	if f, isFile := r.(*os.File); isFile {
@@ -68,6 +67,25 @@ func readLines(r io.Reader, wantLines bool) (lines []string, kind string, err er
 		lines = append(lines, line)
 	}
 	return lines, "text", nil
+}
+
+// SampleSize is how many bytes of a file LooksLikeText reads.
+const SampleSize = 512
+
+// LooksLikeText judges as Salt does, by the first bytes: no NUL, and either UTF-8 or 70% printable ASCII.
+// Unlike Salt, it lets the sample end inside a character.
+func LooksLikeText(content []byte) bool {
+	head, odd := content[:min(len(content), SampleSize)], 0
+	for _, b := range head {
+		if (b < ' ' || b > '~') && strings.IndexByte("\n\r\t\f\b", b) < 0 {
+			odd++
+		}
+	}
+	isUTF8 := utf8.Valid(head)
+	for end := SampleSize - utf8.UTFMax + 1; len(head) == SampleSize && end < SampleSize; end++ {
+		isUTF8 = isUTF8 || (!utf8.FullRune(head[end:]) && utf8.Valid(head[:end]))
+	}
+	return bytes.IndexByte(head, 0) < 0 && (isUTF8 || odd*10 <= len(head)*3)
 }
 
 // HiddenDiff returns what stands in for a diff that is not to be shown, or "".
@@ -121,45 +139,4 @@ func getDiff(ctx context.Context, env fn.Env, a getDiffArgs) (data.Value, error)
 		text = "--- " + names[0] + "\n+++ " + names[1] + "\n" + hunks
 	}
 	return text, err
-}
-
-type getSumArgs struct {
-	pathArg
-	Form string `arg:"form" default:"sha256" doc:"the kind of hash, such as md5 or sha512"`
-}
-
-func getSum(ctx context.Context, _ fn.Env, a getSumArgs) (data.Value, error) {
-	if m, err := metadataOf(a.expanded(), true); err == nil && m.IsRegular() {
-		return hashFile(ctx, a.expanded(), a.Form)
-	}
-	return "File not found", nil
-}
-
-type checkHashArgs struct {
-	pathArg
-	Hash string `arg:"file_hash,required" doc:"a hash, alone or after its type and = or :"`
-}
-
-func checkHash(ctx context.Context, _ fn.Env, a checkHashArgs) (data.Value, error) {
-	want, err := filesource.ParseSum(strings.Replace(a.Hash, ":", "=", 1))
-	if err != nil {
-		return nil, fmt.Errorf("file_hash: %w", err)
-	}
-	got, err := hashFile(ctx, a.expanded(), want.Type)
-	return got == want.Hex, err
-}
-
-type sourceSumArgs struct {
-	FileName  string `arg:"file_name" doc:"the managed file, whose name is looked for in a file of hashes"`
-	Source    string `arg:"source" doc:"its source, whose name is looked for next"`
-	Hash      string `arg:"source_hash,required" doc:"a hash, TYPE=HASH, or the URL of a file of hashes"`
-	HashName  string `arg:"source_hash_name" doc:"the name to look for first"`
-	Saltenv   string `arg:"saltenv" default:"base" doc:"the environment of a salt:// URL"`
-	VerifySSL bool   `arg:"verify_ssl" default:"true" doc:"check the certificate of an HTTPS host"`
-}
-
-func getSourceSum(ctx context.Context, env fn.Env, a sourceSumArgs) (data.Value, error) {
-	source := filesource.Source{URL: a.Source, Saltenv: a.Saltenv, Hash: a.Hash, HashName: a.HashName, Target: a.FileName, Unverified: !a.VerifySSL}
-	sum, err := source.Sum(ctx, env)
-	return data.MapOf("hash_type", sum.Type, "hsum", sum.Hex), err
 }
