@@ -14,7 +14,7 @@ func (r *run) listen(ctx context.Context, chunks []*sls.Chunk) {
 	var lost []sls.Reference
 	heard := map[*sls.Chunk]bool{}
 	tell := func(listener, speaker *sls.Chunk) {
-		if !heard[listener] && r.hasChanged(speaker) {
+		if !heard[listener] && r.hasChanged(speaker) && r.disabled(listener) == nil {
 			heard[listener], listeners = true, append(listeners, listener)
 		}
 	}

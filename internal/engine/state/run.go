@@ -166,13 +166,21 @@ const DisabledGrain = "state_runs_disabled"
 // Disabled returns the globs of DisabledGrain.
 func Disabled(env fn.Env) []string { return texts(env.Grains().Value(DisabledGrain)) }
 
-// refusal returns the outcome of a chunk that fails before anything that it needs is run, or nil.
-func (r *run) refusal(c *sls.Chunk) *Outcome {
+// disabled returns the outcome of a chunk whose function is disabled, or nil.
+func (r *run) disabled(c *sls.Chunk) *Outcome {
 	function := c.Module + "." + c.Function
 	for _, pattern := range Disabled(r.Env) {
 		if glob.Match(pattern, function) {
 			return failure(`The state function "%s" is currently disabled by "%s", to re-enable, run state.enable %[2]s.`, function, pattern)
 		}
+	}
+	return nil
+}
+
+// refusal returns the outcome of a chunk that fails before anything that it needs is run, or nil.
+func (r *run) refusal(c *sls.Chunk) *Outcome {
+	if o := r.disabled(c); o != nil {
+		return o
 	}
 	var missing strings.Builder
 	kind := ""

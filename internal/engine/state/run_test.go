@@ -31,8 +31,9 @@ type stepArgs struct {
 	Extra string `arg:"extra"`
 }
 
-// A lab has one state function, which records what it applies.
+// A lab has state functions that record what they apply.
 type lab struct {
+	grains  *data.Map
 	applied []string
 	cancel  context.CancelFunc
 }
@@ -55,6 +56,8 @@ func (l *lab) step(_ context.Context, _ fn.Env, a stepArgs) (state.Plan, error) 
 func (l *lab) run(ctx context.Context, high *data.Map, test bool) (state.Report, error) {
 	registry := &state.Registry{}
 	state.Add(registry, "lab.step", "", l.step).Lacks = []string{"exotic"}
+	state.AddReaction(registry, "lab.step", l.step)
+	state.Add(registry, "lab.other", "", l.step)
 	declared, err := sls.Declared(high)
 	if err != nil {
 		return state.Report{}, err
@@ -66,7 +69,7 @@ func (l *lab) run(ctx context.Context, high *data.Map, test bool) (state.Report,
 	ctx, l.cancel = context.WithCancel(ctx)
 	defer l.cancel()
 	env := fntest.New()
-	env.OptsMap = data.MapOf("test", test)
+	env.OptsMap, env.GrainsMap = data.MapOf("test", test), l.grains
 	return state.Runner{Env: env, Registry: registry, Functions: registry.Functions()}.Run(ctx, chunks, nil), nil
 }
 
@@ -93,6 +96,16 @@ func TestOutcomes(t *testing.T) {
 				t.Errorf("applied %q with %q, %v; want %q with %q", applied, got, err, c.applied, c.outcomes)
 			}
 		})
+	}
+}
+
+func TestADisabledStateDoesNotListen(t *testing.T) {
+	const high = "{a: {lab.other: [listen_in: [b]]}, b: lab.step, c: {lab.step: [listen: [a]]}}"
+	for disabled, want := range map[string]string{"pkg.*": "a b c b c", "lab.step": "a"} {
+		l := lab{grains: data.MapOf(state.DisabledGrain, data.ListOf(disabled))}
+		if _, err := l.run(t.Context(), fntest.Map(t, high), false); err != nil || strings.Join(l.applied, " ") != want {
+			t.Errorf("with %s disabled, applied %q, %v; want %q", disabled, l.applied, err, want)
+		}
 	}
 }
 
