@@ -114,19 +114,20 @@ func (d *declaration) appendChunks(chunks []*Chunk, b *block) []*Chunk {
 	}
 	seen := map[string]bool{}
 	for _, entry := range names {
-		name, overrides := firstKey(entry)
-		if overrides == nil {
-			name = data.Str(entry)
+		var overrides data.Value
+		if m, _ := entry.(*data.Map); m.Len() > 0 {
+			entry, overrides = m.Entry(0)
 		}
+		name := data.Str(entry)
 		if seen[name] {
 			continue
 		}
 		seen[name] = true
 		own := args.Copy()
 		own.Set("name", name)
-		items, isList := data.Items(overrides.Value(name))
+		items, isList := data.Items(overrides)
 		if !isList {
-			items = []data.Value{overrides.Value(name)}
+			items = []data.Value{overrides}
 		}
 		for _, item := range items {
 			m, _ := item.(*data.Map)

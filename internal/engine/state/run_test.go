@@ -83,6 +83,7 @@ func TestOutcomes(t *testing.T) {
 		{"a target may require its own prereq", "{a: {lab.step: [require: [b]]}, b: {lab.step: [prereq: [a]]}}", "b a", "b True {'planned': 'b'}; a True {'planned': 'a'}"},
 		{"an _in form takes a wildcard", "{a1: lab.step, a2: lab.step, z: {lab.step: [does: fail, require_in: [lab: a*]]}}", "z", "z False {}; a1 False {}; a2 False {}"},
 		{"a name that looks like a glob is found", "{a: {lab.step: [require: ['x[0]']]}, 'x[0]': lab.step}", "x[0] a", "x[0] True {'planned': 'x[0]'}; a True {'planned': 'a'}"},
+		{"a name that is a number keeps its own arguments", "a: {lab.step: [names: [80: [does: fail], 443]]}", "443 80", "443 True {'planned': '443'}; 80 False {}"},
 		{"an excluded state leaves no requisite behind", "{a: lab.step, b: {lab.step: [require_in: [a]]}, exclude: [id: b]}", "a", "a True {'planned': 'a'}"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
