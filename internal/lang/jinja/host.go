@@ -156,6 +156,15 @@ func (c *Context) Reserve(items int) error {
 	return err
 }
 
+// ReserveText is Reserve for a string. What a Func returns is counted without it, but only once it is made.
+func (c *Context) ReserveText(bytes int) error {
+	_, err := guard(c, func() Value {
+		c.t.AllocText(bytes)
+		return nil
+	})
+	return err
+}
+
 // Variables returns the variables that the running template can see, other than those local to
 // its loops and macros.
 func (c *Context) Variables() (*data.Map, error) {

@@ -57,9 +57,6 @@ func define(signature string, body any) definition {
 		if len(out) == 2 && !out[1].IsNil() {
 			return nil, named(name, out[1].Interface().(error))
 		}
-		if out[0].Kind() == reflect.String {
-			return out[0].Interface(), reserveText(c, out[0].Len())
-		}
 		return out[0].Interface(), nil
 	})}
 }
@@ -117,10 +114,4 @@ func named(filter string, err error) error {
 		return misusef("%s: %s", filter, m)
 	}
 	return err
-}
-
-// reserveText counts new text against the render's limits, so that a loop cannot grow it for ever.
-func reserveText(c *jinja.Context, bytes int) error {
-	const itemSize = 16
-	return c.Reserve(bytes / itemSize)
 }

@@ -87,6 +87,10 @@ func TestHugeResultsAreRefused(t *testing.T) {
 	}
 }
 
+func TestTextIsNotHeldToTheLimitOfAList(t *testing.T) {
+	rendertest.Expect(t, fntest.New(), "{{ ('a' * 17 * 2**20)|gen_mac is string }}", "True")
+}
+
 func FuzzFiltersThatParseText(f *testing.F) {
 	for _, seed := range []string{"1.5 KiB", "10.0.0.1/255.255.255.0", "a[?b > `1`].{c: d}", "| a |", "0x_f", "00:11:22:33:44:55"} {
 		f.Add(seed)

@@ -38,7 +38,7 @@ func randomText(c *jinja.Context, size int) (string, error) {
 	if size < 0 {
 		return "", misuse("the size is negative")
 	}
-	if err := reserveText(c, size); err != nil {
+	if err := c.ReserveText(size); err != nil {
 		return "", err
 	}
 	return base64.StdEncoding.EncodeToString(randomBytes(size))[:size], nil

@@ -75,7 +75,7 @@ func regexReplace(c *jinja.Context, text, pattern, replacement string, ignoreCas
 	if len(text)*len(replacement) > 1<<20 {
 		_, matches, err := re.Sub(text, "", 0)
 		if err == nil {
-			err = reserveText(c, matches*len(replacement)+strings.Count(replacement, `\`)*len(text))
+			err = c.ReserveText(matches*len(replacement) + strings.Count(replacement, `\`)*len(text))
 		}
 		if err != nil {
 			return "", err
