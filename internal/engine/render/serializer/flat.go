@@ -94,19 +94,25 @@ func writeKeyValue(v data.Value, options *data.Map) (string, error) {
 		if len(pair) != 2 {
 			return "", errors.New("keyvalue: want a map, or a list of pairs")
 		}
-		value := data.Str(pair[1])
+		key, value := data.Str(pair[0]), data.Str(pair[1])
+		if strings.Contains(key, "\n") {
+			return "", fmt.Errorf("keyvalue: key %s has a line break", data.Repr(key))
+		}
 		if f.quoting != nil && *f.quoting {
 			value = process.QuoteWord(value)
 		} else if strings.Contains(value, "\n") {
 			return "", fmt.Errorf("keyvalue: the value of %s has a line break", data.Repr(pair[0]))
 		}
-		lines[i] = data.Str(pair[0]) + f.separator + value
+		lines[i] = key + f.separator + value
 	}
 	return strings.Join(lines, f.lineEnding), nil
 }
 
 func readKeyValue(text string, options *data.Map) (data.Value, error) {
 	f, err := keyValueWith(options)
+	if err != nil {
+		return nil, err
+	}
 	pairs, number := &data.Map{}, 0
 	for line := range strings.Lines(text) {
 		number++
@@ -121,5 +127,5 @@ func readKeyValue(text string, options *data.Map) (data.Value, error) {
 			pairs.Set(key, value)
 		}
 	}
-	return pairs, err
+	return pairs, nil
 }
