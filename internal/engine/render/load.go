@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/brine-fleet/brine/internal/engine/render/cache"
-	"github.com/brine-fleet/brine/internal/engine/render/serializer"
 	"github.com/brine-fleet/brine/internal/lang/data"
 	"github.com/brine-fleet/brine/internal/lang/yaml"
 )
@@ -30,7 +29,7 @@ func loadYAML(text string, ordered bool) (data.Value, error) {
 	}
 	value, err := loadByShape(text)
 	if !ordered {
-		serializer.Unordered(value)
+		data.Unordered(value)
 	}
 	if err == nil && seenDocuments.Again(text) {
 		documents.Put(key, data.Clone(value), len(text)+itemCount(value))

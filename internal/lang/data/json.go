@@ -8,7 +8,6 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf16"
-	"unicode/utf8"
 )
 
 // JSONOptions are the arguments of Python's json.dumps. The zero value gives one line of UTF-8.
@@ -149,7 +148,7 @@ func (w *jsonWriter) quoted(text string) {
 			i++
 			continue
 		}
-		r, size := decodeRune(text[i:])
+		r, size := DecodeRune(text[i:])
 		if r <= '\\' || w.EnsureASCII || utf16.IsSurrogate(r) || (w.EscapeControls && IsControl(r)) {
 			w.write(text[written:i])
 			w.escape(r)
@@ -169,15 +168,4 @@ func (w *jsonWriter) escape(r rune) {
 	} else {
 		w.buf = fmt.Appendf(w.buf, `\u%04x`, r)
 	}
-}
-
-// strayByte plus a byte that is not part of valid UTF-8 is the code point that stands for it,
-// as with Python's surrogateescape.
-const strayByte = 0xdc00
-
-func decodeRune(text string) (r rune, size int) {
-	if r, size = utf8.DecodeRuneInString(text); r == utf8.RuneError && size == 1 {
-		r = strayByte + rune(text[0])
-	}
-	return r, size
 }

@@ -23,6 +23,34 @@ func IsASCII(text string) bool {
 	return true
 }
 
+// strayByte plus a byte that is not part of valid UTF-8 is the code point that stands for it.
+const strayByte = 0xdc00
+
+// DecodeRune returns the first character of text. As with Python's surrogateescape, a byte that is
+// not UTF-8 is a surrogate, and so equals only itself.
+func DecodeRune(text string) (r rune, size int) {
+	if r, size = utf8.DecodeRuneInString(text); r == utf8.RuneError && size == 1 {
+		r = strayByte + rune(text[0])
+	}
+	return r, size
+}
+
+// LineEnd returns where the first line of text ends and the next starts, by Python's str.splitlines.
+func LineEnd(text string) (end, next int) {
+	for i := range len(text) {
+		switch c := text[i]; {
+		case c >= ' ' && c < utf8.RuneSelf:
+		case c == '\r' && strings.HasPrefix(text[i+1:], "\n"), c == 0xc2 && strings.HasPrefix(text[i:], "\u0085"):
+			return i, i + 2
+		case c >= '\n' && c <= '\r', c >= 0x1c && c <= 0x1e:
+			return i, i + 1
+		case c == 0xe2 && (strings.HasPrefix(text[i:], "\u2028") || strings.HasPrefix(text[i:], "\u2029")):
+			return i, i + 3
+		}
+	}
+	return len(text), len(text)
+}
+
 // Str is Python's str.
 func Str(v Value) string {
 	switch v := v.(type) {
@@ -68,7 +96,7 @@ func (p *reprWriter) value(v Value) {
 	case string:
 		runes := make([]rune, 0, len(v))
 		for v != "" {
-			r, size := decodeRune(v)
+			r, size := DecodeRune(v)
 			runes, v = append(runes, r), v[size:]
 		}
 		p.quoted(runes, unicode.MaxRune)

@@ -142,6 +142,22 @@ func equal(a, b Value, depth int) bool {
 	return hashKey(a) == hashKey(b)
 }
 
+// Unordered marks every map in v as a plain dict, whose keys outputters sort, and returns v.
+// Outside the yaml renderer, that is what Salt loads.
+func Unordered(v Value) Value {
+	if m, _ := v.(*Map); m != nil {
+		m.Ordered = false
+		for _, e := range m.entries {
+			Unordered(e.value)
+		}
+	}
+	items, _ := Items(v)
+	for _, item := range items {
+		Unordered(item)
+	}
+	return v
+}
+
 // Clone returns a copy of v that shares no list or map with it. v must not hold itself.
 func Clone(v Value) Value {
 	switch v := v.(type) {

@@ -7,7 +7,8 @@ package diff
 import (
 	"strconv"
 	"strings"
-	"unicode/utf8"
+
+	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
 const (
@@ -62,25 +63,10 @@ func trimLines(a, b []string) (_, _ []string, skipped int) {
 func SplitLines(text string) []string {
 	lines := make([]string, 0, strings.Count(text, "\n")+1)
 	for text != "" {
-		end := lineEnd(text)
-		lines, text = append(lines, text[:end]), text[end:]
+		_, next := data.LineEnd(text)
+		lines, text = append(lines, text[:next]), text[next:]
 	}
 	return lines
-}
-
-func lineEnd(text string) int {
-	for i := range len(text) {
-		switch c := text[i]; {
-		case c >= ' ' && c < utf8.RuneSelf:
-		case c == '\r' && strings.HasPrefix(text[i+1:], "\n"), c == 0xc2 && strings.HasPrefix(text[i:], "\u0085"):
-			return i + 2
-		case c >= '\n' && c <= '\r', c >= 0x1c && c <= 0x1e:
-			return i + 1
-		case c == 0xe2 && (strings.HasPrefix(text[i:], "\u2028") || strings.HasPrefix(text[i:], "\u2029")):
-			return i + 3
-		}
-	}
-	return len(text)
 }
 
 // trim drops whole lines that a and b share at both ends, and counts those at the start.
@@ -96,8 +82,9 @@ func trim(a, b string) (_, _ string, skipped int) {
 	if start > 0 {
 		start++
 	}
-	for head := a[:start]; head != ""; head = head[lineEnd(head):] {
-		skipped++
+	for head := a[:start]; head != ""; skipped++ {
+		_, next := data.LineEnd(head)
+		head = head[next:]
 	}
 	tail := 0
 	for same+tail+margin <= min(len(a), len(b)) && strings.HasSuffix(a[:len(a)-tail], b[len(b)-tail-margin:len(b)-tail]) {

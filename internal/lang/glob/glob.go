@@ -8,7 +8,6 @@ package glob
 
 import (
 	"strings"
-	"unicode/utf8"
 
 	"golang.org/x/text/cases"
 	"golang.org/x/text/language"
@@ -48,7 +47,7 @@ func Compile(pattern string) Pattern {
 	p := Pattern{steps: make([]step, 0, len(pattern))}
 	lastBracket := strings.LastIndexByte(pattern, ']')
 	for i := 0; i < len(pattern); {
-		char, size := decode(pattern[i:])
+		char, size := data.DecodeRune(pattern[i:])
 		i += size
 		next := step{char: char}
 		switch {
@@ -92,10 +91,10 @@ func parseSet(s string) (*set, int) {
 	}
 	members := &set{negated: negated}
 	for rest := body[:end]; rest != ""; {
-		low, size := decode(rest)
+		low, size := data.DecodeRune(rest)
 		high := low
 		if rest = rest[size:]; len(rest) > 1 && rest[0] == '-' {
-			high, size = decode(rest[1:])
+			high, size = data.DecodeRune(rest[1:])
 			rest = rest[1+size:]
 		}
 		members.ranges = append(members.ranges, [2]rune{low, high})
@@ -122,7 +121,7 @@ func (p Pattern) Match(s string) bool {
 			afterStar, retryAt = next, at
 			continue
 		}
-		char, size := decode(s[at:])
+		char, size := data.DecodeRune(s[at:])
 		if p.fold && 'A' <= char && char <= 'Z' {
 			char += 'a' - 'A'
 		}
@@ -132,7 +131,7 @@ func (p Pattern) Match(s string) bool {
 		case afterStar < 0:
 			return false
 		default:
-			_, size = decode(s[retryAt:])
+			_, size = data.DecodeRune(s[retryAt:])
 			retryAt += size
 			next, at = afterStar, retryAt
 		}
@@ -153,15 +152,6 @@ func (s step) accepts(char rune) bool {
 		}
 	}
 	return s.set.negated
-}
-
-// decode reads a byte that is not UTF-8 as a surrogate, as Python does, so that it equals only itself.
-func decode(s string) (rune, int) {
-	char, size := utf8.DecodeRuneInString(s)
-	if char == utf8.RuneError && size == 1 {
-		char = 0xdc00 + rune(s[0])
-	}
-	return char, size
 }
 
 // lower is Python's str.lower. Only two letters need more than the quick one-to-one mapping.

@@ -21,22 +21,13 @@ func newSubject(text string) *subject {
 	}
 	offset := 0
 	for i := range in.runes {
-		char, size := decode(text[offset:])
+		char, size := data.DecodeRune(text[offset:])
 		in.runes[i] = char
 		if offset += size; in.offsets != nil {
 			in.offsets[i+1] = offset
 		}
 	}
 	return in
-}
-
-// decode reads a byte that is not UTF-8 as a surrogate, as Python does, so that it equals only itself.
-func decode(s string) (rune, int) {
-	char, size := utf8.DecodeRuneInString(s)
-	if char == utf8.RuneError && size == 1 {
-		char = 0xdc00 + rune(s[0])
-	}
-	return char, size
 }
 
 // A Match is one place where a pattern matched. Group 0 is the whole match.

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
 const (
@@ -64,7 +66,7 @@ func (s *scanner) next() rune {
 	if s.done() {
 		fail(s.at, "unexpected end of pattern")
 	}
-	char, size := decode(s.rest())
+	char, size := data.DecodeRune(s.rest())
 	s.at += size
 	return char
 }

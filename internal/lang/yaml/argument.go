@@ -38,20 +38,5 @@ func Argument(text string) data.Value {
 	if keepText {
 		return text
 	}
-	forgetOrder(v)
-	return v
-}
-
-// forgetOrder makes an argument's maps plain ones, which outputters sort, as Salt's are.
-func forgetOrder(v data.Value) {
-	items, _ := data.Items(v)
-	for _, item := range items {
-		forgetOrder(item)
-	}
-	if m, ok := v.(*data.Map); ok {
-		m.Ordered = false
-		for _, value := range m.All() {
-			forgetOrder(value)
-		}
-	}
+	return data.Unordered(v)
 }

@@ -117,6 +117,19 @@ func (e *emitter) doubleQuoted(text string, at place) {
 	e.write(`"`)
 }
 
+// DoubleQuote returns text as a scalar in double quotes, on one line and in ASCII.
+func DoubleQuote(text string) string {
+	quoted := []byte{'"'}
+	for _, r := range text {
+		if r < ' ' || r > '~' || r == '"' || r == '\\' {
+			quoted = append(quoted, escape(r)...)
+		} else {
+			quoted = append(quoted, byte(r))
+		}
+	}
+	return string(quoted) + `"`
+}
+
 func escape(r rune) string {
 	const letters = `0abtnvfre"\N_LP`
 	switch i := slices.Index([]rune("\x00\a\b\t\n\v\f\r\x1b\"\\\u0085\u00a0\u2028\u2029"), r); {

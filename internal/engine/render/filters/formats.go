@@ -4,7 +4,6 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/brine-fleet/brine/internal/engine/render/serializer"
@@ -19,7 +18,7 @@ func formatFilters() []definition {
 		define("tojson(val, indent=None, **options)", toHTMLSafeJSON),
 		define("yaml(value, flow_style=True)", toYAML),
 		define("dict_to_sls_yaml_params(value, flow_style=False)", toStateArguments),
-		define("yaml_dquote(text)", func(v data.Value) string { return doubleQuote(data.Str(v)) }),
+		define("yaml_dquote(text)", func(v data.Value) string { return yaml.DoubleQuote(data.Str(v)) }),
 		define("yaml_squote(text)", func(v data.Value) string { return singleQuote(data.Str(v)) }),
 		define("yaml_encode(data)", toYAMLScalar),
 		define("python(value)", toPython),
@@ -67,27 +66,6 @@ func toStateArguments(c *jinja.Context, m *data.Map, flow data.Value) (jinja.Mar
 	return toYAML(c, arguments, flow)
 }
 
-func doubleQuote(text string) string {
-	const letters = `0abtnvfre"\N_LP`
-	lettered := []rune("\x00\a\b\t\n\v\f\r\x1b\"\\\u0085\u00a0\u2028\u2029")
-	quoted := []byte{'"'}
-	for _, r := range text {
-		switch i := slices.Index(lettered, r); {
-		case i >= 0:
-			quoted = append(quoted, '\\', letters[i])
-		case r >= ' ' && r <= '~':
-			quoted = append(quoted, byte(r))
-		case r <= 0xff:
-			quoted = fmt.Appendf(quoted, `\x%02X`, r)
-		case r <= 0xffff:
-			quoted = fmt.Appendf(quoted, `\u%04X`, r)
-		default:
-			quoted = fmt.Appendf(quoted, `\U%08X`, r)
-		}
-	}
-	return string(quoted) + `"`
-}
-
 // singleQuote adds a newline to each run of them, since YAML reads the first as a space.
 func singleQuote(text string) string {
 	var quoted strings.Builder
@@ -103,7 +81,7 @@ func singleQuote(text string) string {
 func toYAMLScalar(v data.Value) (string, error) {
 	switch v := v.(type) {
 	case string:
-		return doubleQuote(v), nil
+		return yaml.DoubleQuote(v), nil
 	case []byte:
 		return base64.StdEncoding.EncodeToString(v) + "\n", nil
 	case *data.List, data.Tuple, *data.Map:

@@ -57,7 +57,7 @@ func DeserializeWith(format string, text []byte, options *data.Map) (data.Value,
 		return data.ParseJSON(text)
 	case "yaml":
 		v, err := yaml.LoadWithOctals(text)
-		return Unordered(v), err
+		return data.Unordered(v), err
 	case "msgpack":
 		return data.Unpack(text)
 	}
@@ -138,18 +138,5 @@ func assign(options *data.Map, variables map[string]any) error {
 	return nil
 }
 
-// Unordered marks every map in v as a plain dict, whose keys YAML sorts, and returns v.
-// Outside the yaml renderer, that is what Salt loads.
-func Unordered(v data.Value) data.Value {
-	if m, ok := v.(*data.Map); ok {
-		m.Ordered = false
-		for _, value := range m.All() {
-			Unordered(value)
-		}
-	}
-	items, _ := data.Items(v)
-	for _, item := range items {
-		Unordered(item)
-	}
-	return v
-}
+// Unordered is data.Unordered.
+func Unordered(v data.Value) data.Value { return data.Unordered(v) }

@@ -205,15 +205,7 @@ func (t *Thread) split(s string, given Value, splits int, cut func(s, sep string
 func SplitLines(s string, keepEnds bool) []string {
 	var lines []string
 	for s != "" {
-		end := lineEnd(s)
-		if end < 0 {
-			return append(lines, s)
-		}
-		_, size := utf8.DecodeRuneInString(s[end:])
-		if strings.HasPrefix(s[end:], "\r\n") {
-			size++
-		}
-		next := end + size
+		end, next := data.LineEnd(s)
 		if keepEnds {
 			end = next
 		}
@@ -221,19 +213,6 @@ func SplitLines(s string, keepEnds bool) []string {
 		CheckItems(len(lines))
 	}
 	return lines
-}
-
-// lineEnd returns the position of the first character that ends a line, or -1.
-func lineEnd(s string) int {
-	for i, r := range s {
-		if r >= ' ' && r < utf8.RuneSelf {
-			continue
-		}
-		if (r >= '\n' && r <= '\r') || (r >= 0x1c && r <= 0x1e) || r == 0x85 || r == 0x2028 || r == 0x2029 {
-			return i
-		}
-	}
-	return -1
 }
 
 func defineLayoutMethods(m methodTable) {
