@@ -23,10 +23,7 @@ const (
 
 // Unified returns the changes from before to after, under a header without names, or "" if there are
 // none. As in difflib, a last line without a line break is written without one.
-func Unified(before, after string) string { return Named("", "", before, after) }
-
-// Named is Unified with file names in the header.
-func Named(beforeName, afterName, before, after string) string {
+func Unified(before, after string) string {
 	if before == after {
 		return ""
 	}
@@ -34,7 +31,7 @@ func Named(beforeName, afterName, before, after string) string {
 	if len(before) > hugeText {
 		before, after, skipped = trim(before, after)
 	}
-	return format(beforeName, afterName, SplitLines(before), SplitLines(after), skipped)
+	return format(splitLines(before), splitLines(after), skipped)
 }
 
 // Lines is Unified for texts that are already split. Each line is written as it is.
@@ -43,7 +40,7 @@ func Lines(before, after []string) string {
 	if len(before) > hugeLines {
 		before, after, skipped = trimLines(before, after)
 	}
-	return format("", "", before, after, skipped)
+	return format(before, after, skipped)
 }
 
 // trimLines is trim for texts that are already split.
@@ -59,8 +56,8 @@ func trimLines(a, b []string) (_, _ []string, skipped int) {
 	return a[head : len(a)-tail], b[head : len(b)-tail], head
 }
 
-// SplitLines is Python's text.splitlines(True).
-func SplitLines(text string) []string {
+// splitLines is Python's text.splitlines(True).
+func splitLines(text string) []string {
 	lines := make([]string, 0, strings.Count(text, "\n")+1)
 	for text != "" {
 		_, next := data.LineEnd(text)
@@ -101,7 +98,7 @@ func trim(a, b string) (_, _ string, skipped int) {
 // A span is a range of lines in each text.
 type span struct{ aStart, aEnd, bStart, bEnd int }
 
-func format(aName, bName string, a, b []string, skipped int) string {
+func format(a, b []string, skipped int) string {
 	changes := compare(a, b)
 	if len(changes) == 0 {
 		return ""
@@ -113,7 +110,7 @@ func format(aName, bName string, a, b []string, skipped int) string {
 			out.WriteString(line)
 		}
 	}
-	out.WriteString("--- " + aName + "\n+++ " + bName + "\n")
+	out.WriteString("--- \n+++ \n")
 	for len(changes) > 0 {
 		n := 1
 		for n < len(changes) && changes[n].aStart-changes[n-1].aEnd <= 2*contextLines {

@@ -64,14 +64,14 @@ func numbered(n int) []string {
 func TestHugeTextKeepsItsLineNumbers(t *testing.T) {
 	lines := numbered(300_000)
 	before := strings.Join(lines, "")
-	got := Named("a", "b", before, strings.Replace(before, lines[149_999], "new\n", 1))
-	want := "--- a\n+++ b\n@@ -149997,7 +149997,7 @@\n " + strings.Join(lines[149_996:149_999], " ") +
+	got := Unified(before, strings.Replace(before, lines[149_999], "new\n", 1))
+	want := "--- \n+++ \n@@ -149997,7 +149997,7 @@\n " + strings.Join(lines[149_996:149_999], " ") +
 		"-" + lines[149_999] + "+new\n " + strings.Join(lines[150_000:150_003], " ")
 	if got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 	got = Lines(lines, slices.Concat(lines[:149_999], []string{"new\n"}, lines[150_000:]))
-	if want = strings.Replace(want, "a\n+++ b", "\n+++ ", 1); got != want {
+	if got != want {
 		t.Errorf("from lines, got %q, want %q", got, want)
 	}
 }

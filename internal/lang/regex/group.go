@@ -2,6 +2,7 @@ package regex
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -18,7 +19,7 @@ func (p *parser) group(start int, first bool) piece {
 		if !isIdentifier(name) {
 			fail(start, "bad character in group name %q", name)
 		}
-		if groupNumber(p.names, name) >= 0 {
+		if slices.Contains(p.names, name) {
 			fail(start, "redefinition of group name %q", name)
 		}
 		return p.capture(name, start)

@@ -61,9 +61,6 @@ func (m *Match) Group(group int) (string, bool) {
 	return m.in.text[start:end], true
 }
 
-// Named is Group for a named group.
-func (m *Match) Named(name string) (string, bool) { return m.Group(m.re.GroupNumber(name)) }
-
 // String returns the matched text.
 func (m *Match) String() string {
 	text, _ := m.Group(0)
@@ -86,7 +83,7 @@ func (m *Match) Groups(absent data.Value) data.Tuple {
 // group, the group's text if it has one, and otherwise a tuple of the groups.
 func (re *Regexp) FindAll(s string) ([]data.Value, error) {
 	var found []data.Value
-	err := re.each(s, 0, func(m *Match) error {
+	err := re.each(s, 0, func(m *Match) {
 		switch groups := m.Groups(""); len(groups) {
 		case 0:
 			found = append(found, m.String())
@@ -95,7 +92,6 @@ func (re *Regexp) FindAll(s string) ([]data.Value, error) {
 		default:
 			found = append(found, groups)
 		}
-		return nil
 	})
 	return found, err
 }
@@ -105,11 +101,10 @@ func (re *Regexp) FindAll(s string) ([]data.Value, error) {
 func (re *Regexp) Split(s string, count int) ([]data.Value, error) {
 	var pieces []data.Value
 	done := 0
-	err := re.each(s, count, func(m *Match) error {
+	err := re.each(s, count, func(m *Match) {
 		start, end := m.Span(0)
 		pieces = append(append(pieces, s[done:start]), m.Groups(nil)...)
 		done = end
-		return nil
 	})
 	if err != nil {
 		return nil, err

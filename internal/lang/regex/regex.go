@@ -97,9 +97,6 @@ func (re *Regexp) String() string { return re.pattern }
 // NumGroups returns the number of capturing groups.
 func (re *Regexp) NumGroups() int { return len(re.names) - 1 }
 
-// GroupNumber returns the number of a named group, or -1.
-func (re *Regexp) GroupNumber(name string) int { return groupNumber(re.names, name) }
-
 // Matches reports whether Match would find a match, without the cost of recording it.
 func (re *Regexp) Matches(s string) (bool, error) {
 	if !utf8.ValidString(s) {
@@ -124,7 +121,7 @@ func (re *Regexp) FullMatch(s string) (*Match, error) { return re.find(re.whole,
 func (re *Regexp) Search(s string) (*Match, error) { return re.find(re.anywhere, newSubject(s), 0) }
 
 // each visits the first count matches: all of them if count is 0, and none if it is negative.
-func (re *Regexp) each(s string, count int, visit func(*Match) error) error {
+func (re *Regexp) each(s string, count int, visit func(*Match)) error {
 	in := newSubject(s)
 	next, from := re.anywhere, 0
 	for n := 0; count == 0 || n < count; n++ {
@@ -132,9 +129,7 @@ func (re *Regexp) each(s string, count int, visit func(*Match) error) error {
 		if m == nil {
 			return err
 		}
-		if err := visit(m); err != nil {
-			return err
-		}
+		visit(m)
 		// After an empty match Python tries the same place again, for a longer one.
 		next, from = re.anywhere, m.spans[0].end
 		if m.spans[0].start == from {

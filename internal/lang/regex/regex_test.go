@@ -46,7 +46,7 @@ func TestGroupsAreNumberedInOrder(t *testing.T) {
 	if start, end := m.Span(2); start != 7 || end != 9 {
 		t.Errorf("Span(2) = %d, %d; want byte offsets 7, 9", start, end)
 	}
-	if text, ok := m.Named("nothing"); ok {
+	if text, ok := m.Group(4); ok {
 		t.Errorf("a group that does not exist holds %q", text)
 	}
 }

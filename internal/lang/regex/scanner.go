@@ -179,15 +179,8 @@ func isIdentifier(name string) bool {
 	return name != ""
 }
 
-func groupNumber(names []string, name string) int {
-	if name == "" {
-		return -1
-	}
-	return slices.Index(names, name)
-}
-
 func knownGroup(names []string, name string, offset int) int {
-	group := groupNumber(names, name)
+	group := slices.Index(names, name)
 	if group < 0 {
 		fail(offset, "unknown group name %q", name)
 	}

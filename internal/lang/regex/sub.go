@@ -12,28 +12,17 @@ func (re *Regexp) Sub(s, template string, count int) (string, int, error) {
 	if err != nil {
 		return "", 0, err
 	}
-	return re.SubFunc(s, count, func(m *Match) (string, error) {
-		var expanded strings.Builder
-		for _, part := range parts {
-			text, _ := m.Group(part.group)
-			expanded.WriteString(part.literal)
-			expanded.WriteString(text)
-		}
-		return expanded.String(), nil
-	})
-}
-
-// SubFunc is Sub with a function that gives each replacement, which is used as it stands.
-func (re *Regexp) SubFunc(s string, count int, replace func(*Match) (string, error)) (string, int, error) {
 	var result strings.Builder
 	done, replaced := 0, 0
-	err := re.each(s, count, func(m *Match) error {
-		text, err := replace(m)
+	err = re.each(s, count, func(m *Match) {
 		start, end := m.Span(0)
 		result.WriteString(s[done:start])
-		result.WriteString(text)
+		for _, part := range parts {
+			text, _ := m.Group(part.group)
+			result.WriteString(part.literal)
+			result.WriteString(text)
+		}
 		done, replaced = end, replaced+1
-		return err
 	})
 	if err != nil {
 		return "", 0, err

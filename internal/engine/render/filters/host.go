@@ -15,7 +15,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/brine-fleet/brine/internal/engine/fn"
-
 	"github.com/brine-fleet/brine/internal/engine/process"
 	"github.com/brine-fleet/brine/internal/lang/data"
 	"github.com/brine-fleet/brine/internal/lang/jinja"

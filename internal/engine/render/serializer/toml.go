@@ -53,7 +53,7 @@ func (w *tomlWriter) table(prefix string, keys *data.Map) (tables []tomlTable) {
 		case value == nil:
 		case isMap:
 			tables = append(tables, tomlTable{prefix + tomlKey(key), inner})
-		case len(items) > 0 && !slices.ContainsFunc(items, func(item data.Value) bool { return data.TypeName(item) != data.TypeName(keys) }):
+		case len(items) > 0 && !slices.ContainsFunc(items, isNoTable):
 			for _, item := range items {
 				arrays.WriteString("[[" + prefix + tomlKey(key) + "]]\n")
 				arrays.tree(prefix+tomlKey(key)+".", item.(*data.Map))
@@ -65,6 +65,11 @@ func (w *tomlWriter) table(prefix string, keys *data.Map) (tables []tomlTable) {
 	}
 	w.WriteString(arrays.String())
 	return tables
+}
+
+func isNoTable(v data.Value) bool {
+	_, isMap := v.(*data.Map)
+	return !isMap
 }
 
 func tomlKey(key data.Value) string {
