@@ -49,10 +49,8 @@ func (b body) run(f *frame) flow {
 }
 
 func (c *Context) write(text string) {
+	py.CheckText(len(c.out) + len(text))
 	c.out = append(c.out, text...)
-	if len(c.out) > MaxText {
-		py.CheckText(len(c.out))
-	}
 }
 
 // cut takes back what was written since the output had the given length.

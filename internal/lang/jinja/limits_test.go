@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/brine-fleet/brine/internal/lang/data"
 	"github.com/brine-fleet/brine/internal/lang/jinja"
 )
 
@@ -16,16 +17,42 @@ func repeated(start, next, then string) string {
 	return "{% set ns = namespace(v=" + start + ") %}{% for _ in range(5000) %}{% set ns.v = " + next + " %}{% endfor %}" + then
 }
 
+// spend uses up all but a 64th of a render's steps and memory, without doing the work.
+func spend(c *jinja.Context, _ jinja.Args) (_ jinja.Value, err error) {
+	const (
+		bite   = 1 << 14
+		memory = jinja.MaxMemory / 64 * 63
+		steps  = jinja.MaxSteps/64*63 - memory/256 // Memory costs steps too.
+	)
+	for i := 0; i < memory/bite && err == nil; i++ {
+		err = c.ReserveText(bite)
+	}
+	items := make(data.Tuple, bite)
+	for i := 0; i < steps/bite && err == nil; i++ {
+		_, err = c.Items(items)
+	}
+	return nil, err
+}
+
+// renderNearLimits adds to the usual variables two that bring a render near its limits at little cost.
+func renderNearLimits(t *testing.T, source string) (string, error) {
+	t.Helper()
+	vars := variables(t)
+	vars["spend"] = jinja.Func(spend)
+	vars["half_the_text"] = jinja.Lazy(func(*jinja.Context) (jinja.Value, error) { return strings.Repeat("a", jinja.MaxText/2+1), nil })
+	return sample{Files: library(source)}.renderWith(t, &jinja.Environment{}, jinja.Run{Globals: vars})
+}
+
 func TestRunawayTemplatesStop(t *testing.T) {
 	const (
 		steps, memory, text, items = "steps", "MiB of values", "longer than 64 MiB", "more than 1048576 items"
 		depth, nesting             = "values are nested more than 500", "template is nested more than 500"
 	)
 	for _, c := range [][2]string{
-		{"{% for a in range(100000) %}{% for b in range(100000) %}{% endfor %}{% endfor %}", steps},
-		{"{% for x in numbers %}{% do numbers.append(x) %}{% endfor %}", items},
-		{"{% for _ in range(100000) %}{{ s * 1000 }}{% endfor %}", text},
-		{"{% set big = s * 100000 %}{% for i in range(100000) %}{% do numbers.append(big ~ i) %}{% endfor %}", memory},
+		{"{% do spend() %}{% for a in range(1000) %}{% for b in range(1000) %}{% endfor %}{% endfor %}", steps},
+		{"{% set l = [0] * (2 ** 20 - 9) %}{% for x in l %}{% do l.append(x) %}{% endfor %}", items},
+		{"{% for _ in range(3) %}{{ half_the_text }}{% endfor %}", text},
+		{"{% do spend() %}{% set big = s * 10000 %}{% for i in range(100) %}{% do numbers.append(big ~ i) %}{% endfor %}", memory},
 		{"{{ range(10 ** 10) }}", "more than 100000 members"},
 		{"{{ 'a' * 10 ** 10 }}", text},
 		{"{{ [1] * 10 ** 10 }}", items},
@@ -36,7 +63,7 @@ func TestRunawayTemplatesStop(t *testing.T) {
 		{"{{ [1]|batch(10 ** 10, 0)|list }}", items},
 		{"{{ 9 ** 9999999999 }}", "more than 14000 bits"},
 		{repeated("3", "ns.v * ns.v", ""), "more than 14000 bits"},
-		{repeated("s", "ns.v ~ ns.v", ""), text},
+		{repeated("half_the_text", "ns.v ~ ns.v", ""), text},
 		{repeated("[1]", "ns.v + ns.v", ""), items},
 		{repeated("1", "[ns.v]", "{{ ns.v }}"), depth},
 		{"{% set ns = namespace(v=s * 99999) %}{% for _ in range(99) %}{% set ns.v = [ns.v, ns.v] %}{% endfor %}{{ ns.v|tojson }}", "larger than"},
@@ -49,24 +76,25 @@ func TestRunawayTemplatesStop(t *testing.T) {
 		{"{% block a %}{{ self.a() }}{% endblock %}", depth},
 		{"{% import 'ping' as p %}", "is there a cycle?"},
 		{"{% extends 'main' %}", "is there a cycle?"},
-		{"{{ " + strings.Repeat("(", 100_000), nesting},
-		{"{{ 1" + strings.Repeat("|abs", 100_000) + " }}", nesting},
-		{"{{ " + strings.Repeat("not ", 100_000), nesting},
-		{strings.Repeat("{% if 1 %}", 100_000), nesting},
+		{"{{ " + strings.Repeat("(", 2*jinja.MaxNesting), nesting},
+		{"{{ 1" + strings.Repeat("|abs", 2*jinja.MaxNesting) + " }}", nesting},
+		{"{{ " + strings.Repeat("not ", 2*jinja.MaxNesting), nesting},
+		{strings.Repeat("{% if 1 %}", 2*jinja.MaxNesting), nesting},
 	} {
 		t.Run(c[1], func(t *testing.T) {
-			if _, err := (sample{Files: library(c[0])}).render(t); !strings.Contains(problemOf(err), c[1]) {
+			if _, err := renderNearLimits(t, c[0]); !strings.Contains(problemOf(err), c[1]) {
 				t.Errorf("%.200s\n got %s", c[0], problemOf(err))
 			}
 		})
 	}
 }
 
+// The work grows with the square of the fleet, so 1,250 minions in a 64th of the limits stand for 10,000.
 func TestWorkForALargeFleetIsWithinTheLimits(t *testing.T) {
-	const source = `{% set ns = namespace(text='', list=[]) %}{% for i in range(10000) -%}
-		{% set ns.text = ns.text ~ 'minion' ~ i %}{% set ns.list = ns.list + [i] if i < 4000 else ns.list -%}
+	const source = `{% do spend() %}{% set ns = namespace(text='', list=[]) %}{% for i in range(1250) -%}
+		{% set ns.text = ns.text ~ 'minion' ~ i %}{% set ns.list = ns.list + [i] if i < 500 else ns.list -%}
 		{% endfor %}{{ ns.text|length }} {{ ns.list|sum }}`
-	if got, err := (sample{Files: library(source)}).render(t); got != "98890 7998000" || err != nil {
+	if got, err := renderNearLimits(t, source); got != "11390 124750" || err != nil {
 		t.Errorf("got %q, %v", got, err)
 	}
 }
