@@ -31,8 +31,9 @@ type stepArgs struct {
 	Extra string `arg:"extra"`
 }
 
-// A lab has one state function, which records what it applies.
+// A lab has state functions that record what they apply.
 type lab struct {
+	grains  *data.Map
 	applied []string
 	cancel  context.CancelFunc
 }
@@ -55,6 +56,8 @@ func (l *lab) step(_ context.Context, _ fn.Env, a stepArgs) (state.Plan, error) 
 func (l *lab) run(ctx context.Context, high *data.Map, test bool) (state.Report, error) {
 	registry := &state.Registry{}
 	state.Add(registry, "lab.step", "", l.step).Lacks = []string{"exotic"}
+	state.AddReaction(registry, "lab.step", l.step)
+	state.Add(registry, "lab.other", "", l.step)
 	declared, err := sls.Declared(high)
 	if err != nil {
 		return state.Report{}, err
@@ -66,7 +69,7 @@ func (l *lab) run(ctx context.Context, high *data.Map, test bool) (state.Report,
 	ctx, l.cancel = context.WithCancel(ctx)
 	defer l.cancel()
 	env := fntest.New()
-	env.OptsMap = data.MapOf("test", test)
+	env.OptsMap, env.GrainsMap = data.MapOf("test", test), l.grains
 	return state.Runner{Env: env, Registry: registry, Functions: registry.Functions()}.Run(ctx, chunks, nil), nil
 }
 
@@ -80,6 +83,7 @@ func TestOutcomes(t *testing.T) {
 		{"a target may require its own prereq", "{a: {lab.step: [require: [b]]}, b: {lab.step: [prereq: [a]]}}", "b a", "b True {'planned': 'b'}; a True {'planned': 'a'}"},
 		{"an _in form takes a wildcard", "{a1: lab.step, a2: lab.step, z: {lab.step: [does: fail, require_in: [lab: a*]]}}", "z", "z False {}; a1 False {}; a2 False {}"},
 		{"a name that looks like a glob is found", "{a: {lab.step: [require: ['x[0]']]}, 'x[0]': lab.step}", "x[0] a", "x[0] True {'planned': 'x[0]'}; a True {'planned': 'a'}"},
+		{"a name that is a number keeps its own arguments", "a: {lab.step: [names: [80: [does: fail], 443]]}", "443 80", "443 True {'planned': '443'}; 80 False {}"},
 		{"an excluded state leaves no requisite behind", "{a: lab.step, b: {lab.step: [require_in: [a]]}, exclude: [id: b]}", "a", "a True {'planned': 'a'}"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -93,6 +97,16 @@ func TestOutcomes(t *testing.T) {
 				t.Errorf("applied %q with %q, %v; want %q with %q", applied, got, err, c.applied, c.outcomes)
 			}
 		})
+	}
+}
+
+func TestADisabledStateDoesNotListen(t *testing.T) {
+	const high = "{a: {lab.other: [listen_in: [b]]}, b: lab.step, c: {lab.step: [listen: [a]]}}"
+	for disabled, want := range map[string]string{"pkg.*": "a b c b c", "lab.step": "a"} {
+		l := lab{grains: data.MapOf(state.DisabledGrain, data.ListOf(disabled))}
+		if _, err := l.run(t.Context(), fntest.Map(t, high), false); err != nil || strings.Join(l.applied, " ") != want {
+			t.Errorf("with %s disabled, applied %q, %v; want %q", disabled, l.applied, err, want)
+		}
 	}
 }
 

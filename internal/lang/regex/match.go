@@ -21,22 +21,13 @@ func newSubject(text string) *subject {
 	}
 	offset := 0
 	for i := range in.runes {
-		char, size := decode(text[offset:])
+		char, size := data.DecodeRune(text[offset:])
 		in.runes[i] = char
 		if offset += size; in.offsets != nil {
 			in.offsets[i+1] = offset
 		}
 	}
 	return in
-}
-
-// decode reads a byte that is not UTF-8 as a surrogate, as Python does, so that it equals only itself.
-func decode(s string) (rune, int) {
-	char, size := utf8.DecodeRuneInString(s)
-	if char == utf8.RuneError && size == 1 {
-		char = 0xdc00 + rune(s[0])
-	}
-	return char, size
 }
 
 // A Match is one place where a pattern matched. Group 0 is the whole match.
@@ -70,9 +61,6 @@ func (m *Match) Group(group int) (string, bool) {
 	return m.in.text[start:end], true
 }
 
-// Named is Group for a named group.
-func (m *Match) Named(name string) (string, bool) { return m.Group(m.re.GroupNumber(name)) }
-
 // String returns the matched text.
 func (m *Match) String() string {
 	text, _ := m.Group(0)
@@ -95,7 +83,7 @@ func (m *Match) Groups(absent data.Value) data.Tuple {
 // group, the group's text if it has one, and otherwise a tuple of the groups.
 func (re *Regexp) FindAll(s string) ([]data.Value, error) {
 	var found []data.Value
-	err := re.each(s, 0, func(m *Match) error {
+	err := re.each(s, 0, func(m *Match) {
 		switch groups := m.Groups(""); len(groups) {
 		case 0:
 			found = append(found, m.String())
@@ -104,7 +92,6 @@ func (re *Regexp) FindAll(s string) ([]data.Value, error) {
 		default:
 			found = append(found, groups)
 		}
-		return nil
 	})
 	return found, err
 }
@@ -114,11 +101,10 @@ func (re *Regexp) FindAll(s string) ([]data.Value, error) {
 func (re *Regexp) Split(s string, count int) ([]data.Value, error) {
 	var pieces []data.Value
 	done := 0
-	err := re.each(s, count, func(m *Match) error {
+	err := re.each(s, count, func(m *Match) {
 		start, end := m.Span(0)
 		pieces = append(append(pieces, s[done:start]), m.Groups(nil)...)
 		done = end
-		return nil
 	})
 	if err != nil {
 		return nil, err

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
 const (
@@ -64,7 +66,7 @@ func (s *scanner) next() rune {
 	if s.done() {
 		fail(s.at, "unexpected end of pattern")
 	}
-	char, size := decode(s.rest())
+	char, size := data.DecodeRune(s.rest())
 	s.at += size
 	return char
 }
@@ -177,15 +179,8 @@ func isIdentifier(name string) bool {
 	return name != ""
 }
 
-func groupNumber(names []string, name string) int {
-	if name == "" {
-		return -1
-	}
-	return slices.Index(names, name)
-}
-
 func knownGroup(names []string, name string, offset int) int {
-	group := groupNumber(names, name)
+	group := slices.Index(names, name)
 	if group < 0 {
 		fail(offset, "unknown group name %q", name)
 	}
