@@ -261,8 +261,8 @@ func (t *Tracker) write(j *job, i int, r report) {
 	}
 	j.writes++
 	m.writes++
-	paced := isPaced(j.record)
-	t.store.Append(j.record.GetJid(), outcome, func(err error) {
+	jid, paced := j.record.GetJid(), isPaced(j.record)
+	t.store.Append(jid, outcome, func(err error) {
 		t.mu.Lock()
 		j.writes--
 		m.writes--
@@ -271,7 +271,7 @@ func (t *Tracker) write(j *job, i int, r report) {
 		t.retire(j)
 		t.mu.Unlock()
 		if err != nil {
-			t.log.Error("an outcome was not stored", "jid", j.record.GetJid(), "minion", outcome.GetId(), "error", err)
+			t.log.Error("an outcome was not stored", "jid", jid, "minion", outcome.GetId(), "error", err)
 			if r.result != nil {
 				r.result.Notices = append(r.result.Notices, wire.Text("this return is not stored yet: "+err.Error()))
 			}

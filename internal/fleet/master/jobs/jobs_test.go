@@ -238,7 +238,7 @@ func TestALateReturnIsAttachedAndTheFirstOneStands(t *testing.T) {
 	f := startMaster(t, t.TempDir(), "a", "absent")
 	f.connect("a")
 	order := f.order("*", time.Millisecond)
-	order.NoSuch = []string{"typo"}
+	order.NoSuch, order.Calls = []string{"typo"}, []*wire.Call{{Function: "test.ping"}}
 	watch, err := f.Start(order)
 	check(t, err)
 	want := kinds{"a": wire.Outcome_LOST, "absent": wire.Outcome_NOT_CONNECTED, "typo": wire.Outcome_NO_SUCH_MINION}
@@ -253,6 +253,9 @@ func TestALateReturnIsAttachedAndTheFirstOneStands(t *testing.T) {
 		t.Errorf("the result is %q", value)
 	}
 	f.wantReturnsStoredOnce(watch.JID)
+	if record, err := f.Recorded(watch.JID); len(record.GetCalls()) == 0 {
+		t.Errorf("the job has lost the calls that decide who may see it: %v, %v", record, err)
+	}
 }
 
 func TestAReturnCountsOnlyFromTheKeyThatWasSentTheJob(t *testing.T) {

@@ -44,15 +44,18 @@ func (t *Tracker) HoldFor(o Order, ids []string, keyTags []uint64) error {
 	return t.store.Record(record)
 }
 
-// Recorded returns a job's record, or nil. Its calls may be left out.
-func (t *Tracker) Recorded(jid string) (*wire.JobRecord, error) {
-	t.mu.Lock()
-	j := t.jobs[jid]
-	t.mu.Unlock()
-	if _, wellFormed := StartTime(jid); j != nil {
-		return j.record, nil
-	} else if !wellFormed {
+// Recorded returns a job's record, or nil.
+func (t *Tracker) Recorded(jid string) (record *wire.JobRecord, err error) {
+	if _, wellFormed := StartTime(jid); !wellFormed {
 		return nil, nil
+	}
+	t.mu.Lock()
+	if j := t.jobs[jid]; j != nil {
+		record = j.record
+	}
+	t.mu.Unlock()
+	if len(record.GetCalls()) > 0 { // A job that was revived has let go of them.
+		return record, nil
 	}
 	return t.store.Find(jid)
 }
