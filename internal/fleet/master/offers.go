@@ -50,7 +50,7 @@ func (s *session) invite(ctx context.Context, jid string, size int64, i *invitat
 	case <-i.arrived:
 		<-i.stored
 	case <-time.After(invitationLife):
-		s.arrived(jid)
+		s.arrived(jid)() // It may end a later invitation, which then waits for this.
 	case <-ctx.Done():
 	}
 }

@@ -64,7 +64,8 @@ func (s *linkServer) Session(stream wire.Link_SessionServer) error {
 	if err != nil {
 		return err
 	}
-	if m.minionAt(p) == nil {
+	minion := m.minionAt(p)
+	if minion == nil {
 		return errNotAccepted
 	}
 	hello := first.GetHello()
@@ -73,7 +74,7 @@ func (s *linkServer) Session(stream wire.Link_SessionServer) error {
 		return status.Errorf(codes.InvalidArgument, "a session must open with grains: %v", err)
 	}
 
-	this := newSession(m, p, stream, append(hello.GetRunning(), hello.GetHeld()...))
+	this := newSession(m, p, minion.Key, stream, append(hello.GetRunning(), hello.GetHeld()...))
 	if err := m.sessions.claim(stream.Context(), this); err != nil {
 		return err
 	}
@@ -110,8 +111,8 @@ func (s *linkServer) Session(stream wire.Link_SessionServer) error {
 	return err
 }
 
-func newSession(m *Master, p *link.Peer, stream wire.Link_SessionServer, running []string) *session {
-	s := &session{master: m, peer: p, owner: m.Keys.Owner(p.ID, p.Key), run: m.member.run(), ended: make(chan struct{}), waiting: make(chan struct{}, maxWaiting)}
+func newSession(m *Master, p *link.Peer, owner []byte, stream wire.Link_SessionServer, running []string) *session {
+	s := &session{master: m, peer: p, owner: owner, run: m.member.run(), ended: make(chan struct{}), waiting: make(chan struct{}, maxWaiting)}
 	s.clockMs, s.opened = clock.Now().UnixMilli(), time.Now()
 	s.out.stream, s.out.fail = stream, s.Close
 	// A return puts off the next heartbeat, so its acknowledgement must come well within one.
