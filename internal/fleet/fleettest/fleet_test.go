@@ -1,6 +1,7 @@
 package fleettest
 
 import (
+	"context"
 	"log/slog"
 	"math/rand/v2"
 	"os"
@@ -178,5 +179,22 @@ func TestABrokenEditLeavesTheLastGoodNodegroups(t *testing.T) {
 	m.configure("nodegroups: {group: b}")
 	if r := m.resolve(compound("N@group")); len(r.Match) != 1 || len(r.Notices) > 0 {
 		t.Errorf("after the repair: %v, with notices %q", r.Match, r.Notices)
+	}
+}
+
+func TestARunnerThatPublishesItselfIsStopped(t *testing.T) {
+	t.Parallel()
+	m, depth := &testMaster{t: t, dir: t.TempDir()}, 0
+	fn.Add(&m.runners, "test.again", "Call itself.", func(ctx context.Context, env fn.Env, _ struct{}) (data.Value, error) {
+		if depth++; depth == 100 {
+			return true, nil
+		}
+		result, _, err := env.Fleet().Runner(ctx, "test.again", fn.Args{}, 0)
+		return result.Value, err
+	})
+	m.configure()
+	m.start()
+	if _, _, err := m.RunnerEnv().Fleet().Runner(patient(t), "test.again", fn.Args{}, 0); err == nil || !strings.Contains(err.Error(), "nested") {
+		t.Errorf("after %d calls: %v", depth, err)
 	}
 }

@@ -153,11 +153,7 @@ func (f ownFleet) MineGet(ctx context.Context, query fn.MineQuery) (fn.MineAnswe
 func (f ownFleet) Runner(ctx context.Context, function string, args fn.Args, timeout time.Duration) (fn.Result, []string, error) {
 	asker, env := AskerOf(ctx), f.Master.RunnerEnv()
 	asker.Timeout = timeout
-	asker, err := f.Master.authorizeCall(asker, Runner, function, args)
-	if err != nil {
-		return fn.Result{}, nil, err
-	}
-	result, err := env.Functions().Call(WithAsker(ctx, asker), env, function, args)
+	_, result, err := env.CallWithin(WithAsker(ctx, asker), Runner, function, args)
 	return result, env.Notices(), err
 }
 
