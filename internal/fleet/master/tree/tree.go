@@ -98,7 +98,10 @@ func (t *Tree) Prune() {
 			continue
 		}
 		delete(t.syndics, id)
-		t.table.Delete(row(id, "")) // The rest follow it when they are next loaded.
+		t.table.Delete(row(id, ""))
+		for member := range s.members { // Or they would come back, if the same key is accepted again.
+			t.table.Delete(row(id, member))
+		}
 		if s.link != nil {
 			s.link.close()
 		}
