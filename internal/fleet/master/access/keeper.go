@@ -82,7 +82,7 @@ func (u *User) HasSameRules(earlier *User) bool { return u.from == earlier.from 
 
 // reserved returns the names under which the master and its operators act.
 var reserved = sync.OnceValue(func() []string {
-	names := []string{"root", "Reactor", "salt-call", "autosign", strconv.Itoa(os.Geteuid())}
+	names := []string{"root", "Reactor", "salt-call", "autosign", "succession", "migrate", strconv.Itoa(os.Geteuid())}
 	if own, err := user.LookupId(strconv.Itoa(os.Geteuid())); err == nil {
 		names = append(names, own.Username)
 	}
