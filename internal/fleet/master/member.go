@@ -25,7 +25,6 @@ import (
 	"github.com/brine-fleet/brine/internal/fleet/store"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
 	"github.com/brine-fleet/brine/internal/lang/data"
-	"github.com/brine-fleet/brine/internal/lang/target"
 	"github.com/brine-fleet/brine/internal/lang/version"
 )
 
@@ -222,21 +221,12 @@ func (c *member) checkResolvable(ctx context.Context, usesNodegroups bool) error
 	return err
 }
 
-// settle waits, just after the cluster could not serve, for the absent minions that the answer needs.
-func (c *member) settle(waiting context.Context, r *Resolution) {
-	if c == nil {
-		return
+// settledAt returns until when minions that the cluster could not serve may still be arriving.
+func (c *member) settledAt() time.Time {
+	if c == nil || c.troubled.Load() == nil {
+		return time.Time{}
 	}
-	isAwaited := func(minion *roster.Minion) bool {
-		return !minion.Connected() && r.Target.Match(target.Facts{ID: minion.ID}) != target.No
-	}
-	for at := c.troubled.Load(); at != nil && time.Since(*at) < settleTime && waiting.Err() == nil; {
-		if !slices.ContainsFunc(r.Roster.Minions, isAwaited) {
-			return
-		}
-		time.Sleep(graceRecheck)
-		r.selectOn(c.master.Roster.Snapshot())
-	}
+	return c.troubled.Load().Add(settleTime)
 }
 
 func (c *member) nodegroupsDigest() string {

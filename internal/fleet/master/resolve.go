@@ -94,8 +94,7 @@ func (m *Master) resolve(ctx context.Context, spec target.Spec, q query) (*Resol
 		defer time.AfterFunc(time.Until(q.until), stop).Stop()
 	}
 	r.selectOn(m.Roster.Snapshot())
-	m.member.settle(waiting, r)
-	m.awaitExpected(waiting, r, q.presence)
+	m.awaitArrivals(waiting, r, q.presence)
 	m.awaitRenders(waiting, r)
 	if m.Config.OrderMasters && !q.ownOnly {
 		m.addBelow(ctx, waiting, r, q)
@@ -167,14 +166,25 @@ func (r *Resolution) ruledOutOnTrust() (count int) {
 	return count
 }
 
-// awaitExpected waits, just after the master starts, for the minions that the answer needs.
-func (m *Master) awaitExpected(waiting context.Context, r *Resolution, presence bool) {
-	for r.Roster.Expected > 0 && waiting.Err() == nil {
+// anyAbsent reports whether a minion that its id does not rule out is not connected.
+func (r *Resolution) anyAbsent() bool {
+	return slices.ContainsFunc(r.Roster.Minions, func(minion *roster.Minion) bool {
+		return !minion.Connected() && r.Target.Match(target.Facts{ID: minion.ID}) != target.No
+	})
+}
+
+// awaitArrivals waits for the minions that the answer needs, while they may be on their way: after
+// their own restart or the master's, and just after the cluster could not serve them.
+func (m *Master) awaitArrivals(waiting context.Context, r *Resolution, presence bool) {
+	settled, trusted := m.member.settledAt(), m.opened.Add(changedGrainsGrace)
+	for waiting.Err() == nil {
 		var timeUp <-chan time.Time
-		switch settled := m.opened.Add(changedGrainsGrace); {
+		switch now := time.Now(); {
+		case now.Before(settled) && r.anyAbsent():
+			timeUp = time.After(graceRecheck) // The roster announces only those that it expects.
 		case r.anyExpected(r.Unknown), presence && r.anyExpected(r.Match):
-		case time.Now().Before(settled) && r.ruledOutOnTrust() > 0:
-			timeUp = time.After(time.Until(settled))
+		case now.Before(trusted) && r.ruledOutOnTrust() > 0:
+			timeUp = time.After(trusted.Sub(now))
 		default:
 			return
 		}
