@@ -75,9 +75,7 @@ func (m *Master) queueFor(ctx context.Context, id string, sent *wire.MinionEvent
 
 // fireStart fires a minion's start events once it can be targeted, by its pillar too.
 func (m *Master) fireStart(ctx context.Context, minion *roster.Minion, start *wire.MinionStart) error {
-	if rendering := m.pillars.latest(minion.ID); rendering != nil {
-		_ = rendering.wait(ctx) // After a failure, the last good pillar stands.
-	}
+	m.pillars.await(ctx, minion.ID)
 	if err := m.eventLimits.Wait(ctx, minion.ID, 0); err != nil {
 		return err
 	}

@@ -6,7 +6,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"runtime"
+	"slices"
 	"sync"
 	"time"
 
@@ -80,25 +82,26 @@ func (p *pillars) after(id string, change func()) *render {
 
 func (p *pillars) refresh(id string) *render { return p.after(id, func() {}) }
 
-// underWay returns each minion's latest render that has not ended.
-func (p *pillars) underWay() map[string]*render {
+// underWay returns the minions that have a render that has not ended.
+func (p *pillars) underWay() []string {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	renders := make(map[string]*render, len(p.queues))
-	for id, queue := range p.queues {
-		renders[id] = cmp.Or(queue.next, queue.current)
-	}
-	return renders
+	return slices.Collect(maps.Keys(p.queues))
 }
 
-// latest returns a minion's latest render, or nil if it has ended.
-func (p *pillars) latest(id string) *render {
+// await waits for the renders that some minions have now, and for no later one. After a failure, the last good pillar stands.
+func (p *pillars) await(ctx context.Context, ids ...string) {
+	var renders []*render
 	p.mu.Lock()
-	defer p.mu.Unlock()
-	if queue := p.queues[id]; queue != nil {
-		return cmp.Or(queue.next, queue.current)
+	for _, id := range ids {
+		if queue := p.queues[id]; queue != nil {
+			renders = append(renders, cmp.Or(queue.next, queue.current))
+		}
 	}
-	return nil
+	p.mu.Unlock()
+	for _, r := range renders {
+		_ = r.wait(ctx)
+	}
 }
 
 func (p *pillars) work(id string, queue *renderQueue) {

@@ -203,11 +203,11 @@ func (m *Master) awaitRenders(waiting context.Context, r *Resolution) {
 	if !r.Target.ReadsPillar() || waiting.Err() != nil {
 		return
 	}
-	for id, rendering := range m.pillars.underWay() {
-		if minion := m.Roster.Get(id); minion != nil && r.Target.Match(target.Facts{ID: id, Grains: minion.Grains}) == target.Unknown {
-			_ = rendering.wait(waiting) // After a failure, the last good pillar stands.
-		}
-	}
+	needed := slices.DeleteFunc(m.pillars.underWay(), func(id string) bool {
+		minion := m.Roster.Get(id)
+		return minion == nil || r.Target.Match(target.Facts{ID: id, Grains: minion.Grains}) != target.Unknown
+	})
+	m.pillars.await(waiting, needed...)
 	r.selectOn(m.Roster.Snapshot())
 }
 
@@ -217,11 +217,8 @@ func (m *Master) AwaitPillars(ctx context.Context, r *Resolution) error {
 	if AskerOf(ctx).renders > 0 {
 		return nil
 	}
-	renders := m.pillars.underWay()
+	m.pillars.await(ctx, r.Match...)
 	for i, minion := range r.Minions {
-		if rendering := renders[minion.ID]; rendering != nil {
-			_ = rendering.wait(ctx) // After a failure, the last good pillar stands.
-		}
 		if minion.Via == "" {
 			r.Minions[i] = cmp.Or(m.Roster.Get(minion.ID), minion)
 		}

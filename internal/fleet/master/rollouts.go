@@ -32,12 +32,7 @@ func (f rolloutFleet) Retarget(ctx context.Context, record *wire.JobRecord) (*ta
 }
 
 func (f rolloutFleet) AwaitPillars(ctx context.Context, ids []string) error {
-	renders := f.pillars.underWay()
-	for _, id := range ids {
-		if rendering := renders[id]; rendering != nil {
-			_ = rendering.wait(ctx) // After a failure, the last good pillar stands.
-		}
-	}
+	f.pillars.await(ctx, ids...)
 	return ctx.Err()
 }
 
