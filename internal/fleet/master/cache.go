@@ -13,11 +13,6 @@ import (
 	"github.com/brine-fleet/brine/internal/fleet/store"
 )
 
-// A cache is where facts and the mine are kept, if not in the master's own store.
-type cache struct {
-	consul *consul.Cache // nil with cache: localfs
-}
-
 func (m *Master) openCache() error {
 	// Without minion_data_cache the roster empties the master's own tables, markers and all.
 	if m.Config.CacheDriver != "consul" || !m.Config.MinionDataCache {

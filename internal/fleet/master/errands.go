@@ -10,7 +10,6 @@ import (
 	"github.com/brine-fleet/brine/internal/fleet/master/jobs"
 	"github.com/brine-fleet/brine/internal/fleet/master/roster"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
-	"github.com/brine-fleet/brine/internal/lang/data"
 	"github.com/brine-fleet/brine/internal/lang/target"
 )
 
@@ -157,23 +156,19 @@ func (c *member) Do(ctx context.Context, errand *wire.Errand) (*wire.ErrandReply
 	return reply, err
 }
 
-func (c *member) adopt(job *wire.Forward) (err error) {
-	var groups *data.Map
-	if packed := job.GetNodegroups(); len(packed) > 0 {
-		if groups, err = data.UnpackMap(packed); err != nil {
-			return err
-		}
-	}
-	matcher, err := target.Parse(job.GetTarget().Spec(), groups)
+func (c *member) adopt(job *wire.Forward) error {
+	groups, err := unpackGroups(job.GetNodegroups())
 	if err != nil {
 		return err
 	}
-	timeout := time.Duration(job.GetTimeoutMs()) * time.Millisecond
-	if job.GetWave() {
-		return c.master.Jobs.AdoptWave(jobs.Wave{JID: job.GetJid(), IDs: job.GetIds(), Target: matcher, Timeout: timeout, Repeat: job.GetRepeat()})
+	w := jobs.Wave{JID: job.GetJid(), IDs: job.GetIds(), Timeout: time.Duration(job.GetTimeoutMs()) * time.Millisecond, Repeat: job.GetRepeat()}
+	switch w.Target, err = target.Parse(job.GetTarget().Spec(), groups); {
+	case err != nil:
+		return err
+	case job.GetWave():
+		return c.master.Jobs.AdoptWave(w)
+	case w.Repeat:
+		return c.master.Jobs.AdoptResent(w)
 	}
-	if job.GetRepeat() {
-		return c.master.Jobs.AdoptResent(jobs.Wave{JID: job.GetJid(), IDs: job.GetIds(), Target: matcher, Timeout: timeout, Repeat: true})
-	}
-	return c.master.Jobs.Adopt(job.GetJid(), job.GetIds(), matcher, timeout)
+	return c.master.Jobs.Adopt(w.JID, w.IDs, w.Target, w.Timeout)
 }

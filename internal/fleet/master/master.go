@@ -20,6 +20,7 @@ import (
 	"github.com/brine-fleet/brine/internal/engine/files"
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/engine/pillar"
+	"github.com/brine-fleet/brine/internal/fleet/consul"
 	"github.com/brine-fleet/brine/internal/fleet/link"
 	"github.com/brine-fleet/brine/internal/fleet/master/access"
 	"github.com/brine-fleet/brine/internal/fleet/master/audit"
@@ -61,9 +62,9 @@ type Master struct {
 	Monitor   *metrics.Server // nil without metrics_address
 
 	permissions
-	tree        *tree.Tree
-	eventLimits *events.Limits
-	cache
+	tree              *tree.Tree
+	eventLimits       *events.Limits
+	consul            *consul.Cache // where facts and the mine are kept; nil for the master's own store
 	parts             Parts
 	extensions        *extension.Host
 	compiler          *pillar.Compiler
@@ -78,6 +79,7 @@ type Master struct {
 	ownGrains      *data.Map
 	collectsGrains sync.Once
 	background     background
+	workers        sync.WaitGroup // renders of pillar, and what sessions do aside
 
 	log        *slog.Logger
 	store      *store.Store
@@ -312,7 +314,7 @@ func (m *Master) Close() {
 	m.closeEvents()
 	m.background.stop()
 	m.member.leave()
-	m.pillars.workers.Wait()
+	m.workers.Wait()
 	m.extensions.Close()
 	if m.listener != nil {
 		_ = m.listener.Close() // Serve closes it too.

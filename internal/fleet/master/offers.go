@@ -37,7 +37,7 @@ func (s *session) takeOffer(ctx context.Context, offer *wire.Offer) {
 	}
 	i := &invitation{make(chan struct{}), make(chan struct{})}
 	s.invited[jid] = i
-	m.pillars.workers.Go(func() { s.invite(ctx, jid, min(max(offer.GetSize(), 0), roomForReturns), i) })
+	m.workers.Go(func() { s.invite(ctx, jid, min(max(offer.GetSize(), 0), roomForReturns), i) })
 }
 
 func (s *session) invite(ctx context.Context, jid string, size int64, i *invitation) {

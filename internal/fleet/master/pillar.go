@@ -29,7 +29,6 @@ const maxRenderDepth = 4
 type pillars struct {
 	master  *Master
 	turns   chan struct{} // bounds the renders that run at once, so that jobs get through
-	workers sync.WaitGroup
 	renders metrics.Timing
 
 	mu     sync.Mutex
@@ -66,7 +65,7 @@ func (p *pillars) after(id string, change func()) *render {
 	if queue == nil {
 		queue = &renderQueue{}
 		p.queues[id] = queue
-		p.workers.Go(func() { p.work(id, queue) })
+		p.master.workers.Go(func() { p.work(id, queue) })
 	}
 	if queue.next == nil {
 		queue.next = &render{done: make(chan struct{})}

@@ -216,12 +216,16 @@ func (m *Master) resolveRetry(ctx context.Context, j *Job, evenLost bool) error 
 			gone = append(gone, id)
 		}
 	}
-	for i, why := range []string{"since it may have run there (add --retry-lost)", "since it is still running there", "since they no longer match, or are other machines"} {
-		if ids := [][]string{lost, busy, gone}[i]; len(ids) > 0 {
-			j.Notices = append(j.Notices, "not retried, "+why+": "+strings.Join(ids, ", "))
-		}
-	}
+	j.noteNotRetried(lost, "it may have run there (add --retry-lost)")
+	j.noteNotRetried(busy, "it is still running there")
+	j.noteNotRetried(gone, "they no longer match, or are other machines")
 	return nil
+}
+
+func (j *Job) noteNotRetried(ids []string, cause string) {
+	if len(ids) > 0 {
+		j.Notices = append(j.Notices, "not retried, since "+cause+": "+strings.Join(ids, ", "))
+	}
 }
 
 // Send starts a prepared job. The caller must Close the watch; the job goes on regardless.

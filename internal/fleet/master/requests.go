@@ -97,7 +97,7 @@ func (s *linkServer) CallRunner(ctx context.Context, call *wire.PeerCall) (*wire
 func (s *linkServer) ReportGrains(ctx context.Context, request *wire.PillarRequest) (*wire.Notices, error) {
 	m := s.master
 	return answer(ctx, m, func(ctx context.Context, minion *roster.Minion) (_ *wire.Notices, err error) {
-		if m.sessions.has(minion.ID) || minion.Connected() {
+		if m.sessions.get(minion.ID) != nil || minion.Connected() {
 			return nil, status.Error(codes.FailedPrecondition, "a minion with this id is connected, and only it can change its grains")
 		}
 		rendering := m.pillars.after(minion.ID, func() { err = m.setGrains(link.PeerOf(ctx), request.GetGrains(), request.GetEnv()) })

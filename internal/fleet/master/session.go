@@ -168,7 +168,7 @@ func (s *session) receive(stream wire.Link_SessionServer) error {
 // aside does work that may wait, and meanwhile lets the session read on.
 func (s *session) aside(work func()) {
 	s.waiting <- struct{}{}
-	s.master.pillars.workers.Go(func() {
+	s.master.workers.Go(func() {
 		work()
 		<-s.waiting
 	})

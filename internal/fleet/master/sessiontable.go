@@ -24,8 +24,6 @@ type sessionTable struct {
 	holders map[string]*session
 }
 
-func (t *sessionTable) has(id string) bool { return t.get(id) != nil }
-
 func (t *sessionTable) get(id string) *session {
 	t.mu.Lock()
 	defer t.mu.Unlock()

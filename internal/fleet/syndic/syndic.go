@@ -65,38 +65,32 @@ func join(ctx context.Context, above *link.Conn, socket string, log *slog.Logger
 	if err != nil {
 		return err
 	}
-	// A send that fails is seen, with its cause, by the receive on that side.
-	sendUp := func(message *wire.FromBelow) error { //nolint:unparam // It is for pass.
-		_ = up.Send(message)
-		return nil
-	}
-	// The first to end gives the cause, and its cancellation ends the other.
+	// The first to end gives the cause, and its cancellation ends the other. A send that fails is
+	// seen, with its cause, by the receive on that side.
 	passing.Go(func() error {
-		return pass(up.Recv, func(message *wire.FromAbove) error {
+		for {
+			message, err := up.Recv()
+			if err != nil {
+				return err
+			}
 			if message.GetWelcome() != nil {
 				log.Info("joined the higher master")
 			}
-			if key := message.GetMasterKey(); key != nil {
-				return above.Repin(key)
+			if key := message.GetMasterKey(); key == nil {
+				_ = down.Send(message)
+			} else if err := above.Repin(key); err != nil {
+				return err
 			}
-			_ = down.Send(message)
-			return nil
-		})
+		}
 	})
 	passing.Go(func() error {
-		return fmt.Errorf("the master beside this syndic has stopped: %s", status.Convert(pass(down.Recv, sendUp)).Message())
+		for {
+			message, err := down.Recv()
+			if err != nil {
+				return fmt.Errorf("the master beside this syndic has stopped: %s", status.Convert(err).Message())
+			}
+			_ = up.Send(message)
+		}
 	})
 	return passing.Wait()
-}
-
-func pass[T any](receive func() (*T, error), handle func(*T) error) error {
-	for {
-		message, err := receive()
-		if err == nil {
-			err = handle(message)
-		}
-		if err != nil {
-			return err
-		}
-	}
 }

@@ -29,7 +29,6 @@ func openingTags(job *wire.JobRecord) []string {
 type readJob struct {
 	*wire.JobRecord
 	function, arguments data.Value
-	metadata            *data.Map
 }
 
 // job returns a job, or nil if it has gone. It does not return before the replica has caught up.
@@ -43,7 +42,6 @@ func (r *reader) job(jid string) (*readJob, error) {
 	}
 	job := &readJob{JobRecord: record}
 	job.function, job.arguments = wire.DescribeCalls(record.GetCalls())
-	job.metadata, _ = data.UnpackMap(record.GetMetadata()) // Most have none.
 	if r.jobs == nil || len(r.jobs) == maxTallies {
 		r.jobs = map[string]*readJob{}
 	}
@@ -132,17 +130,11 @@ func (j *readJob) returned(outcome *wire.Outcome) *data.Map {
 	if j.GetSchedule() != "" {
 		payload.Set("schedule", j.GetSchedule())
 	}
-	if j.metadata != nil {
-		payload.Set("metadata", j.metadata)
+	if metadata, err := data.UnpackMap(j.GetMetadata()); err == nil { // Most have none.
+		payload.Set("metadata", metadata)
 	}
 	if result.Outputter != "" {
 		payload.Set("out", result.Outputter)
-	}
-	if j.GetSchedule() != "" {
-		payload.Set("schedule", j.GetSchedule())
-	}
-	if metadata, err := data.UnpackMap(j.GetMetadata()); err == nil && metadata.Len() > 0 {
-		payload.Set("metadata", metadata)
 	}
 	return payload
 }

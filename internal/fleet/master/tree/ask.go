@@ -98,11 +98,11 @@ func (v *View) concerned(q Query) map[string]*Link {
 
 // awaits reports whether a syndic that is expected back may have minions that match.
 func (v *View) awaits(q Query) bool {
-	if !slices.Contains(slices.Collect(maps.Values(v.expected)), true) {
+	if len(v.expected) == 0 {
 		return false
 	}
-	for id, expected := range v.expected {
-		if expected && q.Resolve.GetPresence() && q.Target.Match(target.Facts{ID: id}) == target.Yes {
+	for id := range v.expected {
+		if q.Resolve.GetPresence() && q.Target.Match(target.Facts{ID: id}) == target.Yes {
 			return true
 		}
 	}

@@ -44,7 +44,7 @@ type Tree struct {
 	mu      sync.Mutex
 	syndics map[string]*syndic
 	view    *View         // nil after any change
-	arrival chan struct{} // closed and replaced when a syndic stops being expected
+	arrival chan struct{} // closed and replaced at each change
 }
 
 type syndic struct {

@@ -24,9 +24,9 @@ type View struct {
 
 	Conflicts map[string]string // by id
 
-	links    map[string]*Link // of the syndics that are joined to this master
-	expected map[string]bool
-	awaited  map[string]bool
+	links    map[string]*Link    // of the syndics that are joined to this master
+	expected map[string]bool     // those of them that are expected back
+	awaited  map[string]bool     // the minions that were connected below those
 	claims   map[string][]string // the further syndics of ids that have several
 }
 
@@ -96,7 +96,9 @@ func (t *Tree) build(silent map[*Link]bool) *View {
 		if silent[link] {
 			link = nil
 		}
-		v.links[id], v.expected[id] = link, s.expected
+		if v.links[id] = link; s.expected {
+			v.expected[id] = true
+		}
 		v.Syndics = append(v.Syndics, asSyndic(s.own.GetMember(), link != nil, ""))
 		for _, record := range s.members {
 			claims = append(claims, claim{record, id, link, s.own.GetMember().GetSeenMs()})
