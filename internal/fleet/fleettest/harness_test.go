@@ -3,6 +3,7 @@ package fleettest
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"io"
 	"log/slog"
@@ -40,6 +41,7 @@ type kinds = map[string]wire.Outcome_Kind
 
 // TestMain fails if a daemon that has stopped has left a goroutine behind.
 func TestMain(m *testing.M) {
+	_ = flag.Set("test.parallel", "4") // The slowest tests only wait for the daemons' timers. The command line still overrides it.
 	code := m.Run()
 	ours := regexp.MustCompile(`internal/fleet/(master|minion|store|link|stock)`)
 	for deadline := time.Now().Add(patience); code == 0; time.Sleep(10 * time.Millisecond) {

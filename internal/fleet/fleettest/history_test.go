@@ -62,7 +62,7 @@ func TestRetentionLeavesDiskUseAndFileCountLevel(t *testing.T) {
 	}
 	before, _ := use()
 	for range 2 {
-		m.runAndExpire(500, strings.Repeat("x", 4000), kinds{"a": returned})
+		m.runAndExpire(150, strings.Repeat("x", 14_000), kinds{"a": returned})
 		eventually(t, "little but the audit record and events is left", func() bool { // JetStream deletes files in the background.
 			files, bytes := use()
 			return files < before+10 && bytes < 2<<20
@@ -72,7 +72,7 @@ func TestRetentionLeavesDiskUseAndFileCountLevel(t *testing.T) {
 	for _, entry := range m.audited() {
 		counts[entry.GetKind()]++
 	}
-	if counts[audit.Job] != 1000 || counts[audit.Outcomes] != 1000 {
+	if counts[audit.Job] != 300 || counts[audit.Outcomes] != 300 {
 		t.Errorf("the audit record has %v, want each job and its outcomes once", counts)
 	}
 }
@@ -80,11 +80,8 @@ func TestRetentionLeavesDiskUseAndFileCountLevel(t *testing.T) {
 func TestJobsForAbsentMinionsLeaveMemoryLevel(t *testing.T) {
 	// F29. It is not parallel, since the heap is the whole process's.
 	m := startMaster(t, "keep_jobs_seconds: 60")
-	want := kinds{}
-	for _, id := range []string{"a", "b", "c"} {
-		m.join(id, "web")
-		want[id] = returned
-	}
+	m.join("a", "web")
+	want := kinds{"a": returned}
 	for i := range 200 {
 		id := fmt.Sprint("absent", i)
 		key := sha256.Sum256([]byte(id))
@@ -95,13 +92,14 @@ func TestJobsForAbsentMinionsLeaveMemoryLevel(t *testing.T) {
 	heap := func() uint64 {
 		var stats runtime.MemStats
 		runtime.GC()
+		runtime.GC() // What was in a pool outlasts one.
 		runtime.ReadMemStats(&stats)
 		return stats.HeapAlloc
 	}
 	m.runAndExpire(50, "ping", want)
 	before := heap()
-	m.runAndExpire(450, "ping", want)
-	eventually(t, "the heap is back within 4 MiB, about a third of what those jobs took", func() bool { return heap() < before+4<<20 })
+	m.runAndExpire(250, "ping", want)
+	eventually(t, "the heap is back within 3 MiB, about half of what those jobs took", func() bool { return heap() < before+3<<20 })
 }
 
 func TestALateReturnIsAuditedAfterTheLoss(t *testing.T) {

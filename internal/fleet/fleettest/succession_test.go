@@ -22,6 +22,7 @@ func (c *client) succeed(previous *stocktest.Identity, id string, next, master [
 }
 
 func TestASuccessionHoldsForOneIDKeyAndMaster(t *testing.T) {
+	t.Parallel()
 	m := startStockMaster(t)
 	m.signedIn("a")
 	m.signedIn("banned")
