@@ -44,7 +44,7 @@ type Tree struct {
 	mu      sync.Mutex
 	syndics map[string]*syndic
 	view    *View         // nil after any change
-	arrival chan struct{} // closed and replaced when a syndic stops being expected
+	arrival chan struct{} // closed and replaced at each change
 }
 
 type syndic struct {
@@ -98,7 +98,10 @@ func (t *Tree) Prune() {
 			continue
 		}
 		delete(t.syndics, id)
-		t.table.Delete(row(id, "")) // The rest follow it when they are next loaded.
+		t.table.Delete(row(id, ""))
+		for member := range s.members { // Or they would come back, if the same key is accepted again.
+			t.table.Delete(row(id, member))
+		}
 		if s.link != nil {
 			s.link.close()
 		}
