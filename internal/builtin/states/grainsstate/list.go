@@ -62,6 +62,9 @@ func appendTo(_ context.Context, env fn.Env, a appendArgs) (state.Plan, error) {
 		return state.Plan{}, notAList(path)
 	case !isList:
 		comment = fmt.Sprintf("Grain %s is set to be converted to list and value %s will be added", path, shown)
+		if old != nil {
+			items = []data.Value{old}
+		}
 	}
 	missing := a.missingFrom(items)
 	if isList && len(missing) == 0 {
