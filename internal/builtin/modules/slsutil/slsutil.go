@@ -48,13 +48,13 @@ func merge(_ context.Context, _ fn.Env, a mergeArgs) (data.Value, error) {
 }
 
 type mergeAllArgs struct {
-	Maps *data.List `arg:"lst,required" doc:"the maps; later ones win"`
+	Maps []data.Value `arg:"lst,required" doc:"the maps; later ones win"`
 	strategyArgs
 }
 
 func mergeAll(_ context.Context, _ fn.Env, a mergeAllArgs) (_ data.Value, err error) {
 	merged := &data.Map{}
-	for i, item := range a.Maps.Items {
+	for i, item := range a.Maps {
 		m, ok := item.(*data.Map)
 		if !ok {
 			return nil, fmt.Errorf("item %d: got %s, want a map", i, data.TypeName(item))

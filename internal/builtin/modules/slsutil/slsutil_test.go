@@ -74,3 +74,7 @@ func TestATemplateThatRendersItselfIsStopped(t *testing.T) {
 	}
 	newEnv(t).ExpectError(t, "slsutil.renderer", data.Repr(path), "nested more than 20 deep")
 }
+
+func TestMergingNoneIsAnError(t *testing.T) {
+	newEnv(t).ExpectError(t, "slsutil.merge_all", "null", "got None")
+}

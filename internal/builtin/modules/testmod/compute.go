@@ -74,7 +74,7 @@ func randomHash(_ context.Context, env fn.Env, a randomHashArgs) (data.Value, er
 		return nil, fmt.Errorf("size is %d, want 0 or more", a.Size)
 	}
 	configured, _ := env.Opts().Value("hash_type").(string)
-	sum, err := digest.Hex(strings.ToLower(cmp.Or(a.HashType, configured, "md5")), fmt.Append(nil, rand.N(a.Size+1)))
+	sum, err := digest.Hex(strings.ToLower(cmp.Or(a.HashType, configured, "md5")), fmt.Append(nil, rand.N(uint64(a.Size)+1)))
 	if err != nil {
 		return nil, fmt.Errorf("hash_type: %w", err)
 	}

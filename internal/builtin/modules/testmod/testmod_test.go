@@ -3,6 +3,7 @@ package testmod
 import (
 	"context"
 	"errors"
+	"math"
 	"strings"
 	"testing"
 
@@ -52,6 +53,9 @@ func TestRandomHash(t *testing.T) {
 	env := fntest.New(Register)
 	env.Expect(t, "test.random_hash", "0", "cfcd208495d565ef66e7dff9f98764da")
 	env.ExpectError(t, "test.random_hash", "1, crc", "hash_type")
+	if _, err := fn.Call(t.Context(), env, "test.random_hash", math.MaxInt); err != nil {
+		t.Errorf("the largest size: %v", err)
+	}
 }
 
 func TestVersionsReportNamesBothVersions(t *testing.T) {
