@@ -33,6 +33,7 @@ func (c *directClient) answerHeartbeat() {
 // Invoke implements grpc.ClientConnInterface.
 func (c *directClient) Invoke(ctx context.Context, method string, request, reply any, _ ...grpc.CallOption) error {
 	s := c.open(ctx, method)
+	defer s.ended() // Or after a failed send, ctx would hold on to the connection.
 	err := s.SendMsg(request)
 	if err == nil {
 		err = s.RecvMsg(reply)
