@@ -48,6 +48,8 @@ type Conn struct {
 	Master  Claim  // as it was in the handshake
 	Cluster string // the id of the master's cluster, if it has one; known after enrolling
 
+	rotated atomic.Pointer[wire.KeyClaim] // what the master has announced since the handshake
+
 	dialer *Dialer
 	raw    *watchedConn
 	direct *directClient // nil if all goes by gRPC
@@ -103,7 +105,16 @@ func (d *Dialer) checkMaster(state tls.ConnectionState) (Claim, error) {
 }
 
 // Repin remembers the key that the master says it has rotated to.
-func (c *Conn) Repin(claim *wire.KeyClaim) error { return c.dialer.Pin(Claim{claim}) }
+func (c *Conn) Repin(claim *wire.KeyClaim) error {
+	err := c.dialer.Pin(Claim{claim})
+	if err == nil {
+		c.rotated.Store(claim)
+	}
+	return err
+}
+
+// MasterKey returns the master's latest key.
+func (c *Conn) MasterKey() []byte { return cmp.Or(c.rotated.Load(), c.Master.KeyClaim).GetKey() }
 
 var errSlowHandshake = errors.New("the master did not finish the handshake")
 

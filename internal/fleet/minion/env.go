@@ -81,6 +81,7 @@ type upstream interface {
 	// pillar returns the last good pillar. stale is why a later render failed, if one did.
 	pillar(ctx context.Context) (values *data.Map, stale string, err error)
 	files() files.Source
+	masterKey() ([]byte, error)
 }
 
 // A publisher returns when the masters have stored the grains, with a warning for each that has not.

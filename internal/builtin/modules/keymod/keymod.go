@@ -14,6 +14,7 @@ import (
 // Register adds the key functions.
 func Register(r *fn.Registry) {
 	fn.Add(r, "key.finger", "Return the fingerprint of this minion's key, as salt-key -f shows it.", finger)
+	fn.Add(r, "key.finger_master", "Return the fingerprint of the key of the master in use, as salt-key -f master.pub shows it.", fingerMaster)
 	fn.Add(r, "key.rotate", "Replace this minion's key with a new one that masters accept in its place, and return its fingerprint.", rotate)
 }
 
@@ -38,4 +39,12 @@ func finger(_ context.Context, env fn.Env, _ struct{}) (data.Value, error) {
 		return nil, err
 	}
 	return link.Fingerprint(identity.Public()), nil
+}
+
+func fingerMaster(ctx context.Context, _ fn.Env, _ struct{}) (data.Value, error) {
+	key, err := minion.MasterKey(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return link.Fingerprint(key), nil
 }

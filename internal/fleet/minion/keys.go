@@ -38,3 +38,22 @@ func RotateKey(ctx context.Context) (key []byte, notices []string, err error) {
 	}
 	return identity.Public(), notices, nil
 }
+
+// MasterKey returns the key of the master that sent a function's job, or that salt-call has signed in to.
+func MasterKey(ctx context.Context) ([]byte, error) {
+	e, _ := ctx.Value(envKey{}).(*env)
+	if e == nil {
+		return nil, errors.New("only a minion has a master")
+	}
+	return e.master.masterKey()
+}
+
+func (r remote) masterKey() ([]byte, error) {
+	conn, err := r.conn()
+	if err != nil {
+		return nil, cannotAsk(err)
+	}
+	return conn.MasterKey(), nil
+}
+
+func (masterlessCall) masterKey() ([]byte, error) { return nil, errMasterless }
