@@ -6,7 +6,6 @@ import (
 	"errors"
 	"log/slog"
 	"math/rand/v2"
-	"path/filepath"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -58,13 +57,6 @@ func (a *Agent) logProblems(problems []string, err error) {
 	if err != nil && !errors.Is(err, context.Canceled) {
 		a.log.Error("cannot refresh the grains", "error", err)
 	}
-}
-
-func stateDir(cfg *config.Minion) string { return filepath.Join(cfg.StateDir, "minion") }
-
-// LoadIdentity returns the key that a minion keeps under its state_dir, making one if there is none.
-func LoadIdentity(id, stateDir string) (*link.Identity, error) {
-	return link.LoadIdentity(id, filepath.Join(stateDir, "minion", "minion.pem"))
 }
 
 func newDialer(cfg *config.Minion, identity *link.Identity, address string) *link.Dialer {

@@ -53,7 +53,7 @@ func Call(ctx context.Context, p Parts, request CallRequest, log *slog.Logger) (
 	e := h.newEnv(master, master.publishGrains)
 	master.notify = e.Notify
 	e.notifyAll(problems)
-	ctx = fn.WithDaemon(ctx, socketDaemon(link.SocketIn(p.Config.SockDir, "minion")))
+	ctx = fn.WithDaemon(ctx, socketDaemon(socketPath(p.Config)))
 	result, err = e.call(ctx, "", request.Function, request.Args)
 	if err == nil && request.Record && master.link != nil {
 		if err := master.record(ctx, request, result); err != nil {
@@ -198,7 +198,7 @@ func (c *callUpstream) publishGrains(ctx context.Context, collected bool) []stri
 // sync goes through the daemon if it is running, even with --local, since its facts are the ones
 // that the master matches on.
 func (c *callUpstream) sync(ctx context.Context, request *wire.SyncGrainsRequest) (notices []string, viaDaemon bool, err error) {
-	if daemon, err := link.DialLocal(link.SocketIn(c.cfg.SockDir, "minion")); err == nil {
+	if daemon, err := link.DialLocal(socketPath(c.cfg)); err == nil {
 		defer daemon.Close()
 		reply, err := wire.NewDaemonClient(daemon).SyncGrains(ctx, request)
 		return reply.GetNotices(), true, err

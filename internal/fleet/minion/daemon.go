@@ -53,7 +53,7 @@ func Open(ctx context.Context, p Parts, log *slog.Logger) (_ *Daemon, err error)
 	}
 	if d.agent, err = NewAgent(ctx, p, identity, j, log); err == nil {
 		d.agent.routes.resume(previous)
-		d.listener, err = link.ListenLocal(link.SocketIn(p.Config.SockDir, "minion"))
+		d.listener, err = link.ListenLocal(socketPath(p.Config))
 	}
 	if err != nil {
 		return nil, errors.Join(err, j.Close())

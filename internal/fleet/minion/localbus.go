@@ -31,7 +31,7 @@ func (h *host) fireLocally(ctx context.Context, event fn.Event) error {
 	}
 	if h.bus != nil {
 		_, err = h.bus.Fire(ctx, request)
-	} else if daemon, away := link.DialLocal(link.SocketIn(h.cfg.SockDir, "minion")); away == nil {
+	} else if daemon, away := link.DialLocal(socketPath(h.cfg)); away == nil {
 		defer daemon.Close()
 		_, err = wire.NewBusClient(daemon).Fire(ctx, request)
 	}

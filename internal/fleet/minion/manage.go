@@ -27,7 +27,7 @@ func ManageRoutines(ctx context.Context, request *wire.RoutineRequest) (*wire.Ro
 	if e.routines.isRunning() {
 		return e.routines.Manage(ctx, request)
 	}
-	if daemon, err := link.DialLocal(link.SocketIn(e.cfg.SockDir, "minion")); err == nil {
+	if daemon, err := link.DialLocal(socketPath(e.cfg)); err == nil {
 		defer daemon.Close()
 		list, err := wire.NewRoutinesClient(daemon).Manage(ctx, request)
 		if err != nil {

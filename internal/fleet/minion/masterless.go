@@ -12,12 +12,9 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/brine-fleet/brine/internal/engine/config"
 	"github.com/brine-fleet/brine/internal/engine/files"
 	"github.com/brine-fleet/brine/internal/engine/fn"
-	"github.com/brine-fleet/brine/internal/engine/hostos"
 	"github.com/brine-fleet/brine/internal/engine/pillar"
-	"github.com/brine-fleet/brine/internal/fleet/statedir"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
 	"github.com/brine-fleet/brine/internal/lang/data"
 	"github.com/brine-fleet/brine/internal/lang/target"
@@ -179,16 +176,4 @@ func (masterlessCall) Publish(context.Context, fn.PeerCall) (fn.PeerAnswer, erro
 
 func (masterlessCall) Runner(context.Context, string, fn.Args, time.Duration) (fn.Result, []string, error) {
 	return fn.Result{}, nil, errMasterless
-}
-
-// lockEdits takes turns with other jobs, and with salt-call, at the files that calls change.
-func lockEdits(cfg *config.Minion) (release func(), err error) {
-	if err := statedir.Private(stateDir(cfg)); err != nil {
-		return nil, err
-	}
-	return statedir.Lock(filepath.Join(stateDir(cfg), "edits.lock"))
-}
-
-func savePrivate(path string, content []byte) error {
-	return hostos.WriteFile(path, content, 0o600, filepath.Dir(path))
 }

@@ -91,7 +91,7 @@ func (d *Daemon) Connected(context.Context, *wire.Empty) (*wire.Addresses, error
 
 // ConnectedTo returns the masters that the running minion has sessions with.
 func ConnectedTo(ctx context.Context, cfg *config.Minion) ([]string, error) {
-	daemon, err := link.DialLocal(link.SocketIn(cfg.SockDir, "minion"))
+	daemon, err := link.DialLocal(socketPath(cfg))
 	if err != nil {
 		return nil, fmt.Errorf("no minion of Brine is running: %w", err)
 	}

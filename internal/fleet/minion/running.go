@@ -117,15 +117,9 @@ func (a *Agent) runTracked(ctx context.Context, about *wire.Job, extra *data.Map
 
 // describe returns the job as saltutil.running lists it.
 func (j *runningJob) describe() *data.Map {
-	functions, arguments := &data.List{}, &data.List{}
-	for _, call := range j.about.GetCalls() {
-		functions.Items, arguments.Items = append(functions.Items, call.GetFunction()), append(arguments.Items, call.Listed())
-	}
-	m := data.MapOf("fun", functions, "arg", arguments, "jid", j.about.GetJid(), "pid", os.Getpid(), "ret", "",
+	function, arguments := wire.DescribeCalls(j.about.GetCalls())
+	m := data.MapOf("fun", function, "arg", arguments, "jid", j.about.GetJid(), "pid", os.Getpid(), "ret", "",
 		"tgt", cmp.Or(j.about.GetTarget(), j.agent.cfg.ID), "tgt_type", cmp.Or(j.about.GetTargetType(), "glob"), "user", j.about.GetUser())
-	if len(functions.Items) == 1 {
-		m.Update(data.MapOf("fun", functions.Items[0], "arg", arguments.Items[0]))
-	}
 	if pids := j.family.Leaders(); len(pids) > 0 {
 		m.Set("child_pids", data.ListOf(pids...))
 	}
