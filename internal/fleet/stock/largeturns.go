@@ -3,6 +3,8 @@ package stock
 import (
 	"context"
 	"sync"
+
+	"golang.org/x/sync/semaphore"
 )
 
 // One address has only a share of the turns, so that a host whose requests stall holds up no other.
@@ -13,37 +15,37 @@ const (
 
 // largeTurns bound the large requests that are in memory.
 type largeTurns struct {
-	all turns
+	all *semaphore.Weighted
 
 	mu     sync.Mutex
-	shares map[string]turns // by address, for those that have users
-	users  counts           // who hold a turn, or wait for one
+	shares map[string]*semaphore.Weighted // by address, for those that have users
+	users  counts                         // who hold a turn, or wait for one
 }
 
 func (t *largeTurns) take(ctx context.Context, address string) (end func(), err error) {
 	share := t.join(address)
-	if err = share.take(ctx); err == nil {
-		if err = t.all.take(ctx); err == nil {
+	if err = share.Acquire(ctx, 1); err == nil {
+		if err = t.all.Acquire(ctx, 1); err == nil {
 			return func() {
-				t.all.end()
-				share.end()
+				t.all.Release(1)
+				share.Release(1)
 				t.leave(address)
 			}, nil
 		}
-		share.end()
+		share.Release(1)
 	}
 	t.leave(address)
 	return nil, err
 }
 
-func (t *largeTurns) join(address string) turns {
+func (t *largeTurns) join(address string) *semaphore.Weighted {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.shares == nil {
-		t.shares = map[string]turns{}
+		t.shares = map[string]*semaphore.Weighted{}
 	}
 	if t.users.add(address, 1); t.shares[address] == nil {
-		t.shares[address] = make(turns, maxLargeFromAddress)
+		t.shares[address] = semaphore.NewWeighted(maxLargeFromAddress)
 	}
 	return t.shares[address]
 }

@@ -100,10 +100,10 @@ func (k *masterKey) vouchWith(path string) error {
 
 // sign signs for a minion that has signed in.
 func (s *Server) sign(ctx context.Context, algorithms saltcrypt.Algorithms, message []byte) ([]byte, error) {
-	if err := s.signingTurns.take(ctx); err != nil {
+	if err := s.signingTurns.Acquire(ctx, 1); err != nil {
 		return nil, err
 	}
-	defer s.signingTurns.end()
+	defer s.signingTurns.Release(1)
 	return algorithms.Signature(s.key.private, message)
 }
 

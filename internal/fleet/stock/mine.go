@@ -1,6 +1,7 @@
 package stock
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
@@ -10,17 +11,6 @@ import (
 	"github.com/brine-fleet/brine/internal/lang/data"
 	"github.com/brine-fleet/brine/internal/lang/target"
 )
-
-// orRefusal logs an error, and answers with what Salt gives for a refusal.
-func (r *request) orRefusal(refusal data.Value) func(data.Value, error) (data.Value, error) {
-	return func(value data.Value, err error) (data.Value, error) {
-		if err != nil {
-			r.complain(err)
-			return refusal, nil
-		}
-		return value, nil
-	}
-}
 
 func (r *request) changeMine(ctx context.Context) (data.Value, error) {
 	change := fn.MineChange{Clear: r.text("cmd") == "_mine_flush" || data.Truthy(r.Value("clear"))}
@@ -39,11 +29,7 @@ func (r *request) changeMine(ctx context.Context) (data.Value, error) {
 }
 
 func (r *request) target() (*wire.Target, error) {
-	kind := r.text("tgt_type")
-	if kind == "" {
-		kind = "glob"
-	}
-	spec, err := target.SpecOf(r.Value("tgt"), kind, "")
+	spec, err := target.SpecOf(r.Value("tgt"), cmp.Or(r.text("tgt_type"), "glob"), "")
 	return wire.NewTarget(spec), err
 }
 

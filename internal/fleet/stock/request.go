@@ -211,6 +211,17 @@ func (r *request) complain(cause error) {
 	r.server.complaints.warn(who+" "+command, "a Salt minion's request failed", "minion", who, "command", command, "cause", wire.Clip(reason(cause), wire.MaxNotice))
 }
 
+// orRefusal logs an error, and answers with what Salt gives for a refusal.
+func (r *request) orRefusal(refusal data.Value) func(data.Value, error) (data.Value, error) {
+	return func(value data.Value, err error) (data.Value, error) {
+		if err != nil {
+			r.complain(err)
+			return refusal, nil
+		}
+		return value, nil
+	}
+}
+
 // reason returns the text of an error from the master, without gRPC's frame.
 func reason(err error) string { return status.Convert(err).Message() }
 

@@ -17,6 +17,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/brine-fleet/brine/internal/engine/config"
 	"github.com/brine-fleet/brine/internal/fleet/transfer"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
@@ -69,7 +71,7 @@ type Server struct {
 
 	// A storm of sign-ins has turns of its own, so that it cannot starve pillar and probes.
 	lobby                     lobby
-	signInTurns, signingTurns turns
+	signInTurns, signingTurns *semaphore.Weighted
 	largeTurns                largeTurns
 
 	publishKey publishKey
@@ -88,7 +90,8 @@ func New(parts Parts) (*Server, error) {
 	s := &Server{
 		Parts: parts, key: key, complaints: complaints{log: parts.Log},
 		lobby:       lobby{room: signInsPerProcessor * processors},
-		signInTurns: make(turns, processors), signingTurns: make(turns, processors), largeTurns: largeTurns{all: make(turns, maxLargeAtOnce)},
+		signInTurns: semaphore.NewWeighted(int64(processors)), signingTurns: semaphore.NewWeighted(int64(processors)),
+		largeTurns: largeTurns{all: semaphore.NewWeighted(maxLargeAtOnce)},
 	}
 	s.life, s.stop = context.WithCancel(context.Background())
 	return s, nil
@@ -143,20 +146,6 @@ func (w *workers) wait() {
 	w.mu.Unlock()
 	w.running.Wait()
 }
-
-// turns bound how many do something at once. One who has given up meanwhile costs nothing.
-type turns chan struct{}
-
-func (t turns) take(ctx context.Context) error {
-	select {
-	case t <- struct{}{}:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-func (t turns) end() { <-t }
 
 // sleep reports whether the time passed before ctx ended.
 func sleep(ctx context.Context, pause time.Duration) bool {

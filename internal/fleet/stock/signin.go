@@ -154,10 +154,10 @@ func (a *applicant) wrap(into *data.Map, name string, secret []byte) error {
 
 // signVerdict does all the private-key work of a sign-in, unless the minion gives up while it waits for a turn.
 func (s *Server) signVerdict(ctx context.Context, a *applicant, verdict *data.Map) (data.Value, error) {
-	if err := s.signInTurns.take(ctx); err != nil {
+	if err := s.signInTurns.Acquire(ctx, 1); err != nil {
 		return nil, err
 	}
-	defer s.signInTurns.end()
+	defer s.signInTurns.Release(1)
 	if verdict.Has("pub_key") {
 		if err := s.proveKey(a, verdict); err != nil {
 			return nil, err

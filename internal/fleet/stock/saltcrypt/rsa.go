@@ -2,6 +2,7 @@ package saltcrypt
 
 import (
 	"bytes"
+	"cmp"
 	"crypto"
 	"crypto/rand"
 	"crypto/rsa"
@@ -44,12 +45,7 @@ func hashNamed(name, scheme string) crypto.Hash {
 	return 0
 }
 
-func orSHA1(h crypto.Hash) crypto.Hash {
-	if h == 0 {
-		return crypto.SHA1
-	}
-	return h
-}
+func orSHA1(h crypto.Hash) crypto.Hash { return cmp.Or(h, crypto.SHA1) }
 
 // SignName returns Salt's name for the signing algorithm.
 func (a Algorithms) SignName() string {
