@@ -21,8 +21,8 @@ func registerExecute(r *fn.Registry) {
 	mine.RegisterGet(r)
 	for _, name := range []string{"update", "send", "delete", "flush", "valid"} {
 		add(r, "mine."+name, "Run mine."+name+" on the minions of a target.", func(ctx context.Context, e *Env, a forwardArgs) (data.Value, error) {
-			if kind, given := a.Args[:min(1, len(a.Args))], name == "update"; given && len(kind) > 0 { // Salt's has tgt_type here.
-				a.TgtType, a.Args = data.Str(kind[0]), a.Args[1:]
+			if name == "update" && len(a.Args) > 0 { // Salt's has tgt_type here.
+				a.TgtType, a.Args = data.Str(a.Args[0]), a.Args[1:]
 			}
 			return e.onMinions(ctx, anyTarget{a.Tgt, a.TgtType}, "mine."+name, fn.Args{Positional: a.Args, Keyword: a.Keyword}, 0)
 		})

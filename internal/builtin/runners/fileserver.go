@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/brine-fleet/brine/internal/engine/files"
 	"github.com/brine-fleet/brine/internal/engine/fn"
@@ -33,11 +32,7 @@ type backendArgs struct {
 }
 
 func (a backendArgs) server(e *Env) (*files.Server, error) {
-	return e.Master.Files.Only(splitCommas(a.Backend))
-}
-
-func splitCommas(words []string) []string {
-	return strings.FieldsFunc(strings.Join(words, ","), func(r rune) bool { return r == ',' })
+	return e.Master.Files.Only(splitAll(a.Backend))
 }
 
 type fileEnvsArgs struct {
@@ -111,7 +106,7 @@ func updateFiles(ctx context.Context, e *Env, a updateFilesArgs) (data.Value, er
 	if err != nil {
 		return nil, err
 	}
-	return true, server.Update(ctx, splitCommas(a.Remotes)...)
+	return true, server.Update(ctx, splitAll(a.Remotes)...)
 }
 
 func clearFiles(ctx context.Context, e *Env, a backendArgs) (data.Value, error) {

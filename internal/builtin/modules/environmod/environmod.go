@@ -33,7 +33,8 @@ func lookup(key string, fallback data.Value) data.Value {
 	return fallback
 }
 
-func all() *data.Map {
+// Variables returns the whole environment.
+func Variables() *data.Map {
 	variables := &data.Map{}
 	for _, pair := range os.Environ() {
 		key, value, _ := strings.Cut(pair, "=")
@@ -74,7 +75,7 @@ func item(_ context.Context, _ fn.Env, a itemArgs) (data.Value, error) {
 	return variables, nil
 }
 
-func items(context.Context, fn.Env, struct{}) (data.Value, error) { return all(), nil }
+func items(context.Context, fn.Env, struct{}) (data.Value, error) { return Variables(), nil }
 
 // Permanence is the argument by which Salt also sets a variable in the registry of Windows.
 type Permanence struct {
@@ -144,7 +145,7 @@ func setenv(_ context.Context, env fn.Env, a setenvArgs) (data.Value, error) {
 		if !a.UpdateMinion {
 			return nil, errors.New("clear_all would empty PATH and the rest for all later jobs too; add update_minion=True if you mean that")
 		}
-		for key := range all().All() {
+		for key := range Variables().All() {
 			wanted.Set(key, false)
 		}
 	}

@@ -4,10 +4,8 @@ package eventmod
 import (
 	"context"
 	"fmt"
-	"os"
-	"slices"
-	"strings"
 
+	"github.com/brine-fleet/brine/internal/builtin/modules/environmod"
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
@@ -37,7 +35,7 @@ func send(ctx context.Context, env fn.Env, a sendArgs) (data.Value, error) {
 		wanted        data.Value
 		all           func() (*data.Map, error)
 	}{
-		{"environ", "with_env", a.WithEnv, environment},
+		{"environ", "with_env", a.WithEnv, func() (*data.Map, error) { return environmod.Variables(), nil }},
 		{"grains", "with_grains", a.WithGrains, func() (*data.Map, error) { return env.Grains(), nil }},
 		{"pillar", "with_pillar", a.WithPillar, func() (*data.Map, error) { return env.Pillar(ctx) }},
 	} {
@@ -63,19 +61,10 @@ func send(ctx context.Context, env fn.Env, a sendArgs) (data.Value, error) {
 	return true, env.Fleet().FireEvent(ctx, fn.Event{Tag: a.Tag, Data: payload, Preload: a.Preload})
 }
 
-func environment() (*data.Map, error) {
-	all := &data.Map{}
-	for _, variable := range os.Environ() {
-		name, value, _ := strings.Cut(variable, "=")
-		all.Set(name, value)
-	}
-	return all, nil
-}
-
 func only(names []data.Value, all *data.Map) *data.Map {
 	some := &data.Map{}
 	for key, value := range all.All() {
-		if slices.ContainsFunc(names, func(name data.Value) bool { return data.Equal(name, key) }) {
+		if data.Contains(names, key) {
 			some.Set(key, value)
 		}
 	}

@@ -2,14 +2,13 @@ package grainsmod
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
-	"math/big"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/brine-fleet/brine/internal/builtin/modules/random"
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
@@ -283,16 +282,9 @@ func getOrSetHash(ctx context.Context, env fn.Env, a hashArgs) (data.Value, erro
 		if old := lookup(grains, a.Name, ":", nil); old != nil {
 			return edit{result: old}, nil
 		}
-		alphabet, text := []rune(a.Chars), make([]rune, a.Length)
-		for i := range text {
-			n, err := rand.Int(rand.Reader, big.NewInt(int64(len(alphabet))))
-			if err != nil {
-				return edit{}, err
-			}
-			text[i] = alphabet[n.Int64()]
-		}
-		e, err := replace(grains, a.Name, ":", string(text))
-		e.result = string(text)
+		text := random.Text([]rune(a.Chars), a.Length)
+		e, err := replace(grains, a.Name, ":", text)
+		e.result = text
 		return e, err
 	})
 }

@@ -161,14 +161,15 @@ func (a Filter) Choose(ctx context.Context, table, facts *data.Map, path string)
 	} else if _, isMap := chosen.(*data.Map); isMap {
 		chosen, _ = render.Writable(ctx, table).Get(key)
 	}
-	return a.mergeInto(chosen)
+	return MergeOver(chosen, a.Merge, false)
 }
 
-func (a Filter) mergeInto(chosen data.Value) (data.Value, error) {
-	over, isMap := a.Merge.(*data.Map)
+// MergeOver applies the merge argument of a filter_by to the chosen entry, in place.
+func MergeOver(chosen, merge data.Value, mergeLists bool) (data.Value, error) {
+	over, isMap := merge.(*data.Map)
 	dest, intoMap := chosen.(*data.Map)
 	switch {
-	case !data.Truthy(a.Merge):
+	case !data.Truthy(merge):
 		return chosen, nil
 	case !isMap:
 		return nil, errors.New("merge must be a map")
@@ -177,7 +178,7 @@ func (a Filter) mergeInto(chosen data.Value) (data.Value, error) {
 	case !intoMap:
 		return nil, errors.New("the chosen entry must be a map to merge into")
 	}
-	data.MergeInto(dest, over, false)
+	data.MergeInto(dest, over, mergeLists)
 	return dest, nil
 }
 

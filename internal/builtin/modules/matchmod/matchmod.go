@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/brine-fleet/brine/internal/builtin/modules/grainsmod"
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/lang/data"
 	"github.com/brine-fleet/brine/internal/lang/target"
@@ -110,23 +111,7 @@ type mergeArgs struct {
 }
 
 func (a mergeArgs) over(entry data.Value) (data.Value, error) {
-	entry = data.Clone(entry)
-	if !data.Truthy(a.Merge) {
-		return entry, nil
-	}
-	src, ok := a.Merge.(*data.Map)
-	if !ok {
-		return nil, errors.New("merge must be a map")
-	}
-	if entry == nil {
-		return src.Clone(), nil
-	}
-	dest, ok := entry.(*data.Map)
-	if !ok {
-		return nil, errors.New("the chosen entry must be a map to merge into")
-	}
-	data.MergeInto(dest, src, a.MergeLists)
-	return dest, nil
+	return grainsmod.MergeOver(data.Clone(entry), a.Merge, a.MergeLists)
 }
 
 type filterByArgs struct {

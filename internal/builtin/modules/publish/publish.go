@@ -35,16 +35,14 @@ func arguments(arg data.Value) fn.Args {
 	}
 	args := fn.Args{Keyword: &data.Map{}}
 	for _, item := range items {
+		var parsed fn.Args
 		if text, ok := item.(string); ok {
-			parsed := fn.ParseWords([]string{text}, nil)
-			args.Positional = append(args.Positional, parsed.Positional...)
-			args.Keyword.Update(parsed.Keyword)
-		} else if keywords, ok := item.(*data.Map); ok && keywords.Has("__kwarg__") {
-			args.Keyword.Update(keywords)
-			args.Keyword.Delete("__kwarg__")
+			parsed = fn.ParseWords([]string{text}, nil)
 		} else {
-			args.Positional = append(args.Positional, item)
+			parsed = fn.ParseItems([]data.Value{item})
 		}
+		args.Positional = append(args.Positional, parsed.Positional...)
+		args.Keyword.Update(parsed.Keyword)
 	}
 	return args
 }

@@ -70,16 +70,18 @@ func getString(_ context.Context, _ fn.Env, a stringArgs) (data.Value, error) {
 	if a.Length > maxLength {
 		return nil, fmt.Errorf("length %d: want at most %d", a.Length, maxLength)
 	}
+	return Text(alphabet, a.Length), nil
+}
+
+// Text draws a secret from an alphabet, which must not be empty.
+func Text(alphabet []rune, length int) string {
 	var text strings.Builder
 	size := big.NewInt(int64(len(alphabet)))
-	for range a.Length {
-		i, err := rand.Int(rand.Reader, size)
-		if err != nil {
-			return nil, err
-		}
+	for range length {
+		i, _ := rand.Int(rand.Reader, size) // The system's random source does not fail.
 		text.WriteRune(alphabet[i.Int64()])
 	}
-	return text.String(), nil
+	return text.String()
 }
 
 type hashArgs struct {

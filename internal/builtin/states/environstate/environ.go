@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strings"
 
 	"github.com/brine-fleet/brine/internal/builtin/modules/environmod"
 	"github.com/brine-fleet/brine/internal/engine/fn"
@@ -62,8 +61,7 @@ func (a setenvArgs) changes(given *data.Map) (*data.Map, error) {
 		if !a.UpdateMinion {
 			return nil, errors.New("clear_all would empty PATH and the rest for all later jobs too; add update_minion if you mean that")
 		}
-		for _, pair := range os.Environ() {
-			name, _, _ := strings.Cut(pair, "=")
+		for name := range environmod.Variables().All() {
 			wanted.Set(name, false)
 		}
 	}
