@@ -70,6 +70,16 @@ type ownedConn struct {
 // NetConn returns the connection below.
 func (c *ownedConn) NetConn() net.Conn { return c.Conn }
 
+func (c *ownedConn) Close() error {
+	if c.disown() {
+		c.owner.closed.Add(1)
+		if c.release != nil {
+			c.release()
+		}
+	}
+	return c.Conn.Close()
+}
+
 // below finds a connection of some type under those that wrap it.
 func below[T net.Conn](conn net.Conn) (found T, ok bool) {
 	for {
@@ -113,14 +123,4 @@ func (c *peekedConn) Read(p []byte) (int, error) {
 	n := copy(p, c.first)
 	c.first = c.first[n:]
 	return n, nil
-}
-
-func (c *ownedConn) Close() error {
-	if c.disown() {
-		c.owner.closed.Add(1)
-		if c.release != nil {
-			c.release()
-		}
-	}
-	return c.Conn.Close()
 }

@@ -28,7 +28,8 @@ const (
 type Room struct {
 	log      *slog.Logger
 	capacity int
-	warnings [2]rate.Sometimes
+
+	logRefusal, logEviction rate.Sometimes
 
 	mu        sync.Mutex
 	taken     int
@@ -42,7 +43,7 @@ type Room struct {
 func NewRoom(openFiles int, log *slog.Logger) *Room {
 	return &Room{
 		log: log, capacity: openFiles - min(openFiles/8, maxReservedFiles),
-		warnings:  [2]rate.Sometimes{{Interval: time.Minute}, {Interval: time.Minute}},
+		logRefusal: rate.Sometimes{Interval: time.Minute}, logEviction: rate.Sometimes{Interval: time.Minute},
 		byAddress: map[string]*list.List{}, byMinion: map[string]int{},
 	}
 }
@@ -74,13 +75,13 @@ func (l *roomListener) Accept() (net.Conn, error) {
 
 func (r *Room) report(loser, newcomer *seat) {
 	if loser == newcomer {
-		r.warnings[0].Do(func() {
+		r.logRefusal.Do(func() {
 			r.log.Error("connections are refused, since minions hold all that the limit on open files leaves room for; raise that limit",
 				"room", r.capacity, "address", loser.address)
 		})
 		return
 	}
-	r.warnings[1].Do(func() {
+	r.logEviction.Do(func() {
 		r.log.Warn("too many connections have no accepted key, so the oldest are closed",
 			"limit", min(maxStrangers, r.capacity), "address", loser.address)
 	})

@@ -16,16 +16,16 @@ import (
 
 // A Client is a master's file server as a files.Source. What it reads is kept under cachedir/files.
 type Client struct {
-	cache   files.Cache
-	session func() (grpc.ClientConnInterface, error)
-	dial    func(context.Context) (grpc.ClientConnInterface, func(), error)
+	cache  files.Cache
+	shared func() (grpc.ClientConnInterface, error)
+	dial   func(context.Context) (grpc.ClientConnInterface, func(), error)
 }
 
-// NewClient asks over the connection that session returns. For a large file it calls dial,
+// NewClient asks over the connection that shared returns. For a large file it calls dial,
 // and then the function that closes what was dialled.
-func NewClient(cacheDir string, session func() (grpc.ClientConnInterface, error),
+func NewClient(cacheDir string, shared func() (grpc.ClientConnInterface, error),
 	dial func(context.Context) (grpc.ClientConnInterface, func(), error)) *Client {
-	return &Client{cache: files.Cache(filepath.Join(cacheDir, "files")), session: session, dial: dial}
+	return &Client{cache: files.Cache(filepath.Join(cacheDir, "files")), shared: shared, dial: dial}
 }
 
 // connect returns a service for one transfer, with the context to call it in. Calling end finishes both.
@@ -35,7 +35,7 @@ func (c *Client) connect(ctx context.Context, large bool) (_ context.Context, _ 
 	if large {
 		conn, hangUp, err = c.dial(ctx)
 	} else {
-		conn, err = c.session()
+		conn, err = c.shared()
 	}
 	if err != nil { // Only its text: a missing key file must not pass for a missing file on the master.
 		return nil, nil, nil, errors.New("cannot ask the master for files: " + fromStatus(err).Error())

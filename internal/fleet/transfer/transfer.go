@@ -1,7 +1,7 @@
 // Package transfer carries files between a master and its minions, in chunks that are checked by hash.
 //
-// A small file comes over the session's connection, in one round trip. A large one gets a
-// connection of its own, so that jobs and heartbeats never queue behind it.
+// A small file comes over the connection of the minion's other calls, in one round trip. A large one
+// gets a connection of its own, so that those never queue behind it.
 package transfer
 
 import (
@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	maxSmall  = 256 << 10 // the largest file that shares the session's connection
+	maxSmall  = 256 << 10 // the largest file that shares a connection
 	chunkSize = 64 << 10  // a master holds about two for each transfer
 )
 

@@ -19,7 +19,7 @@ type waitArgs struct {
 	IDs     []string      `arg:"id_list,required" doc:"the values of event_id to wait for"`
 	EventID string        `arg:"event_id" default:"id" doc:"the key of the event, or of its data, that has the value or a list of them"`
 	Timeout time.Duration `arg:"timeout" default:"300" doc:"seconds to wait"`
-	Node    string        `arg:"node" default:"master" doc:"only master: minions have no bus of their own"`
+	Node    string        `arg:"node" default:"master" doc:"only master: a minion's own bus cannot be waited on"`
 }
 
 var errAllSeen = errors.New("all seen")
