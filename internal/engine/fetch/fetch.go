@@ -9,11 +9,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"net/http"
 	"net/url"
 	"os"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -177,7 +179,15 @@ func checkRedirect(next *http.Request, earlier []*http.Request) error {
 		return errors.New("refused a redirect from HTTPS to plain HTTP")
 	}
 	next.Header.Del("Referer") // It would carry the query, which may hold a token.
+	if next.URL.Host != earlier[0].URL.Host {
+		maps.DeleteFunc(next.Header, func(name string, _ []string) bool { return !isHarmless(name) })
+	}
 	return nil
+}
+
+// isHarmless reports whether a header may follow a redirect to another host. Any other may hold a token.
+func isHarmless(header string) bool {
+	return slices.Contains([]string{"Accept", "Content-Type", "Git-Protocol", "If-Modified-Since", "If-None-Match", "Range", "User-Agent"}, header)
 }
 
 // Cause strips from a client's error the URL that it quotes.

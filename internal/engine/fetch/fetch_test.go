@@ -97,3 +97,28 @@ func TestProxyCarriesTheRequest(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestARedirectElsewhereTakesNoToken(t *testing.T) {
+	echo := func(w http.ResponseWriter, r *http.Request) {
+		if to := r.URL.Query().Get("to"); to != "" {
+			http.Redirect(w, r, to, http.StatusFound)
+			return
+		}
+		w.Header().Set("Heard", r.Header.Get("Private-Token")+r.Header.Get("Authorization")+r.Header.Get("If-None-Match"))
+	}
+	first, second := httptest.NewServer(http.HandlerFunc(echo)), httptest.NewServer(http.HandlerFunc(echo))
+	defer first.Close()
+	defer second.Close()
+	options, _ := fetch.OptionsFrom(nil)
+	for to, want := range map[string]string{first.URL: "secret-login-tag", second.URL: "tag"} {
+		response, err := fetch.Do(t.Context(), options, fetch.Request{
+			URL: first.URL + "?to=" + to, Header: http.Header{"private-token": {"secret-"}, "Authorization": {"login-"}, "If-None-Match": {"tag"}},
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if _ = response.Body.Close(); response.Header.Get("Heard") != want {
+			t.Errorf("%s heard %q, want %q", to, response.Header.Get("Heard"), want)
+		}
+	}
+}
