@@ -12,6 +12,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -130,6 +131,22 @@ func TestGitOutlivesItsRemoteAndItsCache(t *testing.T) {
 	}
 	expect(t, s, "base:z=z")
 	expect(t, serve(t, dir, text), "base:x=2", "base:large="+large)
+}
+
+func TestManyFetchesLeaveFewPacks(t *testing.T) {
+	dir := t.TempDir()
+	first := commit(t, dir, "x=first", "y=y")
+	s := serve(t, dir, gitOnly+"gitfs_remotes: ['file://$D/repo']")
+	for n := range 55 {
+		plant(t, dir, fmt.Sprint("repo/x=", n))
+		git(t, dir, "commit", "-qam", "change")
+		must(t, s.Update(t.Context()))
+		expect(t, s, fmt.Sprint("base:x=", n))
+	}
+	if packs, _ := filepath.Glob(dir + "/cache/*/*/objects/pack/*.pack"); len(packs) != 5 {
+		t.Errorf("there are %d packs, want 5", len(packs))
+	}
+	expect(t, s, "base:y=y", first+":x=first")
 }
 
 func TestGitIsReadWhileItIsFetched(t *testing.T) {

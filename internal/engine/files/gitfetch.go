@@ -30,6 +30,9 @@ import (
 // maxHaves bounds the negotiation, which go-git does in one round.
 const maxHaves = 200
 
+// Each fetch that brings something adds a pack, and reads slow down with their number. At this many, all is fetched again as one.
+const maxPacks = 50
+
 // refs maps the full names of a remote's branches and tags to their objects.
 type refs map[string]plumbing.Hash
 
@@ -56,21 +59,12 @@ func (r *Repo) download(ctx context.Context, afresh bool, reached func()) (refs,
 		return nil, err
 	}
 
-	store, fetched := r.newStore(), refs{}
-	request := packp.NewUploadPackRequestFromCapabilities(offer.Capabilities)
-	for name, hash := range offer.References {
-		if ref := plumbing.ReferenceName(name); ref.IsBranch() || ref.IsTag() {
-			fetched[name] = hash
-			if store.HasEncodedObject(hash) != nil {
-				request.Wants = append(request.Wants, hash)
-			}
-		}
+	store := r.newStore()
+	replaced, _ := store.ObjectPacks() // If they cannot be listed, the download fails too.
+	if len(replaced) < maxPacks {
+		replaced = nil
 	}
-	for name, hash := range r.savedRefs() {
-		if len(request.Haves) < maxHaves && plumbing.ReferenceName(name).IsBranch() && store.HasEncodedObject(hash) == nil {
-			request.Haves = append(request.Haves, hash)
-		}
-	}
+	request, fetched := r.requestFor(offer, func(hash plumbing.Hash) bool { return replaced == nil && store.HasEncodedObject(hash) == nil })
 	if len(request.Wants) > 0 {
 		response, err := session.UploadPack(ctx, request)
 		if err != nil {
@@ -84,7 +78,29 @@ func (r *Repo) download(ctx context.Context, afresh bool, reached func()) (refs,
 	if err := ctx.Err(); err != nil { // A later fetch may have begun.
 		return nil, err
 	}
-	return fetched, r.saveRefs(fetched)
+	err = r.saveRefs(fetched)
+	for i := 0; err == nil && i < len(replaced); i++ {
+		err = store.DeleteOldObjectPackAndIndex(replaced[i], time.Time{}) // A reader that misses one tries the new snapshot.
+	}
+	return fetched, err
+}
+
+// requestFor asks for the branches and tags on offer that the copy lacks, and returns all of them.
+func (r *Repo) requestFor(offer *packp.AdvRefs, has func(plumbing.Hash) bool) (*packp.UploadPackRequest, refs) {
+	request, offered := packp.NewUploadPackRequestFromCapabilities(offer.Capabilities), refs{}
+	for name, hash := range offer.References {
+		if ref := plumbing.ReferenceName(name); ref.IsBranch() || ref.IsTag() {
+			if offered[name] = hash; !has(hash) {
+				request.Wants = append(request.Wants, hash)
+			}
+		}
+	}
+	for name, hash := range r.savedRefs() {
+		if len(request.Haves) < maxHaves && plumbing.ReferenceName(name).IsBranch() && has(hash) {
+			request.Haves = append(request.Haves, hash)
+		}
+	}
+	return request, offered
 }
 
 func packIn(response io.Reader, agreed *capability.List) io.Reader {
