@@ -119,7 +119,7 @@ func restore(_ *cobra.Command, cfg *config.Master, path string) error {
 	if err := becomeUser(cfg.User, &cfg.Common, "master"); err != nil {
 		return err
 	}
-	if err := backup.Restore(cfg, slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelError}))); err != nil {
+	if err := backup.Restore(cfg, slog.New(logHandler(os.Stderr, "error"))); err != nil {
 		return fmt.Errorf("cannot restore %s: %w", path, err)
 	}
 	say("Restored the backup of %s to %s.", backup.Manifest.Made.Format(time.RFC3339), filepath.Join(cfg.StateDir, "master"))

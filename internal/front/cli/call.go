@@ -39,7 +39,7 @@ type callFlags struct {
 func callCommand() *cobra.Command {
 	f := &callFlags{timeout: secondsFlag(link.HandshakeTimeout)}
 	command := &cobra.Command{Use: "call [flags] FUNCTION [ARGUMENT...]", Short: "Run a function on this machine", RunE: f.run}
-	command.ValidArgsFunction = completeFunction(0, builtin.Modules)
+	command.ValidArgsFunction = completeWords(namesIn(builtin.Modules))
 	flags := command.Flags()
 	f.config.add(flags, "l")
 	f.output.add(flags)

@@ -47,7 +47,9 @@ func Main(args []string) int {
 	command.SetArgs(withExplainValue(args[1:]))
 	command.SilenceErrors, command.SilenceUsage = true, true
 	command.CompletionOptions.DisableDefaultCmd = !command.HasSubCommands()
+	withCompletionCommand(command)
 	command.SetFlagErrorFunc(flagError)
+	command.SetHelpFunc(printHelp)
 	return report(command.ExecuteContext(context.Background()))
 }
 

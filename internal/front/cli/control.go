@@ -3,12 +3,15 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
+	"regexp"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 	"google.golang.org/grpc"
@@ -90,4 +93,23 @@ func dialMaster(cfg *config.Master) (*grpc.ClientConn, error) {
 		return nil, fmt.Errorf("permission denied at %s: neither it nor the master's shared socket can be used from here", socket)
 	}
 	return conn, err
+}
+
+// acceptedIDs is for a shell's completion, so it is quick and silent. Minions choose their ids, so it leaves out any that a shell would read as more than a word.
+func (f *masterFlags) acceptedIDs() (ids []string) {
+	conn, err := link.DialFor(f.config.dir)
+	if err != nil {
+		return nil
+	}
+	defer conn.Close()
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	list, _ := wire.NewControlClient(conn).ListKeys(ctx, &wire.Empty{})
+	plain := regexp.MustCompile(`^\w[\w.-]*$`)
+	for _, key := range list.GetKeys() {
+		if key.GetState() == accepted && plain.MatchString(key.GetId()) {
+			ids = append(ids, key.GetId())
+		}
+	}
+	return ids
 }

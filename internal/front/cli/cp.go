@@ -31,6 +31,7 @@ type cpFlags struct {
 func cpCommand() *cobra.Command {
 	f := &cpFlags{execFlags: execFlags{static: true}}
 	command := &cobra.Command{Use: "cp [flags] TARGET SOURCE... DEST", Short: "Copy files to minions", RunE: f.run}
+	command.ValidArgsFunction = completeWords(f.acceptedIDs)
 	flags := command.Flags()
 	// Salt gave -C another meaning here, so a compound target needs its long flag.
 	flags.BoolVarP(&f.chunked, "chunked", "C", false, "also copy folders, make missing ones, and keep modes")

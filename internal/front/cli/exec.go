@@ -49,7 +49,7 @@ type execFlags struct {
 func execCommand() *cobra.Command {
 	f := &execFlags{}
 	command := &cobra.Command{Use: "exec [flags] TARGET FUNCTION [ARGUMENT...]", Short: "Run a function on minions", RunE: f.run}
-	command.ValidArgsFunction = completeFunction(1, builtin.Modules)
+	command.ValidArgsFunction = completeWords(f.acceptedIDs, namesIn(builtin.Modules))
 	flags := command.Flags()
 	f.addJobFlags(flags)
 	f.arguments.add(flags)

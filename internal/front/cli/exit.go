@@ -87,3 +87,6 @@ func notify(prefix string, notices ...string) {
 		fmt.Fprintln(os.Stderr, "notice: "+output.Text(prefix+notice))
 	}
 }
+
+// say prints a line of a command that has no screen.
+func say(format string, args ...any) { fmt.Println(output.Text(fmt.Sprintf(format, args...))) }

@@ -101,9 +101,12 @@ func withExplainValue(args []string) []string {
 	return slices.Replace(slices.Clone(args), i, i+1, "--explain=*")
 }
 
-// oneOf returns which of some flags was given, or "". Giving two is an error.
+// oneOf returns which of some flags was given, or "". Giving two is an error. One that is turned off, as in --delete-all=false, does not count.
 func oneOf(command *cobra.Command, names ...string) (string, error) {
-	given := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !command.Flags().Changed(name) })
+	given := slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		flag := command.Flag(name)
+		return !flag.Changed || flag.Value.Type() == "bool" && flag.Value.String() == "false"
+	})
 	switch len(given) {
 	case 0:
 		return "", nil

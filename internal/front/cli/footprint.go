@@ -37,3 +37,10 @@ func setGCPercent(percent int) {
 		debug.SetGCPercent(percent)
 	}
 }
+
+// spaceCollections is for a command that makes much garbage and keeps little, as renders do. Until
+// end is called, it may make that many more MiB between collections. The block itself is never touched.
+func spaceCollections(mib int) (end func()) {
+	block := make([]byte, mib<<20)
+	return func() { runtime.KeepAlive(block) }
+}

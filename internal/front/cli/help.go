@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"cmp"
+	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -15,6 +17,12 @@ func withHelp(command *cobra.Command, typed string) *cobra.Command {
 		}
 	}
 	return command
+}
+
+// printHelp leaves out what pflag writes after each switch, which takes no value in Salt.
+func printHelp(command *cobra.Command, _ []string) {
+	const suffix = "[=true|false]"
+	fmt.Print(cmp.Or(command.Long, command.Short), "\n\n", strings.ReplaceAll(command.UsageString(), suffix, strings.Repeat(" ", len(suffix))))
 }
 
 const brineHelp = `Brine controls a fleet of machines with Salt's commands, configuration and SLS files.

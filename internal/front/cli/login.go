@@ -24,6 +24,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/brine-fleet/brine/internal/engine/config"
+	"github.com/brine-fleet/brine/internal/fleet/statedir"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
 	"github.com/brine-fleet/brine/internal/front/service"
 )
@@ -132,16 +133,10 @@ func saveToken(path, token string) error {
 	if path == "" {
 		return errors.New("HOME is not set")
 	}
-	file, err := os.CreateTemp(filepath.Dir(path), ".salt_token-")
-	if err != nil {
+	return statedir.WriteWhole(path, os.Rename, func(out io.Writer) error {
+		_, err := io.WriteString(out, token)
 		return err
-	}
-	defer os.Remove(file.Name())
-	_, err = file.WriteString(token)
-	if err = errors.Join(err, file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), path)
+	})
 }
 
 func (f *loginFlags) credentials() (request *wire.LoginRequest, err error) {

@@ -53,7 +53,7 @@ func (f *matchFlags) run(command *cobra.Command, args []string) error {
 	}
 	parsed, err := target.Parse(f.spec, roster.Nodegroups)
 	if err != nil {
-		return &exitError{code: exitUsage, cause: targetError(err), hint: service.HintOf(err)}
+		return &exitError{code: exitUsage, cause: targetError(err), hint: wire.HintOf(err)}
 	}
 	explanations, err := master.Explain(parsed, roster.Fleet, f.explain)
 	if err = cmp.Or(err, service.CheckExplained(explanations, f.explain)); err != nil {

@@ -15,7 +15,6 @@ import (
 	"github.com/brine-fleet/brine/internal/fleet/minion"
 	"github.com/brine-fleet/brine/internal/fleet/statedir"
 	"github.com/brine-fleet/brine/internal/front/convert"
-	"github.com/brine-fleet/brine/internal/front/output"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
@@ -67,8 +66,6 @@ func (f *migrateFlags) run(command *cobra.Command, args []string) (err error) {
 	}
 	return err
 }
-
-func say(format string, args ...any) { fmt.Println(output.Text(fmt.Sprintf(format, args...))) }
 
 func isThere(path ...string) bool {
 	_, err := os.Stat(filepath.Join(path...))

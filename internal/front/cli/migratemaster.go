@@ -25,7 +25,7 @@ func (f *migrateFlags) master() error {
 	if err := f.actAsDaemon(&cfg.Common, "master"); err != nil {
 		return err
 	}
-	plan, err := master.Migrate(cfg, f.dryRun, slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelError})))
+	plan, err := master.Migrate(cfg, f.dryRun, slog.New(logHandler(os.Stderr, "error")))
 	if err != nil {
 		return err
 	}

@@ -19,7 +19,7 @@ type runFlags struct {
 func runCommand() *cobra.Command {
 	f := &runFlags{}
 	command := &cobra.Command{Use: "run [flags] FUNCTION [ARGUMENT...]", Short: "Run a function on the master", RunE: f.run}
-	command.ValidArgsFunction = completeFunction(0, builtin.Runners)
+	command.ValidArgsFunction = completeWords(namesIn(builtin.Runners))
 	flags := command.Flags()
 	f.config.add(flags, "l")
 	f.output.add(flags)
