@@ -14,10 +14,7 @@ import (
 	"github.com/brine-fleet/brine/internal/fleet/wire"
 )
 
-const (
-	markerTag = "consul:"
-	maxRecord = 1<<20 - 4<<10 // as in the master's own store
-)
+const markerTag = "consul:"
 
 type digest = [sha256.Size]byte
 
@@ -120,14 +117,9 @@ func (t *Table) replace(id string, next *record) {
 
 // Put queues a record, which must not be empty. The write ends when its marker is synced.
 func (t *Table) Put(id string, message proto.Message) store.Pending {
-	encoded, err := proto.Marshal(message)
-	if err == nil && (len(encoded) == 0 || len(encoded) > maxRecord) {
-		err = fmt.Errorf("cannot store a record of %d bytes", len(encoded))
-	}
+	encoded, err := store.Encode(message)
 	if err != nil {
-		refused, done := store.NewPending()
-		done(err)
-		return refused
+		return store.Refused(err)
 	}
 	r := t.newRecord(id, sha256.Sum256(encoded), encoded)
 	t.cache.mu.Lock()

@@ -19,6 +19,7 @@ import (
 	"github.com/klauspost/compress/flate"
 
 	"github.com/brine-fleet/brine/internal/engine/config"
+	"github.com/brine-fleet/brine/internal/engine/hostos"
 	"github.com/brine-fleet/brine/internal/fleet/link"
 	"github.com/brine-fleet/brine/internal/fleet/master/audit"
 	"github.com/brine-fleet/brine/internal/fleet/master/rollout"
@@ -201,7 +202,7 @@ func (b *BackupFile) Restore(cfg *config.Master, log *slog.Logger) error {
 			return err
 		}
 	}
-	return errors.Join(os.Rename(restoring, filepath.Join(dir, storeFolder)), statedir.Sync(dir))
+	return errors.Join(os.Rename(restoring, filepath.Join(dir, storeFolder)), hostos.SyncDir(dir))
 }
 
 func restoreStore(dir string, manifest store.Manifest, archive *zip.Reader, log *slog.Logger) error {

@@ -40,9 +40,6 @@ func Private(dir string) error {
 	return hostos.MakePrivate(dir)
 }
 
-// Sync makes the names in dir survive a power cut.
-func Sync(dir string) error { return hostos.SyncDir(dir) }
-
 // ErrClaimed reports a folder that Claim has given to another process.
 var ErrClaimed = errors.New("another daemon is already running")
 
@@ -129,5 +126,5 @@ func WriteWhole(path string, move func(from, to string) error, fill func(io.Writ
 	if err := move(file.Name(), path); err != nil {
 		return err
 	}
-	return Sync(dir)
+	return hostos.SyncDir(dir)
 }

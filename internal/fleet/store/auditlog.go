@@ -14,7 +14,6 @@ import (
 )
 
 const (
-	auditStream = "AUDIT"
 	auditPrefix = "audit."
 
 	auditNotes = auditPrefix + "notes"

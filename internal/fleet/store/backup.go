@@ -15,9 +15,6 @@ import (
 // JetStream's own snapshot stops at the message that was last when it began, and so leaves out a key
 // that is rewritten meanwhile. This reads on to the end.
 
-// backupOrder has the job log before the streams that are made from it, so that nothing in it is news to them.
-func backupOrder() []string { return []string{tablesStream, jobsStream, eventsStream, auditStream} }
-
 // A Manifest describes the streams of a backup.
 type Manifest struct {
 	Format string            `json:"format"`
@@ -30,7 +27,7 @@ func (s *Store) Backup(ctx context.Context, create func(stream string) (io.Write
 	if err := errors.Join(s.Sync(ctx), s.Jobs.CatchUp(), s.Audit.writer.catchUp()); err != nil {
 		return m, err
 	}
-	for _, name := range backupOrder() {
+	for _, name := range Streams() {
 		out, err := create(name)
 		if err == nil {
 			m.Last[name], err = s.copyStream(ctx, name, out)
@@ -43,14 +40,6 @@ func (s *Store) Backup(ctx context.Context, create func(stream string) (io.Write
 	last, err := s.Jobs.writer.lastSequence()
 	m.Last[jobsStream] = max(m.Last[jobsStream], last)
 	return m, err
-}
-
-func (w *writer) lastSequence() (uint64, error) {
-	stream, err := w.describe()
-	if err != nil {
-		return 0, err
-	}
-	return stream.CachedInfo().State.LastSeq, nil
 }
 
 func (s *Store) copyStream(ctx context.Context, name string, out io.Writer) (last uint64, err error) {
@@ -79,7 +68,7 @@ func (s *Store) copyStream(ctx context.Context, name string, out io.Writer) (las
 // copyTables leaves out what would be harmful later: reactions would run again, and revoked tokens would be good.
 func (s *Store) copyTables(put func(*message) error) error {
 	for _, table := range []*Table{s.Keys, s.table(FactsTable), s.table(PillarTable), s.table(MineTable), s.Presence, s.Rollouts, s.Members, s.Master} {
-		if err := table.writer.scanFrom(1, table.prefix+"*", put); err != nil {
+		if err := table.scan(put); err != nil {
 			return err
 		}
 	}

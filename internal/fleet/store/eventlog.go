@@ -15,7 +15,6 @@ import (
 )
 
 const (
-	eventsStream = "EVENTS"
 	eventsPrefix = "events."
 	firedSubject = eventsPrefix + "fired"
 	sourcePrefix = eventsPrefix + "from."

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -14,16 +13,6 @@ import (
 
 // Reading backwards takes ever longer stretches of the log, between these numbers of messages.
 const minStretch, maxStretch = 256, 1 << 14
-
-// errEnough ends a scan early.
-var errEnough = errors.New("enough has been read")
-
-func unlessEnough(err error) error {
-	if errors.Is(err, errEnough) {
-		return nil
-	}
-	return err
-}
 
 // A StoredJob is a job's record, and where the log has it.
 type StoredJob struct {

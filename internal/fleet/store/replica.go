@@ -124,9 +124,6 @@ func (s *Store) Filled() bool {
 	return s.replica.filled.Load()
 }
 
-// Streams lists what a cluster replicates. Each has a leader of its own.
-func Streams() []string { return []string{tablesStream, jobsStream, eventsStream, auditStream} }
-
 // Leads returns the streams that this member leads.
 func (s *Store) Leads() (streams []string) {
 	for _, name := range Streams() {
@@ -139,7 +136,7 @@ func (s *Store) Leads() (streams []string) {
 
 // handOverLead spares the others an election's wait when this member stops.
 func (s *Store) handOverLead() {
-	if s.replica.Quorum() != nil {
+	if s.replica == nil || s.replica.Quorum() != nil {
 		return
 	}
 	for _, name := range s.Leads() {

@@ -16,7 +16,7 @@ import (
 	"github.com/nats-io/nats-server/v2/server/archive"
 	"google.golang.org/protobuf/encoding/protodelim"
 
-	"github.com/brine-fleet/brine/internal/fleet/statedir"
+	"github.com/brine-fleet/brine/internal/engine/hostos"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
 )
 
@@ -28,7 +28,7 @@ func Restore(dir string, m Manifest, open func(stream string) (io.Reader, error)
 	s := newStore(dir, Retention{}, nil)
 	s.unsynced = true
 	err := s.start(log)
-	for _, name := range backupOrder() {
+	for _, name := range Streams() {
 		var in io.Reader
 		if err == nil {
 			in, err = open(name)
@@ -42,7 +42,7 @@ func Restore(dir string, m Manifest, open func(stream string) (io.Reader, error)
 	}
 	return filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
 		if err == nil {
-			err = statedir.Sync(path)
+			err = hostos.SyncDir(path)
 		}
 		if errors.Is(err, fs.ErrNotExist) { // JetStream removes its scraps in the background.
 			return nil

@@ -33,24 +33,6 @@ const (
 	messageOverhead = 64
 )
 
-// describe returns the stream, with its state as its leader has it now.
-func (w *writer) describe() (stream jetstream.Stream, err error) {
-	err = w.store.attempt(0, func(ctx context.Context) (err error) {
-		stream, err = w.store.js.Stream(ctx, w.stream)
-		return err
-	})
-	return stream, err
-}
-
-// lastOn returns the last message of a subject in this member's replica, or nil.
-func (w *writer) lastOn(stream jetstream.Stream, subject string) (*message, error) {
-	last, err := stream.GetLastMsgForSubject(w.store.failed, subject)
-	if errors.Is(err, jetstream.ErrMsgNotFound) {
-		return nil, nil
-	}
-	return last, err
-}
-
 // Overflow receives when the log has outgrown its limit.
 func (l *JobLog) Overflow() <-chan struct{} { return l.overflow }
 

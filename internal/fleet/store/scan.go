@@ -23,12 +23,7 @@ const (
 
 type message = jetstream.RawStreamMsg
 
-// scan visits, oldest first, the stream's messages whose subjects fit filter.
-func (w *writer) scan(filter string, visit func(subject string, payload []byte) error) error {
-	return w.scanFrom(1, filter, func(m *message) error { return visit(m.Subject, m.Data) })
-}
-
-// scanFrom is scan from a sequence number on. In a cluster it reads this member's replica.
+// scanFrom visits the messages whose subjects fit filter, from a sequence number on. In a cluster it reads this member's replica.
 func (w *writer) scanFrom(next uint64, filter string, visit func(*message) error) error {
 	for {
 		last, err := w.scanPage(filter, next, visit)
@@ -105,4 +100,40 @@ func (w *writer) next(from uint64, subject string) (*message, error) {
 		return nil, fmt.Errorf("reading the master's store: %w", err)
 	}
 	return m, nil
+}
+
+// describe returns the stream, with its state as its leader has it now.
+func (w *writer) describe() (stream jetstream.Stream, err error) {
+	err = w.store.attempt(0, func(ctx context.Context) (err error) {
+		stream, err = w.store.js.Stream(ctx, w.stream)
+		return err
+	})
+	return stream, err
+}
+
+func (w *writer) lastSequence() (uint64, error) {
+	stream, err := w.describe()
+	if err != nil {
+		return 0, err
+	}
+	return stream.CachedInfo().State.LastSeq, nil
+}
+
+// lastOn returns the last message of a subject in this member's replica, or nil.
+func (w *writer) lastOn(stream jetstream.Stream, subject string) (*message, error) {
+	last, err := stream.GetLastMsgForSubject(w.store.failed, subject)
+	if errors.Is(err, jetstream.ErrMsgNotFound) {
+		return nil, nil
+	}
+	return last, err
+}
+
+// errEnough ends a scan early.
+var errEnough = errors.New("enough has been read")
+
+func unlessEnough(err error) error {
+	if errors.Is(err, errEnough) {
+		return nil
+	}
+	return err
 }

@@ -27,10 +27,10 @@ func (s *Store) SeedTables(ctx context.Context, lone *Store) error {
 
 func (t *Table) seed(lone *Table) error {
 	var writes []Pending
-	err := lone.writer.scan(lone.prefix+"*", func(subject string, payload []byte) error {
-		if len(payload) > 0 {
+	err := lone.scan(func(m *message) error {
+		if len(m.Data) > 0 {
 			t.writer.waitForRoom()
-			writes = append(writes, t.swap(subject, payload, 0))
+			writes = append(writes, t.swap(m.Subject, m.Data, 0))
 		}
 		return nil
 	})

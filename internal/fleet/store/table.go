@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"encoding/base64"
-	"errors"
 	"fmt"
 	"strings"
 
@@ -28,8 +27,11 @@ const (
 	PresenceTable = "presence"
 )
 
-// ErrConflict reports a record that another member of the cluster has changed.
-var ErrConflict = errors.New("another member changed the record")
+// tokensTable has a new id for every login, so even a cluster keeps no tombstones in it. That is safe
+// because members read it where it is stored, and do not follow it.
+const tokensTable = "tokens"
+
+func isToken(subject string) bool { return strings.HasPrefix(subject, tablesPrefix+tokensTable+".") }
 
 // A Table is Records in JetStream.
 type Table struct {
@@ -41,27 +43,17 @@ func (s *Store) table(name string) *Table {
 	return &Table{prefix: tablesPrefix + name + ".", writer: s.tables}
 }
 
+// Tokens returns the table of users' tokens, by their hashes.
+func (s *Store) Tokens() *Table { return s.table(tokensTable) }
+
+// Schedule returns the table in which a cluster's members claim scheduled runs.
+func (s *Store) Schedule() *Table { return s.table("schedule") }
+
 // Shared reports whether other masters write to the table too. If so, Store.Follow brings its records.
 func (t *Table) Shared() bool { return t.writer.store.replica != nil }
 
 // Sync is Store.Sync.
 func (t *Table) Sync(ctx context.Context) error { return t.writer.store.Sync(ctx) }
-
-// Swap queues a record, or if it is empty a removal. In a shared table it fails with ErrConflict
-// unless the id is still at the revision that was last followed; 0 is for one that was never written.
-func (t *Table) Swap(id string, record proto.Message, revision uint64) Pending {
-	payload, err := proto.Marshal(record)
-	if err != nil {
-		return failed(err)
-	}
-	return t.swap(t.subject(id), payload, revision)
-}
-
-func (t *Table) swap(subject string, payload []byte, revision uint64) Pending {
-	p, done := NewPending()
-	t.writer.enqueue(write{subject: subject, payload: payload, done: done, conditional: t.Shared(), revision: revision})
-	return p
-}
 
 // subject encodes an id as one token, since ids hold dots and wildcards.
 func (t *Table) subject(id string) string {
@@ -70,34 +62,39 @@ func (t *Table) subject(id string) string {
 
 // Put queues a record, which must not be empty. It does not block.
 func (t *Table) Put(id string, record proto.Message) Pending {
+	payload, err := Encode(record)
+	if err != nil {
+		return Refused(err)
+	}
+	return t.writer.start(t.subject(id), payload)
+}
+
+// Encode refuses a record that Records cannot hold.
+func Encode(record proto.Message) ([]byte, error) {
 	payload, err := proto.Marshal(record)
 	if err == nil && (len(payload) == 0 || len(payload) > chunkSize) {
 		err = fmt.Errorf("cannot store a record of %d bytes", len(payload))
 	}
-	if err != nil {
-		return failed(err)
-	}
-	return t.writer.start(t.subject(id), payload)
+	return payload, err
 }
 
 // Delete queues the removal of a record. It does not block.
 func (t *Table) Delete(id string) Pending { return t.writer.start(t.subject(id), nil) }
 
-func failed(err error) Pending {
-	p, done := NewPending()
-	done(err)
-	return p
-}
-
 // Each visits every record.
 func (t *Table) Each(visit func(id string, encoded []byte) error) error {
-	return t.writer.scan(t.prefix+"*", func(subject string, payload []byte) error {
-		id, err := base64.RawURLEncoding.DecodeString(strings.TrimPrefix(subject, t.prefix))
-		if err != nil || len(payload) == 0 {
+	return t.scan(func(m *message) error {
+		id, err := base64.RawURLEncoding.DecodeString(strings.TrimPrefix(m.Subject, t.prefix))
+		if err != nil || len(m.Data) == 0 {
 			return err
 		}
-		return visit(string(id), payload)
+		return visit(string(id), m.Data)
 	})
+}
+
+// scan visits the tombstones too.
+func (t *Table) scan(visit func(*message) error) error {
+	return t.writer.scanFrom(1, t.prefix+"*", visit)
 }
 
 // Load returns every record, by id.

@@ -36,8 +36,8 @@ func (t *Table) checkAgainst(path string) error {
 	}
 	now := &witness{path: path, prefix: t.prefix, sums: map[string]uint32{}}
 	now.Sequence = stream.CachedInfo().State.LastSeq
-	err = t.writer.scan(t.prefix+"*", func(subject string, payload []byte) error {
-		now.note(subject, payload)
+	err = t.scan(func(m *message) error {
+		now.note(m.Subject, m.Data)
 		return nil
 	})
 	if err != nil {

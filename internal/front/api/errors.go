@@ -9,7 +9,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/brine-fleet/brine/internal/front/service"
+	"github.com/brine-fleet/brine/internal/fleet/wire"
 )
 
 // A statusError is a failure whose HTTP status is known.
@@ -37,7 +37,7 @@ func explain(err error) (int, string) {
 		return http.StatusInternalServerError, err.Error()
 	}
 	message := refusal.Message()
-	if hint := service.HintOf(err); hint != "" {
+	if hint := wire.HintOf(err); hint != "" {
 		message += "; " + hint
 	}
 	return cmp.Or(statusOf(refusal.Code()), http.StatusInternalServerError), message

@@ -3,7 +3,6 @@ package service
 import (
 	"cmp"
 	"context"
-	"errors"
 	"os/user"
 	"strconv"
 	"strings"
@@ -166,14 +165,6 @@ func (g *gate) admit(ctx context.Context, method string) (context.Context, error
 func (g *gate) hooksAreOpen() bool {
 	section, _ := g.master.Config.Opts.Value("rest_cherrypy").(*data.Map)
 	return section.Value("webhook_disable_auth") == true
-}
-
-// tokenStatus tells a bad token from one that could not be checked.
-func tokenStatus(err error) error {
-	if errors.Is(err, access.ErrBadToken) {
-		return asStatus(err)
-	}
-	return status.Error(codes.Unavailable, wire.Text("the token cannot be checked: "+err.Error()))
 }
 
 func (g *gate) unary(ctx context.Context, request any, info *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {

@@ -13,6 +13,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/brine-fleet/brine/internal/engine/hostos"
 	"github.com/brine-fleet/brine/internal/fleet/link"
 	"github.com/brine-fleet/brine/internal/fleet/master/audit"
 	"github.com/brine-fleet/brine/internal/fleet/master/keys"
@@ -138,7 +139,7 @@ func (p *Plan) Apply(dir string, to *store.Store, record *audit.Record) error {
 			record.Add(entry)
 		}
 	}
-	return errors.Join(record.Flush(), os.Remove(markerIn(dir)), statedir.Sync(dir))
+	return errors.Join(record.Flush(), os.Remove(markerIn(dir)), hostos.SyncDir(dir))
 }
 
 func put(table store.Records, records map[string]proto.Message) (err error) {

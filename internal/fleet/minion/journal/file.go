@@ -12,7 +12,6 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/brine-fleet/brine/internal/engine/hostos"
-	"github.com/brine-fleet/brine/internal/fleet/statedir"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
 )
 
@@ -50,7 +49,7 @@ func openFile(path string, visit func(*wire.JournalEntry)) (*file, error) {
 	for err == nil {
 		entry, size := decode(content[f.size:])
 		if entry == nil {
-			err = errors.Join(f.cutBack(), statedir.Sync(filepath.Dir(path)))
+			err = errors.Join(f.cutBack(), hostos.SyncDir(filepath.Dir(path)))
 			break
 		}
 		visit(entry)
@@ -150,7 +149,7 @@ func (f *file) compactIfLarge(entries map[key]*wire.JournalEntry) (err error) {
 		_ = f.close() // Writing on to the old file would look safe and not be.
 		return err
 	}
-	return errors.Join(f.cutBack(), statedir.Sync(dir))
+	return errors.Join(f.cutBack(), hostos.SyncDir(dir))
 }
 
 func (f *file) close() error {
