@@ -2,10 +2,8 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -23,7 +21,7 @@ func (b *bench) clusterFleet(ctx context.Context) error {
 	if err := cluster.Start(ctx); err != nil {
 		return err
 	}
-	victim, err := jobsLeader(ctx, cluster)
+	victim, err := cluster.Leader(ctx, "JOBS")
 	for n := 0; n < b.processes && err == nil; n++ {
 		var minion *sandbox.Daemon
 		if minion, err = cluster.AddMinion(fmt.Sprint("minion", n), victim, (victim+1)%3, (victim+2)%3); err == nil {
@@ -53,16 +51,4 @@ func (b *bench) clusterFleet(ctx context.Context) error {
 	}
 	b.add("Their member, which leads the cluster, is killed: until all take a job elsewhere", showTime(time.Since(began)), "")
 	return nil
-}
-
-func jobsLeader(ctx context.Context, cluster *sandbox.Cluster) (leader int, err error) {
-	err = cluster.Members[0].Await(ctx, func(out string) bool {
-		var status struct {
-			Members map[string]struct{ Leads []string }
-		}
-		_ = json.Unmarshal([]byte(out), &status) // Then no member leads.
-		leader = slices.IndexFunc(cluster.Peers[:], func(peer string) bool { return slices.Contains(status.Members[peer].Leads, "JOBS") })
-		return leader >= 0
-	}, "salt-run", "--out=json", "cluster.status")
-	return leader, err
 }

@@ -2,12 +2,10 @@ package e2e
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -114,20 +112,12 @@ func (c *testCluster) send(member int, words ...string) string {
 	return clusterJid.FindString(c.want(member, 0, `\d{20}`, append([]string{"salt", "--async"}, words...)...))
 }
 
-// leader returns the member that leads the stream of jobs.
-func (c *testCluster) leader() int { return c.leaderOf("JOBS") }
-
-func (c *testCluster) leaderOf(stream string) (leader int) {
+func (c *testCluster) leaderOf(stream string) int {
 	c.t.Helper()
-	c.until("there is a leader", func() (string, bool) {
-		var status struct {
-			Members map[string]struct{ Leads []string }
-		}
-		out, _ := c.run(0, "salt-run", "--out=json", "cluster.status")
-		_ = json.Unmarshal([]byte(out), &status)
-		leader = slices.IndexFunc(c.Peers[:], func(peer string) bool { return slices.Contains(status.Members[peer].Leads, stream) })
-		return out, leader >= 0
-	})
+	ctx, cancel := context.WithTimeout(c.t.Context(), clusterPatience)
+	defer cancel()
+	leader, err := c.Leader(ctx, stream)
+	must(c.t, err)
 	return leader
 }
 

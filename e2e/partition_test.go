@@ -152,7 +152,7 @@ func (c *splitCluster) ran(name string) []string {
 func (c *splitCluster) during(name string, fault func(victim int)) (victim int) {
 	t := c.t
 	t.Helper()
-	victim = c.leader()
+	victim = c.leaderOf("JOBS")
 	survivor, release := (victim+1)%3, filepath.Join(c.dir, name+".release")
 	long := c.send(victim, "*", "cmd.run", c.noting(name)+"until [ -e "+release+" ]; do sleep 0.05; done; echo finished", "template=jinja")
 	c.until("the long job has started", func() (string, bool) { return fmt.Sprint(c.ran(name)), len(c.ran(name)) == 3 })

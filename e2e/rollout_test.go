@@ -13,7 +13,7 @@ func TestAnotherMemberTakesUpARollout(t *testing.T) {
 	t.Parallel()
 	c := newTestCluster(t, data.MapOf("auto_accept", true))
 	c.start()
-	driver := (c.leader() + 1) % len(c.Members) // Its loss then costs no election.
+	driver := (c.leaderOf("JOBS") + 1) % len(c.Members) // Its loss then costs no election.
 	second, third := (driver+1)%len(c.Members), (driver+2)%len(c.Members)
 	for name, member := range map[string]int{"a": driver, "b": second, "c": third, "d": second} {
 		c.startMinion(name, member)

@@ -226,24 +226,10 @@ func (l *loader) readSource(path string) (source, error) {
 		problem := fmt.Sprintf(`got %s, want lines of "key: value", with a space after the colon`, data.TypeName(v))
 		return source{}, l.fail(path, 1+slices.IndexFunc(strings.Split(string(content), "\n"), isContent), problem)
 	}
-	unorder(values)
+	data.Unordered(values) // Outputters sort configuration and grains, as Salt's do.
 	s := source{path: path, values: values.Copy(), lines: lines}
 	l.sources = append(l.sources, s)
 	return s, nil
-}
-
-// unorder lets outputters sort the keys of every map in v, as Salt's do for configuration and grains.
-func unorder(v data.Value) {
-	if m, _ := v.(*data.Map); m != nil {
-		m.Ordered = false
-		for _, value := range m.All() {
-			unorder(value)
-		}
-	}
-	items, _ := data.Items(v)
-	for _, item := range items {
-		unorder(item)
-	}
 }
 
 // isContent is false for a line that is blank, a comment, or the start of a document.

@@ -58,22 +58,8 @@ func (c *Compiler) command(words []string, format string, parse func([]byte) (da
 		if !isMap && data.Truthy(value) {
 			return nil, failure(fmt.Errorf("the command printed a %s, want a map", data.TypeName(value)))
 		}
-		forgetOrder(content)
+		data.Unordered(content) // Outputters sort what a command gave, as Salt's do.
 		return content, nil
-	}
-}
-
-// forgetOrder makes outputters sort the keys, as they do for Salt's commands but not for its SLS files.
-func forgetOrder(v data.Value) {
-	items, _ := data.Items(v)
-	for _, item := range items {
-		forgetOrder(item)
-	}
-	if m, _ := v.(*data.Map); m != nil {
-		m.Ordered = false
-		for _, value := range m.All() {
-			forgetOrder(value)
-		}
 	}
 }
 

@@ -2,13 +2,16 @@ package sandbox
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
+	"time"
 
 	"github.com/brine-fleet/brine/internal/fleet/link"
 	"github.com/brine-fleet/brine/internal/lang/data"
@@ -101,4 +104,17 @@ func (c *Cluster) Close() {
 	for _, reservation := range c.reservations {
 		_ = reservation.Close()
 	}
+}
+
+// Leader waits until a member leads a stream of the store, such as JOBS, and returns it. It asks the first.
+func (c *Cluster) Leader(ctx context.Context, stream string) (leader int, err error) {
+	for leader = -1; leader < 0 && ctx.Err() == nil; time.Sleep(50 * time.Millisecond) {
+		var status struct {
+			Members map[string]struct{ Leads []string }
+		}
+		out, _ := c.Members[0].Command(ctx, "salt-run", "--out=json", "cluster.status").Output() // It fails while any member is away.
+		_ = json.Unmarshal(out, &status)
+		leader = slices.IndexFunc(c.Peers[:], func(peer string) bool { return slices.Contains(status.Members[peer].Leads, stream) })
+	}
+	return leader, ctx.Err()
 }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/engine/render"
-	"github.com/brine-fleet/brine/internal/engine/render/serializer"
 	"github.com/brine-fleet/brine/internal/lang/charset"
 	"github.com/brine-fleet/brine/internal/lang/data"
 	"github.com/brine-fleet/brine/internal/lang/yaml"
@@ -117,7 +116,7 @@ func parse(format string, text []byte) (data.Value, error) {
 		return data.ParseJSON(charset.Clean(text))
 	}
 	v, err := yaml.Load(text)
-	return serializer.Unordered(v), err
+	return data.Unordered(v), err
 }
 
 // load returns None for a formula that has no defaults.

@@ -137,6 +137,3 @@ func assign(options *data.Map, variables map[string]any) error {
 	}
 	return nil
 }
-
-// Unordered is data.Unordered.
-func Unordered(v data.Value) data.Value { return data.Unordered(v) }
