@@ -212,7 +212,7 @@ func (l *EventLog) Read(ctx context.Context, from uint64) (page []Batch, err err
 		if len(page) > 0 {
 			return page, nil
 		} else if !shared && !errors.Is(err, jetstreamext.ErrNoMessages) { // A replica may be starting, and that passes.
-			return nil, fmt.Errorf("reading the master's store: %w", err)
+			return nil, l.writer.store.readError(err)
 		}
 		var again <-chan time.Time
 		if isDue {

@@ -8,9 +8,11 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/sys/unix"
 
 	"github.com/brine-fleet/brine/internal/fleet/disktest"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
@@ -186,5 +188,27 @@ func TestAFailedWriteIsMendedByANewStartAndLosesNothing(t *testing.T) {
 	check(t, appendOutcome(s, "1", "after", nil).Wait())
 	if _, outcomes, err := s.Jobs.Read("1"); err != nil || len(outcomes) != stored+1 {
 		t.Errorf("got %d outcomes and %v, want %d", len(outcomes), err, stored+1)
+	}
+}
+
+func TestAReadThatIsNeverAnsweredEndsWithTheStore(t *testing.T) {
+	for name, read := range map[string]func(*Store) error{
+		"a page":      func(s *Store) error { return s.Keys.Each(nil) },
+		"one message": func(s *Store) error { _, err := s.Jobs.Peek("20270101000000000000"); return err },
+	} {
+		s := open(t, t.TempDir())
+		check(t, s.server.ShutdownJetStream())
+		_, err := s.conn.Subscribe("$JS.API.DIRECT.GET.>", func(*nats.Msg) { s.server.Errorf("critical write error: %v", unix.ENOSPC) })
+		check(t, err)
+		ended := make(chan error, 1)
+		go func() { ended <- read(s) }()
+		select {
+		case err := <-ended:
+			if err == nil || !strings.Contains(err.Error(), "its disk has filled up") {
+				t.Errorf("reading %s gave %v", name, err)
+			}
+		case <-time.After(callTimeout / 2):
+			t.Errorf("reading %s waits for its timeout", name)
+		}
 	}
 }

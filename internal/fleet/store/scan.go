@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -23,6 +24,15 @@ const (
 
 type message = jetstream.RawStreamMsg
 
+// reading bounds one read. JetStream stops when it meets a full disk, and never answers the reads that it had taken.
+func (s *Store) reading() (context.Context, context.CancelFunc) {
+	return context.WithTimeout(s.failed, callTimeout)
+}
+
+func (s *Store) readError(err error) error {
+	return fmt.Errorf("reading the master's store: %w", cmp.Or(s.Failure(), err))
+}
+
 // scanFrom visits the messages whose subjects fit filter, from a sequence number on. In a cluster it reads this member's replica.
 func (w *writer) scanFrom(next uint64, filter string, visit func(*message) error) error {
 	for {
@@ -31,14 +41,14 @@ func (w *writer) scanFrom(next uint64, filter string, visit func(*message) error
 		case errors.Is(err, jetstreamext.ErrNoMessages):
 			return nil
 		case err != nil:
-			return fmt.Errorf("reading the master's store: %w", err)
+			return w.store.readError(err)
 		}
 		next = last + 1
 	}
 }
 
 func (w *writer) scanPage(filter string, from uint64, visit func(*message) error) (last uint64, err error) {
-	ctx, cancel := context.WithTimeout(context.Background(), callTimeout)
+	ctx, cancel := w.store.reading()
 	defer cancel()
 	page, err := jetstreamext.GetBatch(ctx, w.store.js, w.stream, scanMessages,
 		jetstreamext.GetBatchSeq(from), jetstreamext.GetBatchSubject(filter), jetstreamext.GetBatchMaxBytes(scanBytes))
@@ -81,23 +91,25 @@ func (w *writer) scanSubject(from uint64, subject string, visit func(*message) e
 // next returns a subject's first message from a sequence number on, or nil.
 func (w *writer) next(from uint64, subject string) (*message, error) {
 	request, _ := json.Marshal(server.JSApiMsgGetRequest{Seq: from, NextFor: subject}) // It has no field that can fail.
-	reply, err := w.store.conn.Request(fmt.Sprintf(server.JSDirectMsgGetT, w.stream), request, callTimeout)
+	ctx, cancel := w.store.reading()
+	defer cancel()
+	reply, err := w.store.conn.RequestWithContext(ctx, fmt.Sprintf(server.JSDirectMsgGetT, w.stream), request)
 	if err != nil {
-		return nil, fmt.Errorf("reading the master's store: %w", err)
+		return nil, w.store.readError(err)
 	}
 	switch status := reply.Header.Get("Status"); status {
 	case "":
 	case "404":
 		return nil, nil
 	default:
-		return nil, fmt.Errorf("reading the master's store: status %s: %s", status, reply.Header.Get("Description"))
+		return nil, w.store.readError(fmt.Errorf("status %s: %s", status, reply.Header.Get("Description")))
 	}
 	m := &message{Subject: subject, Data: reply.Data}
 	if m.Sequence, err = strconv.ParseUint(reply.Header.Get(jetstream.SequenceHeader), 10, 64); err == nil {
 		m.Time, err = time.Parse(time.RFC3339Nano, reply.Header.Get(jetstream.TimeStampHeaer))
 	}
 	if err != nil {
-		return nil, fmt.Errorf("reading the master's store: %w", err)
+		return nil, w.store.readError(err)
 	}
 	return m, nil
 }

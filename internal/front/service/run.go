@@ -2,11 +2,9 @@ package service
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"net"
 	"sync"
-	"time"
 
 	"google.golang.org/grpc"
 
@@ -35,13 +33,7 @@ func runOnce(ctx context.Context, cfg *config.Master, log *slog.Logger, ready fu
 	if err != nil {
 		return false, err
 	}
-	defer func() {
-		if !again {
-			m.Close()
-		} else if err = closeFailed(m); err != nil {
-			again = false
-		}
-	}()
+	defer m.Close()
 	ctx, stop := context.WithCancel(ctx)
 	var watching sync.WaitGroup
 	watching.Go(func() {
@@ -52,23 +44,6 @@ func runOnce(ctx context.Context, cfg *config.Master, log *slog.Logger, ready fu
 	stop()
 	watching.Wait()
 	return again, err
-}
-
-// closePatience bounds the closing of a store that has met a full disk, which can hang.
-const closePatience = 30 * time.Second
-
-func closeFailed(m *master.Master) error {
-	closed := make(chan struct{})
-	go func() {
-		m.Close()
-		close(closed)
-	}()
-	select {
-	case <-closed:
-		return nil
-	case <-time.After(closePatience):
-		return errors.New("the disk has room again, but the store did not close; start the master again")
-	}
 }
 
 func serve(ctx context.Context, m *master.Master, log *slog.Logger, ready func()) error {
