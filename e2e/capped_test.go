@@ -27,10 +27,8 @@ type cappedFleet struct {
 }
 
 func newCappedFleet(t *testing.T) *cappedFleet {
-	programs, err := plainBin()
-	must(t, err)
 	reactions := filepath.Join(t.TempDir(), "many.sls")
-	f := newRESTFleetOf(t, programs, data.MapOf("max_request_body_size", 64<<20), map[string]string{
+	f := newRESTFleetOf(t, plainBin, data.MapOf("max_request_body_size", 64<<20), map[string]string{
 		"master.d/more.conf": "log_level: info\npeer: {.*: [.*]}\nreactor: [{many: [" + reactions + "]}]\nfile_roots: {base: [" + filepath.Dir(reactions) + "]}\n",
 	})
 	for _, d := range []*sandbox.Daemon{f.Master, f.api.Daemon, f.Minion("web1"), f.Minion("web2")} {

@@ -37,7 +37,7 @@ func TestFaultRounds(t *testing.T) {
 	newNamespace(t)
 	dir := t.TempDir()
 	c := &campaign{program: filepath.Join(dir, "bin"), struck: map[string]int{}, struckAlone: map[string]int{}, bite: map[string]int{}}
-	must(t, buildFrom("./shiftable", filepath.Join(dir, "brine"), raceDetector()))
+	must(t, build("./shiftable", filepath.Join(dir, "brine"), raceDetector()))
 	must(t, sandbox.Link(filepath.Join(dir, "brine"), c.program))
 
 	// The fleets mostly wait, so they do not take turns with each other as parallel tests would.

@@ -17,8 +17,9 @@ import (
 	"github.com/brine-fleet/brine/internal/front/sandbox"
 )
 
-// bin holds the program under test, by each of its names.
-var bin string
+// These hold the program under test, by each of its names. In plainBin it is as it ships. In bin it has the race
+// detector if the tests do, except for the commands that only ask the master: that makes a start many times slower.
+var bin, plainBin string
 
 func TestMain(m *testing.M) {
 	if err := runTests(m); err != nil {
@@ -34,11 +35,10 @@ func runTests(m *testing.M) error {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	program, races := filepath.Join(dir, "brine"), filepath.Join(dir, "races")
-	bin = filepath.Join(dir, "bin")
+	races := filepath.Join(dir, "races")
 	// Some scripts run the program as another user.
 	err = errors.Join(os.Chmod(dir, 0o755), os.Mkdir(races, 0o700), os.Chmod(races, 0o777|fs.ModeSticky),
-		build(program, raceDetector()), sandbox.Link(program, bin),
+		buildPrograms(dir),
 		os.Setenv("GORACE", "atexit_sleep_ms=0 exitcode=0 log_path="+filepath.Join(races, "report")))
 	if err != nil {
 		return err
@@ -47,16 +47,28 @@ func runTests(m *testing.M) error {
 	return raceReports(races)
 }
 
+func buildPrograms(dir string) error {
+	plain, watched := filepath.Join(dir, "brine"), filepath.Join(dir, "brine-race")
+	bin, plainBin = filepath.Join(dir, "bin"), filepath.Join(dir, "bin")
+	if err := errors.Join(build("../cmd/brine", plain, false), sandbox.Link(plain, plainBin)); err != nil || !raceDetector() {
+		return err
+	}
+	bin += "-race"
+	err := errors.Join(build("../cmd/brine", watched, true), sandbox.Link(watched, bin))
+	for _, name := range []string{"salt", "salt-key", "salt-run"} {
+		path := filepath.Join(bin, name)
+		err = errors.Join(err, os.Remove(path), os.Symlink(plain, path))
+	}
+	return err
+}
+
 // raceDetector reports whether the tests were built with it.
 func raceDetector() bool {
 	info, _ := debug.ReadBuildInfo()
 	return slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }
 
-// build compiles the program as it ships, or with the race detector.
-func build(program string, race bool) error { return buildFrom("../cmd/brine", program, race) }
-
-func buildFrom(source, program string, race bool) error {
+func build(source, program string, race bool) error {
 	command := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-w", "-o", program)
 	if race {
 		command.Args = append(command.Args, "-race")

@@ -25,8 +25,6 @@ func scriptFor(p *page) string {
 func TestManual(t *testing.T) {
 	t.Parallel()
 	dependOnSources(t)
-	plain, err := plainBin() // The other tests look for races.
-	must(t, err)
 	for _, p := range allPages(t) {
 		r := &reader{p, map[example]bool{}}
 		if _, err := os.Stat(scriptFor(p)); err != nil {
@@ -39,7 +37,7 @@ func TestManual(t *testing.T) {
 			Files: []string{scriptFor(p)}, Cmds: commands, Condition: condition,
 			Setup: func(env *testscript.Env) error {
 				env.Defer(func() { r.wantAllTried(env.T().(testing.TB)) })
-				return setUpWith(env, plain)
+				return setUpWith(env, plainBin)
 			},
 		})
 	}

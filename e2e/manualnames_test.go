@@ -26,8 +26,6 @@ var fileOfExample = regexp.MustCompile(`\A(?:#!.*\n)?# (/etc/salt/(?:master|mini
 func TestBrineFindsNoFaultInTheManualsYAML(t *testing.T) {
 	t.Parallel()
 	dependOnSources(t)
-	plain, err := plainBin()
-	must(t, err)
 	for _, p := range allPages(t) {
 		for _, e := range slices.DeleteFunc(p.examples, func(e example) bool { return e.language != "yaml" }) {
 			place, file := fmt.Sprint(p.path, ":", e.line), fileOfExample.FindStringSubmatch(e.text)
@@ -39,7 +37,7 @@ func TestBrineFindsNoFaultInTheManualsYAML(t *testing.T) {
 			must(t, errors.Join(root.write(file[1], entry{Content: e.text}), root.write("etc/salt/master.d/test.conf", entry{
 				Content: "{root_dir: @ROOT@, file_roots: {base: [@ROOT@/srv/salt]}, pillar_roots: {base: [@ROOT@/srv/pillar]}}",
 			})))
-			got := run(t, exec.Command(filepath.Join(plain, "brine"), "check", "-c", root.path("etc/salt"), "--no-fetch", "--no-render", "--out=json"))
+			got := run(t, exec.Command(filepath.Join(plainBin, "brine"), "check", "-c", root.path("etc/salt"), "--no-fetch", "--no-render", "--out=json"))
 			var report struct {
 				Findings []struct{ Kind, Severity, Name, Message string }
 			}

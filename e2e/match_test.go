@@ -34,9 +34,7 @@ func (c targetingCase) check(t *testing.T) {
 	if c.Delimiter != "" {
 		args = append(args, "--delimiter", c.Delimiter)
 	}
-	plain, err := plainBin()
-	must(t, err)
-	got := run(t, exec.CommandContext(t.Context(), filepath.Join(plain, "brine"), append(args, "--", c.Target)...))
+	got := run(t, exec.CommandContext(t.Context(), filepath.Join(plainBin, "brine"), append(args, "--", c.Target)...))
 	if c.Error {
 		if got.exit != 64 || got.stdout != "" || !strings.Contains(got.stderr, "\nhint: ") {
 			t.Errorf("%s %q: got %+v, want exit code 64 and a hint", c.Type, c.Target, got)

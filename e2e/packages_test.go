@@ -51,8 +51,6 @@ func packageFormats() []packageFormat {
 func buildReleases(t *testing.T) string {
 	t.Helper()
 	dependOnSources(t)
-	_, err := plainBin() // Its build is reused.
-	must(t, err)
 	dist, builder := t.TempDir(), filepath.Join(t.TempDir(), "packaging")
 	for _, words := range [][]string{
 		{"go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", builder, "./packaging"},
@@ -251,8 +249,6 @@ func TestGoInstallNeedsNoCloneAfterwards(t *testing.T) {
 	if allowed, _ := condition("namespaces"); !allowed || exec.Command("git", "rev-parse", "HEAD").Run() != nil {
 		t.Skip("this takes a private mount namespace, and a git repository")
 	}
-	_, err := plainBin()
-	must(t, err)
 	// The clone stands in the repository's place, where Go's cache knows it. Then both are hidden, with the modules.
 	command := exec.Command("unshare", "-rm", "sh", "-ec", `top=$PWD modules=$(go env GOMODCACHE)
 		git clone -q . "$WORK/clone"; mount --bind "$WORK/clone" "$top"; cd "$top"

@@ -69,13 +69,11 @@ func TestFilesAsPeopleSaveThemGiveTheCleanResult(t *testing.T) {
 
 func useSavedFiles(t *testing.T, save func(string) string) {
 	dir := t.TempDir()
-	programs, err := plainBin()
-	must(t, err)
 	api, err := sandbox.NewConsole(dir, data.MapOf("alice", sandbox.AllRights()))
 	must(t, err)
 	settings := masterSettings()
 	settings.Update(api.Settings)
-	fleet, err := sandbox.New(dir, programs, settings)
+	fleet, err := sandbox.New(dir, plainBin, settings)
 	must(t, err)
 	t.Cleanup(fleet.Close)
 	f := &restFleet{Fleet: fleet, api: api, t: t}

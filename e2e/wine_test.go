@@ -27,7 +27,7 @@ const brineExe = `C:\Program Files\Brine\brine.exe`
 // forWindows runs a go command for Windows. Code that is not optimized takes half the time to compile.
 func forWindows(verb string, args ...string) *exec.Cmd {
 	command := exec.Command("go", append([]string{verb, "-buildvcs=false", "-gcflags=all=-N -l -dwarf=false", "-ldflags=-w"}, args...)...)
-	command.Env = append(os.Environ(), "GOOS=windows", "GOARCH=amd64", "CGO_ENABLED=0", "GOFLAGS=")
+	command.Env = append(os.Environ(), "GOOS=windows", "GOARCH=amd64", "CGO_ENABLED=0")
 	return command
 }
 
