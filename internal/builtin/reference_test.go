@@ -92,15 +92,15 @@ func (p *page) describe(f *fn.Function, states *state.Registry) {
 			lines = append(lines, fmt.Sprintf("- `%s`: %s\n", name, escape(doc)))
 		}
 	}
-	rest, keyword := f.VariadicParams()
+	rest, keyword := f.Variadic()
 	starred := states != nil // A state has no positions.
 	star := func() {
-		if rest != nil {
+		if rest.Name != "" {
 			explain("*"+rest.Name, "*"+rest.Name, rest.Doc)
 		} else if !starred {
 			labels = append(labels, "*")
 		}
-		rest, starred = nil, true
+		rest, starred = fn.Param{}, true
 	}
 	for _, param := range f.Params() {
 		if param.KeywordOnly {
@@ -115,10 +115,10 @@ func (p *page) describe(f *fn.Function, states *state.Registry) {
 		}
 		explain(label, param.Name, doc)
 	}
-	if rest != nil {
+	if rest.Name != "" {
 		star()
 	}
-	if keyword != nil {
+	if keyword.Name != "" {
 		explain("**"+keyword.Name, "**"+keyword.Name, keyword.Doc)
 	}
 	if states != nil && len(states.Traits(f.Name).Lacks) > 0 {

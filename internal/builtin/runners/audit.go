@@ -45,7 +45,7 @@ func exportAudit(ctx context.Context, e *Env, a auditArgs) (data.Value, error) {
 		return nil, err
 	}
 	end = min(end, cmp.Or(uint64(a.Through), end))
-	lines, kinds, size, reached := &data.List{}, splitAll(a.Kind), 0, uint64(0)
+	lines, kinds, size, reached := &data.List{}, data.SplitCommas(a.Kind...), 0, uint64(0)
 	err = e.Master.Audit.Read(uint64(a.After), end, func(position uint64, entries []*wire.AuditEntry) bool {
 		for _, entry := range entries {
 			if anyFits(kinds, entry.GetKind()) && (a.JID == "" || a.JID == entry.GetJid()) && filter.takes(entry, time.UnixMicro(entry.GetTimeUs())) {

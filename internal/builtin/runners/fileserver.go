@@ -32,7 +32,7 @@ type backendArgs struct {
 }
 
 func (a backendArgs) server(e *Env) (*files.Server, error) {
-	return e.Master.Files.Only(splitAll(a.Backend))
+	return e.Master.Files.Only(data.SplitCommas(a.Backend...))
 }
 
 type fileEnvsArgs struct {
@@ -106,7 +106,7 @@ func updateFiles(ctx context.Context, e *Env, a updateFilesArgs) (data.Value, er
 	if err != nil {
 		return nil, err
 	}
-	return true, server.Update(ctx, splitAll(a.Remotes)...)
+	return true, server.Update(ctx, data.SplitCommas(a.Remotes...)...)
 }
 
 func clearFiles(ctx context.Context, e *Env, a backendArgs) (data.Value, error) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/brine-fleet/brine/internal/fleet/master/jobs"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
+	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
 // saltFilters are those of Salt's jobs.list_jobs, in its order.
@@ -31,7 +32,7 @@ type jobFilter struct {
 }
 
 func newJobFilter(s saltFilters, o ownFilters, now time.Time) (f jobFilter, err error) {
-	f = jobFilter{function: splitAll(s.Function), target: splitAll(s.Target), user: splitAll(o.User), minion: splitAll(o.Minion)}
+	f = jobFilter{function: data.SplitCommas(s.Function...), target: data.SplitCommas(s.Target...), user: data.SplitCommas(o.User...), minion: data.SplitCommas(o.Minion...)}
 	if f.start, err = parseTime("start_time", s.Start, now); err == nil {
 		f.end, err = parseTime("end_time", s.End, now)
 	}
@@ -39,17 +40,6 @@ func newJobFilter(s saltFilters, o ownFilters, now time.Time) (f jobFilter, err 
 		err = fmt.Errorf("end_time %q is before start_time %q", s.End, s.Start)
 	}
 	return f, err
-}
-
-func splitAll(texts []string) (parts []string) {
-	for _, text := range texts {
-		for part := range strings.SplitSeq(text, ",") {
-			if part = strings.TrimSpace(part); part != "" {
-				parts = append(parts, part)
-			}
-		}
-	}
-	return parts
 }
 
 // A deed is a job, or an entry of the audit record.
@@ -63,7 +53,7 @@ type deed interface {
 func (f jobFilter) takes(d deed, at time.Time) bool {
 	targets := []string{d.GetTarget().GetExpr()}
 	if len(f.target) > 0 && d.GetTarget().GetType() == "list" {
-		targets = splitAll(targets)
+		targets = data.SplitCommas(targets...)
 	}
 	return !at.Before(f.start) && (f.end.IsZero() || !at.After(f.end)) &&
 		anyFits(f.function, functionsOf(d)...) && anyFits(f.target, targets...) && anyFits(f.user, d.GetUser()) && anyFits(f.minion, d.GetMinions()...)

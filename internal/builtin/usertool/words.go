@@ -2,7 +2,6 @@ package usertool
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/brine-fleet/brine/internal/builtin/hosttool"
 	"github.com/brine-fleet/brine/internal/lang/data"
@@ -15,9 +14,7 @@ func Split(v data.Value) (list []string) {
 			list = append(list, data.Str(item))
 		}
 	} else if v != nil && v != false {
-		for part := range strings.SplitSeq(data.Str(v), ",") {
-			list = append(list, strings.TrimSpace(part))
-		}
+		return data.SplitCommas(data.Str(v))
 	}
 	return slices.DeleteFunc(list, func(item string) bool { return item == "" })
 }

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"errors"
 	"os"
 	"time"
 
@@ -66,6 +67,18 @@ type masterInputs struct {
 
 // LoadMaster reads dir/master and what it includes. An error is an *Error.
 func LoadMaster(dir string) (*Master, error) { return newLoader(dir, "master").master() }
+
+// ReloadMaster is LoadMaster for one that follows edits. It renews stamp even if the files are
+// broken, so that they are not read again until the next edit.
+func ReloadMaster(dir string, stamp *Stamp) (*Master, error) {
+	cfg, err := LoadMaster(dir)
+	if err == nil {
+		*stamp = cfg.Stamp
+	} else if failure, ok := errors.AsType[*Error](err); ok {
+		*stamp = failure.Stamp
+	}
+	return cfg, err
+}
 
 func (l *loader) master() (*Master, error) {
 	m, inputs := &Master{}, &masterInputs{}

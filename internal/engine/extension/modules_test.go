@@ -77,8 +77,8 @@ func TestPythonModulesSeeWhatSaltInjects(t *testing.T) {
 		t.Fatal(err)
 	}
 	rest, keyword := f.Variadic()
-	if p := f.Params(); f.Doc() != "Return the value." || len(p) != 2 || !p[0].Required || p[1].Default != 2 || rest+keyword != "restnamed" {
-		t.Errorf("got %q, %+v, %s, %s", f.Doc(), p, rest, keyword)
+	if p := f.Params(); f.Doc() != "Return the value." || len(p) != 2 || !p[0].Required || p[1].Default != 2 || rest.Name+keyword.Name != "restnamed" {
+		t.Errorf("got %q, %+v, %s, %s", f.Doc(), p, rest.Name, keyword.Name)
 	}
 }
 

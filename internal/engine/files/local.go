@@ -81,6 +81,27 @@ func OpenRegular(name string) (*os.File, error) {
 	return regular(os.OpenFile(name, readFlags, 0))
 }
 
+// OpenLocated is OpenRegular for the links that Locate allows. It is for a path that a user may have
+// a hand in, since what is read may end up where the maker of a link can see it.
+func OpenLocated(name string) (*os.File, error) {
+	p, err := Locate(name, true)
+	if err != nil {
+		return nil, err
+	}
+	defer p.Close()
+	return regular(p.Open(os.O_RDONLY, 0))
+}
+
+// ReadLocated returns the content of what OpenLocated opens, which must be at most MaxRead bytes.
+func ReadLocated(name string) ([]byte, error) {
+	f, err := OpenLocated(name)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	return ReadAll(name, f)
+}
+
 // Without O_NONBLOCK, opening a named pipe would wait for a writer.
 const readFlags = os.O_RDONLY | syscall.O_NONBLOCK
 

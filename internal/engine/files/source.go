@@ -1,5 +1,5 @@
 // Package files is the file server: the trees that salt:// names, in their environments.
-// It also writes local files for root without following a planted link; see Locate and Dest.
+// It also reads and writes local files for root without following a planted link; see Locate and Dest.
 package files
 
 import (

@@ -42,6 +42,24 @@ func ParseItems(items []data.Value) Args {
 	return args
 }
 
+// ListedArgs reads a list in which maps hold arguments by name, and other items go by position.
+// Any other value but None stands for a list of one.
+func ListedArgs(given data.Value) Args {
+	items, isList := data.Items(given)
+	if !isList && given != nil {
+		items = []data.Value{given}
+	}
+	args := Args{Keyword: &data.Map{}}
+	for _, item := range items {
+		if named, ok := item.(*data.Map); ok {
+			args.Keyword.Update(named)
+		} else {
+			args.Positional = append(args.Positional, item)
+		}
+	}
+	return args
+}
+
 // addTyped adds a positional argument, or the keywords of a map that is marked with __kwarg__.
 func (a *Args) addTyped(v data.Value) {
 	if m, _ := v.(*data.Map); m.Value("__kwarg__") == true {

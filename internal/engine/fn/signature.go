@@ -114,22 +114,16 @@ func (f *Function) Run(ctx context.Context, env Env, args Args) (data.Value, err
 	return f.run(ctx, env, args)
 }
 
-// Variadic returns the names of the function's *args and **kwargs; empty if it has none.
-func (f *Function) Variadic() (rest, keyword string) {
+// Variadic returns the function's *args and **kwargs; the zero Param for one that it lacks.
+func (f *Function) Variadic() (rest, keyword Param) {
 	s := f.signature()
 	if s.rest != nil {
-		rest = s.rest.Name
+		rest = *s.rest
 	}
 	if s.keyword != nil {
-		keyword = s.keyword.Name
+		keyword = *s.keyword
 	}
 	return rest, keyword
-}
-
-// VariadicParams returns the function's *args and **kwargs; nil if it has none.
-func (f *Function) VariadicParams() (rest, keyword *Param) {
-	s := f.signature()
-	return s.rest, s.keyword
 }
 
 // Doc returns the function's summary, and a line for each argument.

@@ -43,7 +43,7 @@ func (r *run) arguments(f *fn.Function, v invocation) (args *data.Map, warnings 
 			if value != nil {
 				return nil, nil, fmt.Errorf("%s: Brine does not have the argument '%s' of %s, which Salt acts on", c.Where(argument), argument, name)
 			}
-		case keyword != "":
+		case keyword.Name != "":
 			args.Set(argument, value)
 			if warning := doubt(f, c, argument); warning != "" && f.Origin == nil {
 				warnings = append(warnings, warning)
@@ -55,7 +55,7 @@ func (r *run) arguments(f *fn.Function, v invocation) (args *data.Map, warnings 
 			warnings = append(warnings, ignored(f, argument))
 		}
 	}
-	if v.reaction && f.Origin != nil && (keyword != "" || f.Takes("sfun")) {
+	if v.reaction && f.Origin != nil && (keyword.Name != "" || f.Takes("sfun")) {
 		args.Set("sfun", c.Function)
 	}
 	return args, warnings, nil

@@ -1,7 +1,6 @@
 package master
 
 import (
-	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -51,14 +50,10 @@ func (n *nodegroups) current() (groups *data.Map, fault error) {
 }
 
 func (n *nodegroups) reload() error {
-	cfg, err := config.LoadMaster(n.dir)
+	cfg, err := config.ReloadMaster(n.dir, &n.stamp)
 	if err != nil {
-		if failure, ok := errors.AsType[*config.Error](err); ok {
-			n.stamp = failure.Stamp
-		}
 		return err
 	}
-	n.stamp = cfg.Stamp
 	broken := target.CheckNodegroups(cfg.Nodegroups)
 	for _, name := range slices.Sorted(maps.Keys(broken)) {
 		if n.broken[name] == nil {

@@ -30,7 +30,7 @@ func (t *timetable) run(ctx context.Context) {
 	o := schedule.Options{Run: t.runJob, Go: t.runs.Go, Check: checkForMaster, Log: m.log, Seed: string(m.Identity.Claim().Origin()), Aligned: m.member != nil}
 	scheduler := schedule.New(ctx, o)
 	t.mu.Lock()
-	t.scheduler = scheduler
+	t.scheduler, t.stamp = scheduler, m.Config.Stamp
 	t.take(m.Config)
 	t.mu.Unlock()
 	for poll := time.Tick(configPoll); ctx.Err() == nil; {
@@ -45,7 +45,7 @@ func (t *timetable) run(ctx context.Context) {
 }
 
 func (t *timetable) take(cfg *config.Master) {
-	t.stamp, t.definitions = cfg.Stamp, cfg.Definitions("schedule", func(string) bool { return true })
+	t.definitions = cfg.Definitions("schedule", func(string) bool { return true })
 	t.scheduler.Update(t.definitions, schedule.Whens(cfg.Opts))
 }
 
@@ -56,10 +56,8 @@ func (t *timetable) noticeEdits() {
 	if !t.stamp.Changed() {
 		return
 	}
-	if cfg, err := config.LoadMaster(t.master.Config.ConfigDir); err == nil {
+	if cfg, err := config.ReloadMaster(t.master.Config.ConfigDir, &t.stamp); err == nil {
 		t.take(cfg)
-	} else if failure, ok := errors.AsType[*config.Error](err); ok {
-		t.stamp = failure.Stamp
 	}
 }
 

@@ -135,11 +135,11 @@ func (c *catalog) callArguments(kind, name string, positional int, keywords []st
 	}
 	rest, keyword := f.Variadic()
 	byPosition := slices.DeleteFunc(slices.Clone(f.Params()), func(p fn.Param) bool { return p.KeywordOnly })
-	if rest == "" && positional > len(byPosition) {
+	if rest.Name == "" && positional > len(byPosition) {
 		found = append(found, lacks("argument", name, "%s takes %d by position in Brine, and is given %d", name, len(byPosition), positional))
 	}
 	for _, key := range keywords {
-		if keyword == "" && !f.Takes(key) {
+		if keyword.Name == "" && !f.Takes(key) {
 			found = append(found, lacks("argument", name+" "+key, "Brine does not have the argument '%s' of %s", key, name))
 		}
 	}

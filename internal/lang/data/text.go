@@ -23,6 +23,18 @@ func IsASCII(text string) bool {
 	return true
 }
 
+// SplitCommas returns the items between the commas of each text, trimmed, and without the empty ones.
+func SplitCommas(texts ...string) (items []string) {
+	for _, text := range texts {
+		for item := range strings.SplitSeq(text, ",") {
+			if item = strings.TrimSpace(item); item != "" {
+				items = append(items, item)
+			}
+		}
+	}
+	return items
+}
+
 // strayByte plus a byte that is not part of valid UTF-8 is the code point that stands for it.
 const strayByte = 0xdc00
 

@@ -95,13 +95,7 @@ func SplitNames(items []string) []string {
 	if items == nil {
 		return nil
 	}
-	names := []string{}
-	for name := range strings.SplitSeq(strings.Join(items, ","), ",") {
-		if name = strings.TrimSpace(name); name != "" {
-			names = append(names, name)
-		}
-	}
-	return names
+	return append([]string{}, data.SplitCommas(items...)...)
 }
 
 // Optional returns an argument as text, or "" for None and False, which SLS files use for no value.

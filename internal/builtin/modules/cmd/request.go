@@ -167,7 +167,7 @@ func (o options) successRetcodes() ([]int, error) {
 	return codes, nil
 }
 
-// commaList reads a list, or text whose items are separated by commas.
+// commaList reads a list, or text whose items are separated by commas. As in Salt, an empty item counts.
 func commaList(v data.Value) []string {
 	if v == nil {
 		return nil

@@ -6,7 +6,6 @@ import (
 	"net/netip"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/brine-fleet/brine/internal/builtin/hostnet"
 	"github.com/brine-fleet/brine/internal/engine/fn"
@@ -25,9 +24,9 @@ func (s selection) interfaces() ([]hostnet.Interface, error) {
 	if err != nil || s.Interface == nil {
 		return all, err
 	}
-	patterns := strings.Split(strings.Join(s.Interface, ","), ",")
+	patterns := data.SplitCommas(s.Interface...)
 	return slices.DeleteFunc(all, func(iface hostnet.Interface) bool {
-		return !slices.ContainsFunc(patterns, func(p string) bool { return glob.Match(strings.TrimSpace(p), iface.Name) })
+		return !slices.ContainsFunc(patterns, func(p string) bool { return glob.Match(p, iface.Name) })
 	}), nil
 }
 

@@ -2,8 +2,6 @@ package pkg
 
 import (
 	"cmp"
-	"slices"
-	"strings"
 
 	"github.com/brine-fleet/brine/internal/builtin/hosttool"
 	"github.com/brine-fleet/brine/internal/builtin/modules/cmd"
@@ -78,8 +76,8 @@ func when(condition bool, args ...string) []string {
 // each repeats an option, such as "--repo=", for every value. Commas also separate values.
 func each(option string, values []string) []string {
 	var args []string
-	for value := range strings.SplitSeq(strings.Join(values, ","), ",") {
-		args = slices.Concat(args, when(value != "", option+strings.TrimSpace(value)))
+	for _, value := range data.SplitCommas(values...) {
+		args = append(args, option+value)
 	}
 	return args
 }

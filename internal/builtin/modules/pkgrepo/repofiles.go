@@ -20,8 +20,8 @@ type repoFiles struct {
 }
 
 func (r *repoFiles) folders(given []string) []string {
-	if len(given) > 0 {
-		return strings.Split(strings.Join(given, ","), ",")
+	if dirs := data.SplitCommas(given...); len(dirs) > 0 {
+		return dirs
 	}
 	return r.dirs
 }
@@ -29,7 +29,7 @@ func (r *repoFiles) folders(given []string) []string {
 func (r *repoFiles) read(dirs []string) ([]*repoFile, error) {
 	var all []*repoFile
 	for _, dir := range r.folders(dirs) {
-		paths, _ := filepath.Glob(filepath.Join(strings.TrimSpace(dir), "*.repo"))
+		paths, _ := filepath.Glob(filepath.Join(dir, "*.repo"))
 		for _, path := range paths {
 			text, err := readIfThere(path)
 			if err != nil {

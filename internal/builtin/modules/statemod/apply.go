@@ -4,10 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
+	"github.com/brine-fleet/brine/internal/engine/files"
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/engine/sls"
 	"github.com/brine-fleet/brine/internal/lang/data"
@@ -23,7 +23,7 @@ func (a runArgs) excludes() []data.Value {
 	if items, isList := data.Items(a.Exclude); isList || a.Exclude == nil {
 		return items
 	}
-	return data.ListOf(commaList([]string{data.Str(a.Exclude)})...).Items
+	return data.ListOf(data.SplitCommas(data.Str(a.Exclude))...).Items
 }
 
 // runHigh runs what load declares: the states that wanted picks, or with nil all.
@@ -82,17 +82,17 @@ type slsArgs struct {
 
 func (m module) sls(ctx context.Context, env fn.Env, a slsArgs) (data.Value, error) {
 	return m.runHigh(ctx, env, a.runArgs, nil, func(ctx context.Context, s *scope) (*sls.High, error) {
-		if len(commaList(a.Mods)) == 0 { // Most likely a script's empty variable, which must not pass for a highstate.
+		if len(data.SplitCommas(a.Mods...)) == 0 { // Most likely a script's empty variable, which must not pass for a highstate.
 			return nil, errors.New("the name of the SLS is empty; to apply the top file, give no name")
 		}
-		if err := checkEnabled(env, commaList(a.Mods)...); err != nil {
+		if err := checkEnabled(env, data.SplitCommas(a.Mods...)...); err != nil {
 			return nil, err
 		}
 		kinds, isList := data.Items(a.SyncMods)
 		if a.SyncMods == true {
 			kinds = []data.Value{"all"}
 		} else if !isList && data.Truthy(a.SyncMods) {
-			kinds = data.ListOf(commaList([]string{data.Str(a.SyncMods)})...).Items
+			kinds = data.ListOf(data.SplitCommas(data.Str(a.SyncMods))...).Items
 		}
 		for _, kind := range kinds {
 			if err := s.sync(ctx, data.Str(kind), s.saltenv()); err != nil {
@@ -152,7 +152,7 @@ func (m module) top(ctx context.Context, env fn.Env, a topArgs) (data.Value, err
 		} else if len(picks) == 0 {
 			return nil, noStates("No Top file or master_tops data matches found: no target of the top file selects this minion.")
 		}
-		if only := commaList(a.Whitelist); len(only) > 0 {
+		if only := data.SplitCommas(a.Whitelist...); len(only) > 0 {
 			picks = slices.DeleteFunc(picks, func(p sls.Pick) bool { return !slices.Contains(only, p.Pattern) })
 		}
 		if s.opts.Value("autoload_dynamic_modules") != false && len(picks) > 0 {
@@ -195,7 +195,7 @@ type templateArgs struct {
 func (m module) template(ctx context.Context, env fn.Env, a templateArgs) (data.Value, error) {
 	return m.runHigh(ctx, env, a.runArgs, nil, func(ctx context.Context, s *scope) (*sls.High, error) {
 		path := strings.TrimSuffix(a.Template, ".sls") + ".sls"
-		text, err := os.ReadFile(path)
+		text, err := files.ReadLocated(path)
 		if err != nil {
 			return nil, err
 		}

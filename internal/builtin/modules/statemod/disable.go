@@ -39,7 +39,7 @@ func (a disableArgs) set(ctx context.Context, env fn.Env, off bool, word string)
 	var lines []string
 	err := env.EditGrains(ctx, func() (fn.GrainsEdit, error) {
 		disabled := state.Disabled(env)
-		for _, name := range commaList(a.States) {
+		for _, name := range data.SplitCommas(a.States...) {
 			already := ""
 			switch i := slices.Index(disabled, name); {
 			case (i >= 0) == off:

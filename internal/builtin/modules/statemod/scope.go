@@ -148,21 +148,10 @@ func (s *scope) saltenv() string {
 // load renders the named SLS files.
 func (s *scope) load(ctx context.Context, names []string) (*sls.High, error) {
 	var picks []sls.Pick
-	for _, name := range commaList(names) {
+	for _, name := range data.SplitCommas(names...) {
 		picks = append(picks, sls.Pick{Saltenv: s.saltenv(), Pattern: name})
 	}
 	return sls.NewTree(s).Load(ctx, picks)
-}
-
-func commaList(items []string) (names []string) {
-	for _, item := range items {
-		for name := range strings.SplitSeq(item, ",") {
-			if name = strings.TrimSpace(name); name != "" {
-				names = append(names, name)
-			}
-		}
-	}
-	return names
 }
 
 // refused is the result of a call that got no further than err: as in Salt, a list of reasons.

@@ -155,6 +155,6 @@ type idExistsArgs struct {
 func idExists(ctx context.Context, env fn.Env, a idExistsArgs) (data.Value, error) {
 	return a.show(ctx, env, func(s *scope) (data.Value, error) {
 		high, err := s.load(ctx, a.Mods)
-		return !slices.ContainsFunc(commaList(a.IDs), func(id string) bool { return !high.Declares(id) }), err
+		return !slices.ContainsFunc(data.SplitCommas(a.IDs...), func(id string) bool { return !high.Declares(id) }), err
 	})
 }

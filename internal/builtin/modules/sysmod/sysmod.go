@@ -92,7 +92,7 @@ func (c catalog) argspec(ctx context.Context, env fn.Env, a argspecArgs) (data.V
 // signature follows Python, where the arguments that only a name can give are part of **kwargs.
 func signature(f *fn.Function) data.Value {
 	rest, keyword := f.Variadic()
-	names, defaults, takesNames := &data.List{}, data.Tuple{}, keyword != ""
+	names, defaults, takesNames := &data.List{}, data.Tuple{}, keyword.Name != ""
 	for _, p := range f.Params() {
 		if p.KeywordOnly {
 			takesNames = true
@@ -104,7 +104,7 @@ func signature(f *fn.Function) data.Value {
 		}
 	}
 	return data.MapOf("args", orNone(names), "defaults", orNone(defaults),
-		"varargs", orNone(rest != ""), "kwargs", orNone(takesNames))
+		"varargs", orNone(rest.Name != ""), "kwargs", orNone(takesNames))
 }
 
 func orNone(v data.Value) data.Value {

@@ -70,7 +70,7 @@ func callEach(ctx context.Context, env fn.Env, calls *data.Map, r *state.Result)
 	var failures, successes []string
 	for key, given := range calls.All() {
 		label := data.Str(key)
-		result, err := env.Functions().CallNested(ctx, env, FunctionOf(key), listedArguments(given))
+		result, err := env.Functions().CallNested(ctx, env, FunctionOf(key), fn.ListedArgs(given))
 		if err != nil {
 			failures = append(failures, fmt.Sprintf("'%s' failed: %v", label, err))
 			if _, misfit := errors.AsType[*fn.ArgumentError](err); misfit {
@@ -93,23 +93,6 @@ func callEach(ctx context.Context, env fn.Env, calls *data.Map, r *state.Result)
 		return errors.New(r.Comment)
 	}
 	return nil
-}
-
-// listedArguments reads a list in which maps hold arguments by name, and other items go by position.
-func listedArguments(given data.Value) fn.Args {
-	items, isList := data.Items(given)
-	if !isList && given != nil {
-		items = []data.Value{given}
-	}
-	args := fn.Args{Keyword: &data.Map{}}
-	for _, item := range items {
-		if named, ok := item.(*data.Map); ok {
-			args.Keyword.Update(named)
-		} else {
-			args.Positional = append(args.Positional, item)
-		}
-	}
-	return args
 }
 
 func commentIn(value data.Value, otherwise string) string {

@@ -62,7 +62,7 @@ func spelled(argument string) string {
 
 // namedArguments picks those of f out of given. Only the map under kwargs reaches its **kwargs.
 func namedArguments(f *fn.Function, given *data.Map) (args fn.Args, unused []string, err error) {
-	restName, keywordName := f.Variadic()
+	starArgs, starKeywords := f.Variadic()
 	args.Keyword = &data.Map{}
 	var rest []data.Value
 	for k, value := range given.All() {
@@ -75,12 +75,12 @@ func namedArguments(f *fn.Function, given *data.Map) (args fn.Args, unused []str
 		switch {
 		case i >= 0:
 			args.Keyword.Set(f.Params()[i].Name, value)
-		case name == restName:
+		case name == starArgs.Name:
 			var isList bool
 			if rest, isList = data.Items(value); !isList {
 				return args, nil, fmt.Errorf("'%s' must be a list.", key)
 			}
-		case name == keywordName || name == "kwargs":
+		case name == starKeywords.Name || name == "kwargs":
 			named, isMap := value.(*data.Map)
 			if !isMap {
 				return args, nil, fmt.Errorf("'%s' must be a dict.", key)

@@ -110,8 +110,8 @@ func excuse(outcomes []*wire.Outcome, report *state.Result) []*wire.Outcome {
 // counted returns the failures that fail_minions does not allow.
 func (a remoteArgs) counted(failed []string) []string {
 	allowed := map[string]bool{}
-	for id := range strings.SplitSeq(strings.Join(a.FailMinions, ","), ",") {
-		allowed[strings.TrimSpace(id)] = true
+	for _, id := range data.SplitCommas(a.FailMinions...) {
+		allowed[id] = true
 	}
 	return slices.DeleteFunc(failed, func(id string) bool { return allowed[id] })
 }

@@ -96,14 +96,10 @@ func (p *Policies) current() *policy {
 }
 
 func (p *Policies) reload() error {
-	cfg, err := config.LoadMaster(p.dir)
+	cfg, err := config.ReloadMaster(p.dir, &p.stamp)
 	if err != nil {
-		if failure, ok := errors.AsType[*config.Error](err); ok {
-			p.stamp = failure.Stamp
-		}
 		return err
 	}
-	p.stamp = cfg.Stamp
 	next, err := readPolicy(cfg)
 	if err == nil {
 		p.last = next
