@@ -96,8 +96,7 @@ func (s *signature) find(name string) int {
 
 func (p *Param) assign(dest reflect.Value, v data.Value) error {
 	field := dest.FieldByIndex(p.field)
-	// None asks for the default, except where the function can tell it apart.
-	if kind := field.Kind(); v == nil && kind != reflect.Interface && kind != reflect.Pointer {
+	if v == nil && !holdsNone(field.Type()) { // It asks for the default.
 		if p.Required {
 			return fmt.Errorf("argument %q: got None, want a value", p.Name)
 		}
@@ -107,6 +106,11 @@ func (p *Param) assign(dest reflect.Value, v data.Value) error {
 		return fmt.Errorf("argument %q: %w", p.Name, err)
 	}
 	return nil
+}
+
+// holdsNone reports whether t is a data.Value or a pointer to a scalar. A nil map or list would pass for an empty one.
+func holdsNone(t reflect.Type) bool {
+	return t.Kind() == reflect.Interface || (t.Kind() == reflect.Pointer && t.Elem().Kind() != reflect.Struct)
 }
 
 func (s *signature) unknownArgument(name string) error {

@@ -4,7 +4,7 @@
 // Fields follow Salt's argument order, and carry these tags:
 //
 //	arg:"name"            may be given by position or by name
-//	arg:"name,required"   must be given
+//	arg:"name,required"   must be given, and may be None only for a data.Value or a pointer to a scalar
 //	arg:"name,keyword"    may be given only by name
 //	arg:"*args"           a []data.Value or []string that takes the remaining positions
 //	arg:"**kwargs"        a *data.Map that takes unknown names, which are otherwise an error

@@ -85,6 +85,19 @@ func TestBadArgumentsAreNamedButNotQuoted(t *testing.T) {
 	}
 }
 
+func TestARequiredMapOrListIsNeverNil(t *testing.T) {
+	type args struct {
+		Map  *data.Map  `arg:"map,required"`
+		List *data.List `arg:"list,required"`
+		Text *string    `arg:"text,required"`
+	}
+	for line, refused := range map[string]bool{"None [] a": true, "{} None a": true, "{} [] None": false} {
+		if _, err := Bind[args](ParseWords(strings.Fields(line), nil)); (err != nil) != refused {
+			t.Errorf("%s: got %v", line, err)
+		}
+	}
+}
+
 func TestCallReportsFailures(t *testing.T) {
 	if got, err := callLine(t, "demo.fail"); err != nil || got.Value != "output" || got.Retcode != 3 {
 		t.Errorf("got %+v, %v", got, err)

@@ -3,7 +3,6 @@ package slsutil
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/brine-fleet/brine/internal/engine/fn"
@@ -41,9 +40,6 @@ type mergeArgs struct {
 }
 
 func merge(_ context.Context, _ fn.Env, a mergeArgs) (data.Value, error) {
-	if a.First == nil || a.Second == nil {
-		return nil, errors.New("got None, want a map")
-	}
 	return render.Merge(a.First, a.Second, a.Strategy, a.MergeLists)
 }
 
@@ -74,9 +70,6 @@ type updateArgs struct {
 }
 
 func update(ctx context.Context, _ fn.Env, a updateArgs) (data.Value, error) {
-	if a.Dest == nil || a.Src == nil {
-		return nil, errors.New("got None, want a map")
-	}
 	dest := render.Writable(ctx, a.Dest)
 	if a.Recursive {
 		data.MergeInto(dest, a.Src, a.MergeLists)
