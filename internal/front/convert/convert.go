@@ -11,7 +11,7 @@ import (
 	"path/filepath"
 	"runtime"
 
-	"github.com/brine-fleet/brine/internal/engine/hostos"
+	"github.com/brine-fleet/brine/internal/engine/files"
 )
 
 //go:embed brine
@@ -37,7 +37,7 @@ func Install(root string, dryRun bool) (paths []string, err error) {
 	for _, name := range names {
 		content, _ := tree.ReadFile(name) // It was just listed.
 		path := filepath.Join(root, name)
-		if there, err := os.ReadFile(path); err == nil && !bytes.Equal(there, content) {
+		if there, err := files.ReadLocated(path); err == nil && !bytes.Equal(there, content) {
 			return nil, fmt.Errorf("%s is not the one that this Brine ships; move it away to get that", path)
 		}
 		paths, contents = append(paths, path), append(contents, content)
@@ -45,12 +45,10 @@ func Install(root string, dryRun bool) (paths []string, err error) {
 	if dryRun {
 		return paths, nil
 	}
-	dir := filepath.Join(root, "brine")
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return nil, err
-	}
+	dest := files.Dest{Mode: 0o644, ForceMode: true, Owner: &files.Owner{UID: os.Geteuid(), GID: os.Getegid()}, MakeDirs: 0o755, NoFollow: true}
 	for i, path := range paths { // Atomically, since a minion may be fetching it.
-		if err := hostos.WriteFile(path, contents[i], 0o644, dir); err != nil {
+		dest.Path = path
+		if err := dest.Replace(contents[i]); err != nil {
 			return nil, err
 		}
 	}

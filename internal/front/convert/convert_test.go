@@ -5,6 +5,8 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+
+	"github.com/brine-fleet/brine/internal/engine/files"
 )
 
 // Root installs into a tree that its authors can write to.
@@ -22,5 +24,17 @@ func TestInstallWritesThroughNoLinkToAFile(t *testing.T) {
 	}
 	if info, err := os.Lstat(script); err != nil || info.Mode() != 0o644 {
 		t.Errorf("got %v, %v; want a plain file that all can read", info, err)
+	}
+}
+
+func TestInstallFollowsNoUsersLinkToAFolder(t *testing.T) {
+	root, other := t.TempDir(), t.TempDir()
+	link := filepath.Join(root, "brine")
+	if os.Geteuid() != 0 || errors.Join(os.Symlink(other, link), os.Lchown(link, 54321, -1), os.Chown(root, 54321, -1)) != nil {
+		t.Skip("needs root")
+	}
+	_, err := Install(root, false)
+	if entries, _ := os.ReadDir(other); !errors.Is(err, files.ErrRefused) || len(entries) > 0 {
+		t.Errorf("got %v, and %v", err, entries)
 	}
 }

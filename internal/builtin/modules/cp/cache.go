@@ -132,7 +132,7 @@ type localArgs struct {
 }
 
 func cacheLocalFile(_ context.Context, env fn.Env, a localArgs) (data.Value, error) {
-	f, err := files.OpenRegular(a.Path)
+	f, err := files.OpenLocated(a.Path)
 	if err != nil {
 		return orIfMissing("", nil, err)
 	}

@@ -37,7 +37,7 @@ func (d Download) Fetch(ctx context.Context, env fn.Env) (f *os.File, name strin
 	if name, local, err := localPath(d.URL); err != nil {
 		return nil, "", err
 	} else if local {
-		f, err = openLocal(name)
+		f, err = files.OpenLocated(name)
 		return f, name, err
 	}
 	dest, err := d.cached(env)
@@ -50,25 +50,6 @@ func (d Download) Fetch(ctx context.Context, env fn.Env) (f *os.File, name strin
 		f, err = d.To(ctx, env, dest)
 	}
 	return f, dest.Path, err
-}
-
-// openLocal is files.OpenRegular for the links that files.Locate allows, since what is read may be
-// written where the maker of a link can see it.
-func openLocal(name string) (*os.File, error) {
-	p, err := files.Locate(name, true)
-	if err != nil {
-		return nil, err
-	}
-	defer p.Close()
-	f, err := p.Open(os.O_RDONLY, 0)
-	if err != nil {
-		return nil, err
-	}
-	if info, err := f.Stat(); err != nil || !info.Mode().IsRegular() {
-		_ = f.Close()
-		return nil, fmt.Errorf("%s is not a regular file", name)
-	}
-	return f, nil
 }
 
 // Read returns the content of the file, which must be at most files.MaxRead bytes.

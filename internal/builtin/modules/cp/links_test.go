@@ -26,6 +26,9 @@ func TestAUsersLinkNeitherReadsNorRemovesRootsFile(t *testing.T) {
 		t.Skip("needs root")
 	}
 	env.ExpectError(t, "cp.get_file_str", root+"/home/link", "belongs to user 54321")
+	env.ExpectError(t, "cp.cache_local_file", root+"/home/link", "belongs to user 54321")
+	env.Expect(t, "cp.push", root+"/home/link", "false")
+	env.Expect(t, "cp.push_dir", root+"/home", "false")
 	env.Expect(t, "cp.push", root+"/home/link, false, '', true", "false")
 	holds(t, root+"/secret", "x")
 }

@@ -47,7 +47,7 @@ func (a pushArgs) send(ctx context.Context, env fn.Env) error {
 	} else if a.KeepSymlinks {
 		source = a.Path
 	}
-	f, err := files.OpenRegular(source)
+	f, err := files.OpenLocated(source)
 	if err != nil {
 		return err
 	}
@@ -56,7 +56,7 @@ func (a pushArgs) send(ctx context.Context, env fn.Env) error {
 	if err := master.Push(ctx, strings.TrimLeft(filepath.ToSlash(name[len(filepath.VolumeName(name)):]), "/"), f); err != nil || !a.RemoveSource {
 		return err
 	}
-	p, err := files.Locate(a.Path, !a.KeepSymlinks) // Not source: a user's link may have led there.
+	p, err := files.Locate(a.Path, !a.KeepSymlinks)
 	if err != nil {
 		return err
 	}
@@ -68,7 +68,12 @@ func realPath(name string) (string, error) {
 	if !filepath.IsAbs(name) {
 		return "", fmt.Errorf("path %q is not absolute", name)
 	}
-	return filepath.EvalSymlinks(name)
+	p, err := files.Locate(name, true)
+	if err != nil {
+		return "", err
+	}
+	defer p.Close()
+	return p.Path, nil
 }
 
 type pushDirArgs struct {

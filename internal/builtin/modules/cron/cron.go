@@ -3,9 +3,9 @@ package cron
 
 import (
 	"context"
-	"os"
 	"strings"
 
+	"github.com/brine-fleet/brine/internal/engine/files"
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/lang/data"
 	"github.com/brine-fleet/brine/internal/lang/textedit"
@@ -114,7 +114,7 @@ type fileArgs struct {
 }
 
 func writeFile(ctx context.Context, _ fn.Env, a fileArgs) (data.Value, error) {
-	text, err := os.ReadFile(a.Path)
+	text, err := files.ReadLocated(a.Path)
 	if err != nil {
 		return nil, err
 	}

@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"os"
 	"strings"
 
 	"github.com/brine-fleet/brine/internal/engine/fetch"
+	"github.com/brine-fleet/brine/internal/engine/files"
 	"github.com/brine-fleet/brine/internal/lang/data"
 	"github.com/brine-fleet/brine/internal/lang/version"
 )
@@ -82,7 +82,7 @@ func (a requestArgs) header() http.Header {
 
 func (a requestArgs) body() ([]byte, error) {
 	if a.DataFile != "" {
-		return os.ReadFile(a.DataFile)
+		return files.ReadLocated(a.DataFile)
 	}
 	switch body := a.Data.(type) {
 	case nil:

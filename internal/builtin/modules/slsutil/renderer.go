@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 	"net/url"
-	"os"
 	"strings"
 
+	"github.com/brine-fleet/brine/internal/engine/files"
 	"github.com/brine-fleet/brine/internal/engine/fn"
 	"github.com/brine-fleet/brine/internal/engine/render"
 	"github.com/brine-fleet/brine/internal/lang/data"
@@ -56,5 +56,5 @@ func fetch(ctx context.Context, env fn.Env, location string) ([]byte, error) {
 		}
 		location = data.Str(cached)
 	}
-	return os.ReadFile(location)
+	return files.ReadLocated(location)
 }
