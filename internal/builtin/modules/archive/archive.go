@@ -123,7 +123,7 @@ func unzip(ctx context.Context, env fn.Env, a nativeUnzipArgs) (data.Value, erro
 	} else if err := a.render(ctx, env, &a.ZipFile, &a.Dest); err != nil {
 		return nil, err
 	}
-	f, err := files.OpenRegular(a.ZipFile)
+	f, err := files.OpenLocated(a.ZipFile)
 	if err != nil {
 		return nil, err
 	}

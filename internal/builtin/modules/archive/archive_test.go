@@ -7,6 +7,7 @@ import (
 	"os"
 	"testing"
 
+	"github.com/brine-fleet/brine/internal/builtin/hosttool/tooltest"
 	"github.com/brine-fleet/brine/internal/engine/fn/fntest"
 )
 
@@ -78,6 +79,27 @@ func TestWhatIsPackedIsListedAndUnpacked(t *testing.T) {
 	env.Expect(t, "archive.unzip", dir+"/a.zip, "+dir+`/out, "**": {trim_output: 1}`, "[d/, List trimmed after 1 files.]")
 	if content, err := os.ReadFile(dir + "/out/d/f"); string(content) != "text" {
 		t.Errorf("got %q, %v", content, err)
+	}
+}
+
+func TestUnzipKeepsALinkToAFolder(t *testing.T) {
+	dir, env := tooltest.Root(t, map[string]string{"d/f": "text", "in/d": "-> real", "in/real/": "", "out/d": "-> ../other", "other/": ""}), fntest.New(Register)
+	env.Expect(t, "archive.zip", dir+"/a.zip, d, null, "+dir, "[d/, d/f]")
+	env.Expect(t, "archive.unzip", dir+"/a.zip, "+dir+"/in", "[d/, d/f]")
+	env.ExpectError(t, "archive.unzip", dir+"/a.zip, "+dir+"/out", errOutside.Error())
+	_, fileErr := os.Stat(dir + "/in/real/f")
+	_, linkErr := os.Readlink(dir + "/out/d")
+	must(t, fileErr, linkErr)
+}
+
+func TestSourcesAreRenderedButNotWhatTheyMatch(t *testing.T) {
+	dir, env := tooltest.Root(t, map[string]string{"d/{{ 1 }}": ""}), fntest.New(Register)
+	tar := tooltest.Install(t, "tar", "")
+	for _, sources := range []string{`"{{ ['d', 'e'][0] }}/*"`, `["{{ ['d', 'e'][0] }}/*"]`} {
+		env.Expect(t, "archive.zip", `"`+dir+`/{{ 2 }}.zip", `+sources+", jinja, "+dir, "['d/{{ 1 }}']")
+		must(t, os.Remove(dir+"/2.zip"))
+		env.Expect(t, "archive.tar", "cf, a.tar, "+sources+", null, "+dir+", jinja", "[]")
+		tar.ExpectLast(t, "cf", "a.tar", "d/{{ 1 }}")
 	}
 }
 

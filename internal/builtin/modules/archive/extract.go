@@ -96,7 +96,9 @@ func (u *unpacker) unpack(m member, p files.Place) (err error) {
 	}
 	switch m.Typeflag {
 	case tar.TypeDir:
-		if !old.IsDir() {
+		if old.IsLink() && file.IsDir(p.Path) {
+			return nil // It stands for the folder, and each member below it is checked for where it leads.
+		} else if !old.IsDir() {
 			err = errors.Join(p.Remove(), p.Mkdir(u.mode(m, 0o777)&0o777|0o700))
 		}
 		if err == nil {

@@ -43,14 +43,18 @@ type cwdArg struct {
 	Cwd string `arg:"cwd" doc:"the folder that relative paths start from"`
 }
 
-// run returns the lines that a program prints, with its exit status.
-func (a runArgs) run(ctx context.Context, env fn.Env, cwd, name string, args ...string) (data.Value, error) {
+// run returns the lines that a program prints, with its exit status. The paths of sources follow args.
+func (a runArgs) run(ctx context.Context, env fn.Env, cwd, name string, args []string, sources data.Value) (data.Value, error) {
 	for i := range args {
 		if err := a.render(ctx, env, &args[i]); err != nil {
 			return nil, err
 		}
 	}
-	out, err := hosttool.Command{Name: name, Args: args, Dir: cwd, User: a.Runas, Timeout: -1}.Run(ctx)
+	paths, err := a.expand(ctx, env, sources, cwd)
+	if err != nil {
+		return nil, err
+	}
+	out, err := hosttool.Command{Name: name, Args: append(args, paths...), Dir: cwd, User: a.Runas, Timeout: -1}.Run(ctx)
 	return fn.Result{Value: data.ListOf(slices.Concat(Lines(out.Stdout), Lines(out.Stderr))...), Retcode: out.Code}, err
 }
 
@@ -67,9 +71,22 @@ func operand(path string) string {
 	return path
 }
 
-// expand reads an argument that lists paths, which may be globs.
-func expand(sources data.Value, cwd string) (paths []string) {
-	for _, source := range usertool.Split(sources) {
+// expand reads an argument that lists paths, which may be globs. It renders them first: a template
+// may hold commas and brackets, and the name of a file that a glob finds must not be run as one.
+func (a templateArg) expand(ctx context.Context, env fn.Env, sources data.Value, cwd string) (paths []string, err error) {
+	patterns := usertool.Split(sources)
+	if text, isText := sources.(string); isText {
+		err = a.render(ctx, env, &text)
+		patterns = data.SplitCommas(text)
+	} else {
+		for i := 0; i < len(patterns) && err == nil; i++ {
+			err = a.render(ctx, env, &patterns[i])
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	for _, source := range patterns {
 		prefix := ""
 		if cwd != "" && !filepath.IsAbs(source) {
 			prefix = cwd + "/"
@@ -82,7 +99,7 @@ func expand(sources data.Value, cwd string) (paths []string) {
 			paths = append(paths, operand(strings.TrimPrefix(match, prefix)))
 		}
 	}
-	return paths
+	return paths, nil
 }
 
 type tarArgs struct {
@@ -102,7 +119,7 @@ func runTar(ctx context.Context, env fn.Env, a tarArgs) (data.Value, error) {
 	if a.Dest != "" {
 		args = append(args, "-C", operand(a.Dest))
 	}
-	return a.run(ctx, env, a.Cwd, "tar", append(args, expand(a.Sources, a.Cwd)...)...)
+	return a.run(ctx, env, a.Cwd, "tar", args, a.Sources)
 }
 
 type gzipOptions struct {
@@ -116,7 +133,7 @@ type gzipArgs struct {
 }
 
 func runGzip(ctx context.Context, env fn.Env, a gzipArgs) (data.Value, error) {
-	return a.run(ctx, env, "", "gzip", append(strings.Fields(a.Options), operand(a.Path))...)
+	return a.run(ctx, env, "", "gzip", append(strings.Fields(a.Options), operand(a.Path)), nil)
 }
 
 type gunzipArgs struct {
@@ -125,7 +142,7 @@ type gunzipArgs struct {
 }
 
 func runGunzip(ctx context.Context, env fn.Env, a gunzipArgs) (data.Value, error) {
-	return a.run(ctx, env, "", "gunzip", append(strings.Fields(a.Options), operand(a.Path))...)
+	return a.run(ctx, env, "", "gunzip", append(strings.Fields(a.Options), operand(a.Path)), nil)
 }
 
 type zipArgs struct {
@@ -137,7 +154,7 @@ type zipArgs struct {
 }
 
 func runZip(ctx context.Context, env fn.Env, a zipArgs) (data.Value, error) {
-	return runArgs{a.templateArg, a.runasArg}.run(ctx, env, a.Cwd, "zip", append([]string{"-r", operand(a.ZipFile)}, expand(a.Sources, a.Cwd)...)...)
+	return runArgs{a.templateArg, a.runasArg}.run(ctx, env, a.Cwd, "zip", []string{"-r", operand(a.ZipFile)}, a.Sources)
 }
 
 func runUnzip(ctx context.Context, env fn.Env, a unzipArgs) (data.Value, error) {

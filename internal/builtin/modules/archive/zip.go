@@ -26,11 +26,9 @@ func makeZip(ctx context.Context, env fn.Env, a makeZipArgs) (data.Value, error)
 	if a.Runas != "" { // Only a program can run as another user.
 		return runZip(ctx, env, a.zipArgs)
 	}
-	if sources, isText := a.Sources.(string); isText {
-		if err := a.render(ctx, env, &a.ZipFile, &sources); err != nil {
-			return nil, err
-		}
-		a.Sources = sources
+	sources, err := a.expand(ctx, env, a.Sources, a.Cwd)
+	if err = cmp.Or(err, a.render(ctx, env, &a.ZipFile)); err != nil {
+		return nil, err
 	}
 	r, w := io.Pipe()
 	added := &data.List{}
@@ -38,7 +36,7 @@ func makeZip(ctx context.Context, env fn.Env, a makeZipArgs) (data.Value, error)
 	go func() {
 		defer close(done)
 		z := zip.NewWriter(w)
-		err := a.addAll(ctx, z, added)
+		err := a.addAll(ctx, z, sources, added)
 		if err == nil {
 			err = z.Close()
 		}
@@ -52,8 +50,8 @@ func makeZip(ctx context.Context, env fn.Env, a makeZipArgs) (data.Value, error)
 	return added, f.Close()
 }
 
-func (a makeZipArgs) addAll(ctx context.Context, z *zip.Writer, added *data.List) error {
-	for _, source := range expand(a.Sources, a.Cwd) {
+func (a makeZipArgs) addAll(ctx context.Context, z *zip.Writer, sources []string, added *data.List) error {
+	for _, source := range sources {
 		if !filepath.IsAbs(source) {
 			source = filepath.Join(a.Cwd, source)
 		}
@@ -93,7 +91,7 @@ func add(z *zip.Writer, path, name string) (string, error) {
 	if err != nil || info.IsDir() {
 		return header.Name, err
 	}
-	content, err := files.OpenRegular(path)
+	content, err := files.OpenLocated(path)
 	if err != nil {
 		return "", err
 	}
