@@ -42,6 +42,30 @@ func TestJSONQueryKeepsOrderAndWholeNumbers(t *testing.T) {
 	}
 }
 
+// The answers are those of Python's jmespath, which has no arithmetic.
+func TestJSONQueryKeepsNumbersExact(t *testing.T) {
+	const rows = `[{'id': 9007199254740993, 'v': 1.0, 'n': 2}, {'id': 9007199254740992, 'v': 3.0, 'n': 1}]`
+	for query, want := range map[string]string{
+		"[0]":                            "{'id': 9007199254740993, 'v': 1.0, 'n': 2}",
+		"[?id == `9007199254740993`].v":  "[1.0]",
+		"[?id < `9007199254740993`].v":   "[3.0]",
+		"[?v == `1` && n >= `2.0`].n":    "[2]",
+		"[?n == `true`].n":               "[]",
+		"[sort_by(@, &id)[].n, [].n]":    "[[1, 2], [2, 1]]",
+		"[max([].id), min_by(@, &id).n]": "[9007199254740993, 1]",
+		"[sum([].v), sum([].n), avg([].v), ceil([0].v), length(@)]":          "[4.0, 3, 2.0, 1, 2]",
+		"[contains([].v, `3`), type([0].n), not_null([0].v)]":                "[True, 'number', 1.0]",
+		"[to_string([0].v), to_number(to_string([0].id)), to_number('2.0')]": "['1.0', 9007199254740993, 2.0]",
+		"['`1`', `[1, 2.0]`]": "['`1`', [1, 2.0]]",
+		"[0].n * `3`":         "6",
+	} {
+		rendertest.Expect(t, fntest.New(), fmt.Sprintf("{{ %s|json_query(%q) }}", rows, query), want)
+	}
+	for _, query := range []string{"sum([].id)", "sort(@)", "`{`"} {
+		rendertest.ExpectError(t, fntest.New(), fmt.Sprintf("{{ %s|json_query(%q) }}", rows, query), "")
+	}
+}
+
 func TestFiltersThatReadFiles(t *testing.T) {
 	dir := t.TempDir()
 	for name, content := range map[string]string{"empty": "", "text": "café au lait\n", "binary": "\x00\x01"} {

@@ -1,10 +1,10 @@
 package filters
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
-	"math"
 	"reflect"
 	"slices"
 	"sync"
@@ -23,41 +23,62 @@ func jsonQuery(v data.Value, expression string) (_ data.Value, err error) {
 			err = misuse("the expression does not fit the data")
 		}
 	}()
+	expression, literals, literalErr := takeLiterals(expression)
 	tree, err := parsing.NewParser().Parse(expression)
-	if err != nil {
+	if err = cmp.Or(literalErr, err); err != nil {
 		return nil, fmt.Errorf("json_query: %w", err)
 	}
-	q := query{order: map[unsafe.Pointer][]string{}}
+	q := query{order: map[unsafe.Pointer][]string{}, literals: literals}
 	root := q.toJSON(v)
-	found, err := interpreter.NewInterpreter(root, q, nil).Execute(keepOrder(tree), root)
+	found, err := interpreter.NewInterpreter(root, q, nil).Execute(q.rewrite(tree), root)
 	return q.fromJSON(found), err
 }
 
 // A query remembers the order of each object's keys. The library walks Go maps, in an order that
-// would make a managed file change on every run.
-type query struct{ order map[unsafe.Pointer][]string }
+// would make a managed file change on every run. It also keeps ints, where the library has only float64.
+type query struct {
+	order    map[unsafe.Pointer][]string
+	literals []data.Value // from takeLiterals
+}
 
-// Functions that no expression can name, for keepOrder.
+// Functions that no expression can name, for rewrite.
 const (
 	makeObject  = " object"
 	valuesOrNil = " values"
+	comparison  = " compare"
+	toFloat     = " float"
+	fromFloat   = " number"
 )
 
-// keepOrder turns the two kinds of node that lose order into calls of the query's own functions.
-func keepOrder(n parsing.ASTNode) parsing.ASTNode {
+// rewrite turns the nodes that would lose order or digits into calls of the query's own functions.
+func (q query) rewrite(n parsing.ASTNode) parsing.ASTNode {
+	call := func(name string, args ...parsing.ASTNode) parsing.ASTNode {
+		return parsing.ASTNode{NodeType: parsing.ASTFunctionExpression, Value: name, Children: args}
+	}
+	literal := func(v any) parsing.ASTNode { return parsing.ASTNode{NodeType: parsing.ASTLiteral, Value: v} }
 	for i, child := range n.Children {
-		n.Children[i] = keepOrder(child)
+		n.Children[i] = q.rewrite(child)
 	}
 	switch n.NodeType {
 	case parsing.ASTValueProjection:
-		n.NodeType = parsing.ASTProjection
-		n.Children[0] = parsing.ASTNode{NodeType: parsing.ASTFunctionExpression, Value: valuesOrNil, Children: []parsing.ASTNode{n.Children[0]}}
+		n.NodeType, n.Children[0] = parsing.ASTProjection, call(valuesOrNil, n.Children[0])
 	case parsing.ASTMultiSelectHash:
-		call := parsing.ASTNode{NodeType: parsing.ASTFunctionExpression, Value: makeObject}
+		var args []parsing.ASTNode
 		for _, pair := range n.Children {
-			call.Children = append(call.Children, parsing.ASTNode{NodeType: parsing.ASTLiteral, Value: pair.Value}, pair)
+			args = append(args, literal(pair.Value), pair)
 		}
-		return call
+		return call(makeObject, args...)
+	case parsing.ASTLiteral:
+		if place, ok := n.Value.(float64); ok {
+			n.Value = q.toJSON(q.literals[int(place)])
+		}
+	case parsing.ASTComparator:
+		return call(comparison, literal(n.Value), n.Children[0], n.Children[1])
+	case parsing.ASTArithmeticExpression, parsing.ASTArithmeticUnaryExpression:
+		for i, child := range n.Children {
+			n.Children[i] = call(toFloat, child)
+		}
+		return call(fromFloat, n)
 	}
 	return n
 }
@@ -75,6 +96,8 @@ func (q query) CallFunction(name string, args []any) (any, error) {
 			q.set(object, pair[0].(string), pair[1])
 		}
 		return object, nil
+	case comparison:
+		return q.compare(args[0], args[1], args[2]), nil
 	case "merge":
 		merged := map[string]any{}
 		for _, arg := range args {
@@ -92,7 +115,7 @@ func (q query) CallFunction(name string, args []any) (any, error) {
 		}
 		return nil, errors.New("json_query: " + name + "() needs an object")
 	}
-	return standardFunctions().CallFunction(name, args)
+	return q.callExactly(name, args)
 }
 
 func (q query) list(part string, object map[string]any) []any {
@@ -125,12 +148,9 @@ func (q query) keys(object map[string]any) []string {
 }
 
 func (q query) toJSON(v data.Value) any {
-	switch v := v.(type) {
-	case int:
-		return float64(v)
-	case *data.Map:
+	if m, ok := v.(*data.Map); ok {
 		object := map[string]any{}
-		for key, value := range v.All() {
+		for key, value := range m.All() {
 			q.set(object, data.Str(key), q.toJSON(value))
 		}
 		return object
@@ -148,10 +168,6 @@ func (q query) toJSON(v data.Value) any {
 
 func (q query) fromJSON(v any) data.Value {
 	switch v := v.(type) {
-	case float64:
-		if v == math.Trunc(v) && math.Abs(v) < math.MaxInt64 {
-			return int(v)
-		}
 	case []any:
 		list := data.ListOf(v...)
 		for i, item := range v {
