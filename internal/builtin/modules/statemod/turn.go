@@ -23,8 +23,14 @@ import (
 // a lock on a numbered file that describes it, so a run that is killed leaves nothing that counts.
 type queue string
 
+// queueOf keeps out of cachedir, which people delete at any time, unless a user has no state_dir to write to.
 func queueOf(env fn.Env) queue {
-	return queue(filepath.Join(data.Str(env.Opts().Value("cachedir")), "state_runs"))
+	opts := env.Opts()
+	dir := filepath.Join(data.Str(opts.Value("state_dir")), data.Str(opts.Value("__role")))
+	if !hostos.IsRoot() && statedir.Private(dir) != nil {
+		dir = data.Str(opts.Value("cachedir"))
+	}
+	return queue(filepath.Join(dir, "state_runs"))
 }
 
 type ticket struct {
