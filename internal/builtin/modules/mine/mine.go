@@ -88,20 +88,15 @@ type definition struct {
 }
 
 // define reads an entry of mine_functions: a map of keywords, or a list of arguments and such maps.
-func define(name string, settings data.Value) (d definition, err error) {
-	d = definition{name: name, args: fn.Args{Keyword: &data.Map{}}}
-	items, isList := data.Items(settings)
-	if keywords, ok := settings.(*data.Map); ok && !isList {
-		items = []data.Value{keywords}
+func define(name string, settings data.Value) (definition, error) {
+	switch settings.(type) {
+	case *data.Map, *data.List, data.Tuple:
+	default:
+		settings = nil // As in Salt, a scalar is no argument.
 	}
-	for _, item := range items {
-		if keywords, ok := item.(*data.Map); ok {
-			d.args.Keyword.Update(keywords)
-		} else {
-			d.args.Positional = append(d.args.Positional, item)
-		}
-	}
-	return d, d.takeOwnKeywords()
+	d := definition{name: name, args: fn.ListedArgs(settings)}
+	err := d.takeOwnKeywords()
+	return d, err
 }
 
 // takeOwnKeywords moves the keywords that are for the mine out of the function's.
@@ -172,11 +167,12 @@ func asFunctions(v data.Value) *data.Map {
 }
 
 type updateArgs struct {
-	Clear     bool       `arg:"clear" doc:"drop every other entry"`
+	Clear     bool       `arg:"clear" doc:"drop every other entry, unless a function fails"`
 	Functions data.Value `arg:"mine_functions" doc:"run these instead of the configured ones"`
 }
 
-// update stores the results that it gets. An entry whose function fails keeps its last value.
+// update stores the results that it gets. An entry whose function fails keeps its last value,
+// so after a failure nothing is cleared.
 func update(ctx context.Context, env fn.Env, a updateArgs) (data.Value, error) {
 	functions := asFunctions(a.Functions)
 	if functions.Len() == 0 {
@@ -194,10 +190,13 @@ func update(ctx context.Context, env fn.Env, a updateArgs) (data.Value, error) {
 		}
 		if err != nil {
 			env.Notify(fmt.Sprintf("the mine entry %s is not updated: %v", d.name, err))
-			result = fn.Result{Value: false, Retcode: 1}
+			result, change.Clear = fn.Result{Value: false, Retcode: 1}, false
 			continue
 		}
 		change.Set = append(change.Set, entry)
+	}
+	if a.Clear && !change.Clear {
+		env.Notify("the mine is not cleared, since an entry failed")
 	}
 	return result, env.Fleet().MineChange(ctx, change)
 }
