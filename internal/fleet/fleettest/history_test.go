@@ -1,20 +1,25 @@
 package fleettest
 
 import (
+	"context"
 	"crypto/sha256"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/fleet/master"
 	"github.com/brine-fleet/brine/internal/fleet/master/audit"
 	"github.com/brine-fleet/brine/internal/fleet/master/jobs"
 	"github.com/brine-fleet/brine/internal/fleet/store"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
+	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
 // runAndExpire runs so many jobs on every minion, and then cleans up as if two minutes had passed.
@@ -158,5 +163,30 @@ func TestAnEntryOfAnySizeIsAudited(t *testing.T) {
 	}
 	if minions != 40_000 {
 		t.Errorf("%d minions are entered", minions)
+	}
+}
+
+func TestWhatARunnerDoesAsTheMasterStopsIsAudited(t *testing.T) {
+	t.Parallel()
+	m := &testMaster{t: t, dir: t.TempDir()}
+	started := make(chan struct{})
+	fn.Add(&m.runners, "test.linger", "", func(ctx context.Context, _ fn.Env, _ struct{}) (data.Value, error) {
+		close(started)
+		<-ctx.Done()
+		time.Sleep(200 * time.Millisecond) // Nothing shows that Close has begun to wait.
+		m.Audit.Add(&wire.AuditEntry{Kind: audit.Key, User: "late"})
+		return nil, nil
+	})
+	m.configure()
+	m.start()
+	call, err := wire.NewCall("test.linger", fn.Args{})
+	check(t, err)
+	_, err = m.StartCall(patient(t), master.Runner, call)
+	check(t, err)
+	receive(t, started)
+	m.stop()
+	m.start()
+	if !slices.ContainsFunc(m.audited(), func(e *wire.AuditEntry) bool { return e.GetUser() == "late" }) {
+		t.Error("the entry is lost")
 	}
 }

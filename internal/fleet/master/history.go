@@ -11,7 +11,6 @@ import (
 	"github.com/brine-fleet/brine/internal/engine/config"
 	"github.com/brine-fleet/brine/internal/fleet/link"
 	"github.com/brine-fleet/brine/internal/fleet/master/audit"
-	"github.com/brine-fleet/brine/internal/fleet/master/keys"
 	"github.com/brine-fleet/brine/internal/fleet/store"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
 )
@@ -116,12 +115,12 @@ func (m *Master) auditRefusal(ctx context.Context, request *wire.JobRequest, sel
 }
 
 // auditKeys enters a change of keys. In place of outcomes it has their fingerprints.
-func (m *Master) auditKeys(changed []*wire.Key, to wire.KeyState, user string) {
-	if len(changed) == 0 {
+func (m *Master) auditKeys(which []*wire.Key, to wire.KeyState, user, detail string) {
+	if len(which) == 0 {
 		return
 	}
-	entry := &wire.AuditEntry{Kind: audit.Key, User: user, Detail: keys.Done(keys.Verb(to))}
-	for _, key := range changed {
+	entry := &wire.AuditEntry{Kind: audit.Key, User: user, Detail: detail}
+	for _, key := range which {
 		public := key.GetPublic()
 		if to == wire.KeyState_KEY_RETIRED {
 			public = key.GetStock()

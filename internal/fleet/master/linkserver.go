@@ -109,7 +109,7 @@ func (s *linkServer) Enrol(ctx context.Context, request *wire.EnrolRequest) (*wi
 			// Any stranger could fill the record with keys that are not accepted. And without the
 			// rules' verdict, it is an operator who has just accepted the key, and is on record.
 			if after == wire.KeyState_KEY_ACCEPTED && verdict == after {
-				m.auditKeys([]*wire.Key{{Id: p.ID, Public: p.Key}}, after, "autosign")
+				m.auditKeys([]*wire.Key{{Id: p.ID, Public: p.Key}}, after, "autosign", "accepted")
 			}
 		}
 	}

@@ -291,28 +291,28 @@ func (m *Master) ListKeys(ctx context.Context) ([]*wire.Key, error) {
 
 // ChangeKeys accepts, rejects or deletes keys, and returns those that it changed.
 func (m *Master) ChangeKeys(which []*wire.Key, to wire.KeyState, user string) ([]*wire.Key, error) {
-	changed, err := m.Keys.Change(which, to)
-	m.auditKeys(changed, to, user)
+	changed, failed, err := m.Keys.Change(which, to)
+	m.auditKeys(changed, to, user, keys.Done(keys.Verb(to)))
+	m.auditKeys(failed, to, user, "failed to "+keys.Verb(to)) // A cluster may yet store a write that it did not confirm.
 	m.member.purge(changed, to)
 	m.tree.Prune()
 	m.Jobs.Dispatch()
-	if err != nil {
-		return nil, err
+	if err == nil {
+		_ = m.Audit.Flush() // If it fails, the entry stays queued.
 	}
-	_ = m.Audit.Flush() // If it fails, the entry stays queued.
 	for _, key := range changed {
 		m.fireKeyChanged(key.GetId(), to)
 		m.log.Info("key changed", "minion", key.GetId(), "from", key.GetState(), "to", to, "user", user)
 	}
-	return changed, nil
+	return changed, err
 }
 
 // Close releases what Open took. Serve must have returned.
 func (m *Master) Close() {
 	m.stop()
+	m.background.stop() // First, since a runner makes entries and events to its end.
 	m.flushAudit()
 	m.closeEvents()
-	m.background.stop()
 	m.member.leave()
 	m.workers.Wait()
 	m.extensions.Close()

@@ -20,31 +20,33 @@ func Verb(to wire.KeyState) string {
 // Done turns a Verb into its past participle.
 func Done(verb string) string { return strings.TrimSuffix(verb, "e") + "ed" }
 
-// Change accepts, rejects, retires or (with KEY_ABSENT) deletes keys, and returns those that it changed.
-// It passes over a key that is no longer as the caller saw it.
-func (r *Registry) Change(keys []*wire.Key, to wire.KeyState) ([]*wire.Key, error) {
+// Change accepts, rejects, retires or (with KEY_ABSENT) deletes keys. It returns those that it changed
+// and, with an error, those whose write failed. It passes over a key that is no longer as the caller saw it.
+func (r *Registry) Change(keys []*wire.Key, to wire.KeyState) (changed, failed []*wire.Key, err error) {
 	if Verb(to) == "" {
-		return nil, errors.New("a key can only be accepted, rejected, retired or deleted")
+		return nil, nil, errors.New("a key can only be accepted, rejected, retired or deleted")
 	}
 	r.changing.Lock()
 	defer r.changing.Unlock()
 	if err := r.table.Sync(context.Background()); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	var changed []*wire.Key
 	for {
 		tried, updates := r.plan(keys, to)
-		beaten, err := r.save(updates)
+		faults, err := r.save(updates)
 		keys = nil // Those that another member got to first are looked at again.
 		for _, key := range tried {
-			if beaten[key.GetId()] {
-				keys = append(keys, key)
-			} else {
+			switch fault := faults[key.GetId()]; {
+			case fault == nil:
 				changed = append(changed, key)
+			case errors.Is(fault, store.ErrConflict):
+				keys = append(keys, key)
+			default:
+				failed = append(failed, key)
 			}
 		}
 		if !errors.Is(err, store.ErrConflict) {
-			return changed, err
+			return changed, failed, err
 		}
 	}
 }

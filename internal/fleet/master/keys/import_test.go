@@ -27,7 +27,7 @@ func TestADeletedKeyIsNotImportedEvenAfterItAsksAgain(t *testing.T) {
 	f, key := newFixture(t), rsaLike('A')
 	_, err := f.Offer("a", key, accepted)
 	check(t, err)
-	_, err = f.Change(f.List(), absent)
+	_, _, err = f.Change(f.List(), absent)
 	check(t, err)
 	f = load(t, f.store)
 	_, err = f.Offer("a", key, pending)
@@ -51,7 +51,7 @@ func TestTheProtocolNeverFallsWhileTheKeyStays(t *testing.T) {
 	if f = load(t, f.store); f.Protocol("a") != 3 || !bytes.Equal(f.Owner("a", []byte("new")), key) || f.State("a", key) != accepted {
 		t.Errorf("after a succession the record is %v", f.record("a"))
 	}
-	_, err = f.Change(f.List(), absent)
+	_, _, err = f.Change(f.List(), absent)
 	check(t, err)
 	if f.Protocol("a") != 0 || f.State("a", key) != absent {
 		t.Errorf("after a deletion the record is %v", f.record("a"))

@@ -217,26 +217,26 @@ func isEmpty(record *wire.KeyRecord) bool {
 	return len(record.GetPublic()) == 0 && len(record.GetDenied()) == 0
 }
 
-// save returns when the updates are visible. If its only fault is that other members changed some
-// of the ids first, it names them, and the error is store.ErrConflict.
-func (r *Registry) save(updates map[string]update) (beaten map[string]bool, err error) {
+// save returns when the updates are visible, with the fault of each that was not stored. If its only
+// fault is that other members changed some of the ids first, the error is store.ErrConflict.
+func (r *Registry) save(updates map[string]update) (faults map[string]error, err error) {
 	writes := make(map[string]store.Pending, len(updates))
 	for id, next := range updates {
 		writes[id] = r.table.Swap(id, next.record, next.revision)
 	}
-	beaten = map[string]bool{}
+	faults = map[string]error{}
 	var conflict error
 	for id, write := range writes {
 		switch failure := write.Wait(); {
 		case errors.Is(failure, store.ErrConflict):
-			beaten[id], conflict = true, failure
+			faults[id], conflict = failure, failure
 		case failure != nil:
-			err = failure
+			faults[id], err = failure, failure
 		case !r.table.Shared():
 			r.publish(id, updates[id].record, 0)
 		}
 	}
-	return beaten, cmp.Or(err, r.table.Sync(context.Background()), conflict)
+	return faults, cmp.Or(err, r.table.Sync(context.Background()), conflict)
 }
 
 func acceptedOwner(record *wire.KeyRecord) []byte {

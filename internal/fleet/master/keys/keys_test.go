@@ -67,7 +67,7 @@ func (f *fixture) do(id, steps string) {
 		words := strings.Fields(step)
 		key, to := []byte(words[0]), stateNamed(words[2])
 		if words[1] != "offers" {
-			_, err := f.Change([]*wire.Key{{Id: id, State: stateNamed(words[1]), Public: key}}, to)
+			_, _, err := f.Change([]*wire.Key{{Id: id, State: stateNamed(words[1]), Public: key}}, to)
 			check(f.t, err)
 		} else if state, err := f.Offer(id, key, to); err != nil || state != f.State(id, key) {
 			f.t.Fatalf("%s: got %v, %v, but the key is %v", step, state, err, f.State(id, key))
@@ -148,11 +148,11 @@ func TestChangeReportsOnlyWhatItChanged(t *testing.T) {
 	f.do("a", "A offers accepted, B offers pending")
 	seen := append(f.List(), &wire.Key{Id: "a", State: accepted, Public: []byte("C")}, &wire.Key{Id: "none"})
 	for _, to := range []wire.KeyState{pending, denied, 99} {
-		if _, err := f.Change(seen, to); err == nil {
+		if _, _, err := f.Change(seen, to); err == nil {
 			t.Errorf("keys were moved to %v", to)
 		}
 	}
-	if changed, err := f.Change(seen, absent); err != nil || len(changed) != 2 {
+	if changed, _, err := f.Change(seen, absent); err != nil || len(changed) != 2 {
 		t.Errorf("changed %v, %v", changed, err)
 	}
 	f.want("a", "")
@@ -223,7 +223,10 @@ func TestAChangeThatIsNotStoredIsNotInForce(t *testing.T) {
 	f := newFixture(t)
 	f.do("a", "A offers pending")
 	f.store.Close()
-	_, changeErr := f.Change(f.List(), accepted)
+	changed, failed, changeErr := f.Change(f.List(), accepted)
+	if len(changed) != 0 || len(failed) != 1 {
+		t.Errorf("%v changed, and %v failed", changed, failed)
+	}
 	if _, offerErr := f.Offer("b", []byte("B"), accepted); changeErr == nil || offerErr == nil {
 		t.Errorf("got %v and %v, want two errors", changeErr, offerErr)
 	}
