@@ -53,10 +53,11 @@ func (d dnf) transact(ctx context.Context, verb string, args ...[]string) error 
 func (d dnf) list(ctx context.Context, args ...[]string) (versions, error) {
 	options := slices.Concat([]string{"--quiet"}, when(valueOr(d.Options.UpdateHolds, false), "--disableplugin=versionlock"))
 	if d.ReadOnly {
-		dir, err := d.mirror("var/cache/dnf", "*.json")
+		dir, release, err := d.mirror("var/cache/dnf", "*.json")
 		if err != nil {
 			return nil, err
 		}
+		defer release()
 		options = append(options, "--cacheonly", "--setopt=logdir="+dir, "--setopt=persistdir="+dir)
 		// dnf 4 writes to its cache even so. The caches of yum and dnf 5 are elsewhere.
 		if _, err := os.Stat(filepath.Join(d.module.root, "var/cache/libdnf5")); err != nil && d.program() == "dnf" {

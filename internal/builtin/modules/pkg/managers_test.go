@@ -3,6 +3,7 @@ package pkg
 import (
 	"context"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -74,6 +75,22 @@ func TestDNFListsAndLocks(t *testing.T) {
 	env.Expect(t, "pkg.list_holds", "", "[of-dnf, of-dnf5, of-yum]")
 	env.ExpectError(t, "pkg.unhold", "of-dnf", "left the hold on of-dnf as it was")
 	stub.ExpectLast(t, "-y", "versionlock", "delete", "of-dnf")
+}
+
+func TestParallelQueriesOfATestKeepTheirMirror(t *testing.T) {
+	root := tooltest.Root(t, map[string]string{"var/cache/dnf/base.solv": ""})
+	tooltest.Install(t, "dnf", "cd "+root+"/var/cache/brine/pkg/dnf && mkdir mine && sleep 0.02 && test -e base.solv && rmdir mine")
+	var states sync.WaitGroup
+	for range 4 {
+		h := openHost(t, root, "RedHat", "x86_64")
+		h.ReadOnly = true
+		states.Go(func() {
+			if _, err := h.manager.available(t.Context(), []string{"a"}); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	states.Wait()
 }
 
 // The answers are those of apk-tools 2.14, on packages made for the test.

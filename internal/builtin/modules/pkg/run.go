@@ -14,6 +14,7 @@ import (
 	"github.com/brine-fleet/brine/internal/builtin/hosttool"
 	"github.com/brine-fleet/brine/internal/builtin/modules/cmd"
 	"github.com/brine-fleet/brine/internal/engine/fn"
+	"github.com/brine-fleet/brine/internal/fleet/statedir"
 	"github.com/brine-fleet/brine/internal/lang/data"
 	"github.com/brine-fleet/brine/internal/lang/glob"
 )
@@ -118,22 +119,27 @@ func (h *Host) scratch() (string, error) {
 
 // mirror returns a folder in cachedir with a link to each thing in one of the host's caches.
 // A program that is pointed at it reads what has been fetched, and adds its own files there.
-func (h *Host) mirror(cache, except string) (string, error) {
-	dir, err := h.scratch()
-	if err != nil {
-		return "", err
+// Queries take turns at it, since each makes it afresh: the caller must release it.
+func (h *Host) mirror(cache, except string) (dir string, release func(), err error) {
+	if dir, err = h.scratch(); err != nil {
+		return "", nil, err
+	}
+	if release, err = statedir.Lock(dir); err != nil {
+		return "", nil, err
 	}
 	dir, cache = filepath.Join(dir, filepath.Base(cache)), filepath.Join(h.module.root, cache)
-	if err := errors.Join(os.RemoveAll(dir), os.MkdirAll(dir, 0o700)); err != nil {
-		return "", err
-	}
+	err = errors.Join(os.RemoveAll(dir), os.MkdirAll(dir, 0o700))
 	entries, _ := os.ReadDir(cache) // There is none before the first refresh.
 	for _, entry := range entries {
-		if !glob.Match(except, entry.Name()) {
-			err = errors.Join(err, os.Symlink(filepath.Join(cache, entry.Name()), filepath.Join(dir, entry.Name())))
+		if err == nil && !glob.Match(except, entry.Name()) {
+			err = os.Symlink(filepath.Join(cache, entry.Name()), filepath.Join(dir, entry.Name()))
 		}
 	}
-	return dir, err
+	if err != nil {
+		release()
+		return "", nil, err
+	}
+	return dir, release, nil
 }
 
 func lines(text string) []string {

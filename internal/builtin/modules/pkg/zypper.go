@@ -55,10 +55,11 @@ func (z zypper) list(ctx context.Context, args ...[]string) (versions, error) {
 	c := z.call([]string{"--no-refresh", "--xmlout"}, slices.Concat(args...))
 	c.ok = append(c.ok, zypperNotFound, zypperNoRepos)
 	if z.ReadOnly {
-		raw, err := z.mirror("var/cache/zypp/raw", "")
+		raw, release, err := z.mirror("var/cache/zypp/raw", "")
 		if err != nil {
 			return nil, err
 		}
+		defer release()
 		c.env = []string{"ZYPP_READONLY_HACK=1", "ZYPP_LOGFILE=" + os.DevNull}
 		c.args = append([]string{"--raw-cache-dir", raw, "--solv-cache-dir", filepath.Join(raw, "../solv")}, c.args...)
 	}

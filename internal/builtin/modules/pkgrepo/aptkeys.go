@@ -126,6 +126,8 @@ func (a *Apt) addKey(ctx context.Context, w wantedKey) error {
 	} else if len(keys) == 0 {
 		return nil
 	}
+	editing.Lock()
+	defer editing.Unlock()
 	if w.file == "" {
 		for _, k := range keys {
 			if err := writeKeyring(filepath.Join(a.dir, "trusted.gpg.d", k.fingerprints[0]+".gpg"), []key{k}); err != nil {
@@ -222,6 +224,8 @@ func (a *Apt) RemoveKey(ctx context.Context, ppa, id, dir string) (string, error
 	if err != nil {
 		return "", err
 	}
+	editing.Lock()
+	defer editing.Unlock()
 	for _, path := range paths {
 		if keys, _ := readKeyring(path); hasKey(keys, ids[0]) {
 			if err := writeKeyring(path, slices.DeleteFunc(keys, func(k key) bool { return k.is(ids[0]) })); err != nil {

@@ -8,10 +8,12 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/ProtonMail/go-crypto/openpgp/armor"
 	"github.com/ProtonMail/go-crypto/openpgp/packet"
 
+	"github.com/brine-fleet/brine/internal/builtin/modules/file"
 	"github.com/brine-fleet/brine/internal/engine/files"
 	"github.com/brine-fleet/brine/internal/lang/data"
 )
@@ -133,6 +135,9 @@ func readKeyring(path string) ([]key, error) {
 	return keys, nil
 }
 
+// editing is held from reading a keyring to writing it, since parallel states may share one.
+var editing sync.Mutex
+
 // writeKeyring writes armour or not as the name says, since that is how apt tells. Without keys, it removes the file.
 func writeKeyring(path string, keys []key) error {
 	if len(keys) == 0 {
@@ -157,8 +162,11 @@ func writeKeyring(path string, keys []key) error {
 	return write(path, text.String()+"\n")
 }
 
-// write makes a new file readable by all whatever the umask, since apt reads keys as another user.
+// write makes a new file and its folders readable by all whatever the umask, since apt reads keys as another user.
 func write(path, content string) error {
+	if err := file.MakeParents(path, file.Perms{Mode: file.ModeOf(0o755)}); err != nil {
+		return err
+	}
 	_, err := os.Stat(path)
-	return files.Dest{Path: path, Mode: 0o644, ForceMode: err != nil, MakeDirs: 0o755}.Replace([]byte(content))
+	return files.Dest{Path: path, Mode: 0o644, ForceMode: err != nil}.Replace([]byte(content))
 }

@@ -9,6 +9,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
+	"syscall"
 	"testing"
 
 	"github.com/ProtonMail/go-crypto/openpgp"
@@ -122,6 +124,32 @@ func TestSignedByKeepsOtherKeysUnlessAptkeyIsFalse(t *testing.T) {
 	wantFile(t, path, string(third))
 	if err := configure(t, apt, line, Definition{SignedBy: path, KeyText: string(secret)}); err == nil || !strings.Contains(err.Error(), "secret key") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestParallelStatesShareANewKeyring(t *testing.T) {
+	apt := newApt(t, nil, "", nil)
+	path := apt.dir + "/keyrings/k.gpg"
+	defer syscall.Umask(syscall.Umask(0o077))
+	var wanted []wantedKey
+	for range 8 {
+		public, _, _ := newKey(t)
+		wanted = append(wanted, wantedKey{text: string(public), file: path})
+	}
+	var states sync.WaitGroup
+	for _, w := range wanted {
+		states.Go(func() {
+			if err := apt.addKey(t.Context(), w); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	states.Wait()
+	if keys, err := readKeyring(path); len(keys) != len(wanted) {
+		t.Errorf("got %d keys, %v", len(keys), err)
+	}
+	if info, err := os.Stat(filepath.Dir(path)); err != nil || info.Mode().Perm() != 0o755 {
+		t.Errorf("got %v, %v; want a folder that all can read", info, err)
 	}
 }
 
