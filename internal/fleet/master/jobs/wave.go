@@ -70,7 +70,7 @@ type Wave struct {
 	Target     *target.Target
 	Nodegroups []byte
 	Timeout    time.Duration
-	Repeat     bool // they may have been sent the job before, even if this master's log does not say so
+	Repeat     bool // they may have been sent the job before, even if this master has not seen that
 
 	Locate func(id string) *roster.Minion // nil for an id that no minion has
 	Watch  *Watch                         // gets one outcome for each id
@@ -100,7 +100,7 @@ func (t *Tracker) Release(w Wave) error {
 	repeats := map[string]bool{}
 	err := t.withJob(w.JID, func(j *job) {
 		for _, id := range w.IDs {
-			if i, found := slices.BinarySearch(j.record.GetMinions(), id); found && j.members[i].phase != held {
+			if i, found := slices.BinarySearch(j.record.GetMinions(), id); found && (w.Repeat || j.members[i].phase != held) {
 				repeats[id] = true
 			}
 		}

@@ -58,7 +58,7 @@ func (d *driver) resume(ctx context.Context) error {
 			released = append(released, i)
 		}
 	}
-	return d.release(ctx, released)
+	return d.release(ctx, released, true) // This member may remember them from before another released them.
 }
 
 func (d *driver) drive(ctx context.Context) error {
@@ -146,7 +146,7 @@ func (d *driver) advance(ctx context.Context, now time.Time) error {
 	if err := d.settle(absent, wire.Outcome_NOT_CONNECTED, ""); err != nil {
 		return err
 	}
-	return d.release(ctx, wave)
+	return d.release(ctx, wave, false)
 }
 
 func (d *driver) outcomes(places []int, kind wire.Outcome_Kind, reason string) []*wire.Outcome {
@@ -170,14 +170,14 @@ func (d *driver) settle(places []int, kind wire.Outcome_Kind, reason string) err
 	return nil
 }
 
-func (d *driver) release(ctx context.Context, places []int) error {
+func (d *driver) release(ctx context.Context, places []int, repeat bool) error {
 	if len(places) == 0 {
 		return nil
 	}
 	plan, started := d.record.GetRollout(), d.outcomes(places, wire.Outcome_RUNNING, "")
 	wave := jobs.Wave{
 		JID: d.record.GetJid(), Target: d.target, Nodegroups: plan.GetNodegroups(), Timeout: time.Duration(plan.GetTimeoutMs()) * time.Millisecond,
-		Watch: d.inbox,
+		Watch: d.inbox, Repeat: repeat,
 	}
 	for _, outcome := range started {
 		wave.IDs = append(wave.IDs, outcome.GetId())
