@@ -1,16 +1,42 @@
 package e2e
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
+	"strings"
+	"testing"
 )
 
 // A masterless is Brine, or real Salt, with no master in a throwaway root.
 type masterless struct {
 	*throwaway
 	saltCall string
+}
+
+// newMasterless sets up the salt-call in saltBin or, if that is empty, Brine's.
+func newMasterless(t *testing.T, lower, saltBin string, settings map[string]any, shown ...string) masterless {
+	t.Helper()
+	saltBin = cmp.Or(saltBin, plainBin)
+	// The folder above has what the programs link to, and may be on a file system that the view lacks.
+	installation := filepath.Dir(filepath.Clean(saltBin))
+	if installation != "/" && !strings.HasPrefix(installation, "/usr") {
+		shown = append(shown, installation+":"+installation)
+	}
+	m := masterless{newThrowaway(t, lower, shown...), filepath.Join(saltBin, "salt-call")}
+	m.path = strings.Replace(m.path, ":", ":"+saltBin+":", 1) // After the stubs, and before any Salt that is installed.
+	m.sh("clearing the root", `rm -rf /etc/salt /srv/salt /srv/pillar /var/cache/salt /etc/resolv.conf
+		mkdir -p /srv/salt /srv/pillar /etc/salt/minion.d
+		echo nameserver 127.0.0.1 >/etc/resolv.conf`)
+	config := map[string]any{"id": "minion", "file_client": "local", "fileserver_list_cache_time": 0}
+	maps.Copy(config, settings)
+	text, err := json.Marshal(config)
+	must(t, err)
+	m.write("/etc/salt/minion", string(text))
+	return m
 }
 
 // call runs a function and returns its value, and all that it printed.

@@ -46,7 +46,7 @@ func (c targetingCase) check(t *testing.T) {
 		exit = 2
 	}
 	var answer struct{ Match, Unknown []string }
-	err = json.Unmarshal([]byte(got.stdout), &answer)
+	err := json.Unmarshal([]byte(got.stdout), &answer)
 	if err != nil || got.exit != exit || !slices.Equal(answer.Match, c.Expect) || len(answer.Unknown) > 0 {
 		t.Errorf("%s %q: got %+v, want exit code %d and %q", c.Type, c.Target, got, exit, c.Expect)
 	}
