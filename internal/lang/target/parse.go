@@ -85,7 +85,8 @@ func (p *parser) term(kind, text string, w word, delimiter string) (*node, *Synt
 	case "pcre":
 		t, err = p.idRegex(w)
 	case "ipcidr":
-		p.target.readsGrains, p.target.hasGrainPattern = true, true
+		p.target.hasGrainPattern = true
+		p.target.noteGrain("ipv4")
 		t, err = parseNetwork(w)
 	case "grain", "grain_pcre", "pillar", "pillar_pcre", "pillar_exact":
 		t, err = p.lookup(kind, w, delimiter)
@@ -163,8 +164,11 @@ func (p *parser) lookup(kind string, w word, delimiter string) (term, *SyntaxErr
 			"%s has no %s between key and value", quoted(w.text), quoted(delimiter))
 	}
 	l := &lookup{pillar: strings.HasPrefix(kind, "pillar"), delimiter: delimiter}
-	p.target.readsPillar = p.target.readsPillar || l.pillar
-	p.target.readsGrains = p.target.readsGrains || !l.pillar
+	if l.pillar {
+		p.target.readsPillar = true
+	} else {
+		p.target.noteGrain(keys[0])
+	}
 	if l.pillar && p.pillarExact {
 		kind = "pillar_exact"
 	}

@@ -5,10 +5,15 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/brine-fleet/brine/internal/lang/data"
 )
 
-// minShare is the fewest minions that are worth a goroutine of their own.
-const minShare = 1000
+const (
+	minShare      = 1000 // the fewest minions that are worth a goroutine of their own
+	batchSize     = 64   // minions whose grains are prefetched together
+	maxPrefetched = 8    // grains of each; a longer target seldom reads all that it names
+)
 
 // A Selection is a target's answer for a fleet. Each list is sorted.
 type Selection struct {
@@ -55,9 +60,26 @@ func (t *Target) Select(fleet []Facts) Selection {
 
 func (t *Target) matchEach(fleet []Facts, values []Match) {
 	e := t.newEvaluator()
-	for i, f := range fleet {
-		values[i] = e.run(f, nil)
+	for batch := range slices.Chunk(fleet, batchSize) {
+		t.prefetch(batch)
+		for i, f := range batch {
+			values[i] = e.run(f, nil)
+		}
+		values = values[len(batch):]
 	}
+}
+
+func (t *Target) prefetch(batch []Facts) {
+	if len(t.firstGrains) == 0 {
+		return
+	}
+	grains := make([]*data.Map, 0, batchSize)
+	for _, f := range batch {
+		if f.Grains != nil {
+			grains = append(grains, f.Grains)
+		}
+	}
+	data.Prefetch(grains, t.firstGrains)
 }
 
 // selectCandidates looks only at the minions that the target names.

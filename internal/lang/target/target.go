@@ -5,7 +5,11 @@
 // known is Unknown, and so is its negation, so missing facts never select a minion.
 package target
 
-import "github.com/brine-fleet/brine/internal/lang/data"
+import (
+	"slices"
+
+	"github.com/brine-fleet/brine/internal/lang/data"
+)
 
 // A Match says whether a target selects a minion.
 type Match uint8
@@ -70,11 +74,19 @@ type Target struct {
 	candidates []string
 	isList     bool
 
-	readsGrains, readsPillar, hasPillarPattern, hasGrainPattern bool
+	firstGrains []string // the first few top-level grains that terms read
+
+	readsPillar, hasPillarPattern, hasGrainPattern bool
 }
 
 // ReadsGrains reports whether any term looks at grains. An address term does.
-func (t *Target) ReadsGrains() bool { return t.readsGrains }
+func (t *Target) ReadsGrains() bool { return len(t.firstGrains) > 0 }
+
+func (t *Target) noteGrain(key string) {
+	if len(t.firstGrains) < maxPrefetched && !slices.Contains(t.firstGrains, key) {
+		t.firstGrains = append(t.firstGrains, key)
+	}
+}
 
 // Candidates returns, if the target has such a bound, the only ids that it can match.
 func (t *Target) Candidates() (ids []string, bounded bool) { return t.candidates, t.root.bounded }
