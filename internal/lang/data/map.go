@@ -29,8 +29,11 @@ func tagOf(key string) (tag byte) {
 // The zero Map is empty and ready for use; a nil *Map can be read.
 type Map struct {
 	entries []entry
-	index   map[any]int
+	index   map[any]int32
 	tags    []byte // one for each entry, from tagFrom entries until there is an index
+
+	// The index holds each position plus this. Deleting an early entry then renumbers only those before it.
+	shift int32
 
 	// Ordered marks a map whose order its author chose, as Salt's OrderedDict does.
 	// Outputters sort the keys of all others.
@@ -91,7 +94,8 @@ func hashKey(v Value) any {
 	return v
 }
 
-func (m *Map) find(key Value) int {
+// Position returns where key stands, or -1.
+func (m *Map) Position(key Value) int {
 	if text, ok := key.(string); ok {
 		return m.findText(text)
 	}
@@ -100,7 +104,7 @@ func (m *Map) find(key Value) int {
 	}
 	want := hashKey(key)
 	if m.index != nil {
-		return m.index[want] - 1
+		return m.indexed(want)
 	}
 	return slices.IndexFunc(m.entries, func(e entry) bool { return hashKey(e.key) == want })
 }
@@ -110,7 +114,7 @@ func (m *Map) findText(key string) int {
 		return -1
 	}
 	if m.index != nil {
-		return m.index[key] - 1
+		return m.indexed(key)
 	}
 	tag := tagOf(key)
 	for i := 0; i < len(m.entries); i++ {
@@ -128,6 +132,13 @@ func (m *Map) findText(key string) int {
 	return -1
 }
 
+func (m *Map) indexed(key any) int {
+	if i, found := m.index[key]; found {
+		return int(i - m.shift)
+	}
+	return -1
+}
+
 // Len returns the number of keys.
 func (m *Map) Len() int {
 	if m == nil {
@@ -137,7 +148,7 @@ func (m *Map) Len() int {
 }
 
 // Get returns the value under key, and whether there is one.
-func (m *Map) Get(key Value) (Value, bool) { return m.at(m.find(key)) }
+func (m *Map) Get(key Value) (Value, bool) { return m.at(m.Position(key)) }
 
 // GetText is Get for a string key, without the cost of boxing it.
 func (m *Map) GetText(key string) (Value, bool) { return m.at(m.findText(key)) }
@@ -155,7 +166,7 @@ func (m *Map) Entry(i int) (key, value Value) { return m.entries[i].key, m.entri
 func (m *Map) SetEntry(i int, value Value) { m.entries[i].value = value }
 
 // Has reports whether key is present.
-func (m *Map) Has(key Value) bool { return m.find(key) >= 0 }
+func (m *Map) Has(key Value) bool { return m.Position(key) >= 0 }
 
 func (m *Map) at(i int) (Value, bool) {
 	if i < 0 {
@@ -166,16 +177,16 @@ func (m *Map) at(i int) (Value, bool) {
 
 // Set stores value under key. A key that is already there keeps its place.
 func (m *Map) Set(key, value Value) {
-	if i := m.find(key); i >= 0 {
+	if i := m.Position(key); i >= 0 {
 		m.entries[i].value = value
 		return
 	}
 	m.entries = append(m.entries, entry{key, value})
 	if m.index != nil {
-		m.reindex(len(m.entries) - 1)
+		m.reindex(len(m.entries)-1, len(m.entries))
 	} else if len(m.entries) >= indexFrom {
-		m.index = make(map[any]int, 2*indexFrom)
-		m.reindex(0)
+		m.index = make(map[any]int32, 2*indexFrom)
+		m.reindex(0, len(m.entries))
 	}
 	m.retag(len(m.tags))
 }
@@ -193,26 +204,38 @@ func (m *Map) retag(from int) {
 	}
 }
 
-// reindex stores positions from 1, so that a missing key reads as position -1.
-func (m *Map) reindex(from int) {
-	for i := from; i < len(m.entries); i++ {
-		m.index[hashKey(m.entries[i].key)] = i + 1
+func (m *Map) reindex(from, to int) {
+	for i := from; i < to; i++ {
+		m.index[hashKey(m.entries[i].key)] = int32(i) + m.shift
 	}
 }
 
 // Delete removes key, and reports whether it was there.
 func (m *Map) Delete(key Value) bool {
-	i := m.find(key)
-	if i < 0 {
-		return false
+	i := m.Position(key)
+	if i >= 0 {
+		m.DeleteAt(i)
 	}
-	m.entries = slices.Delete(m.entries, i, i+1)
-	m.retag(i)
-	if m.index != nil {
-		delete(m.index, hashKey(key))
-		m.reindex(i)
+	return i >= 0
+}
+
+// DeleteAt removes the entry at a position below Len, in time that grows with its distance from the nearer end.
+func (m *Map) DeleteAt(i int) {
+	if m.index == nil {
+		m.entries = slices.Delete(m.entries, i, i+1)
+		m.retag(i)
+		return
 	}
-	return true
+	delete(m.index, hashKey(m.entries[i].key))
+	if i >= len(m.entries)/2 {
+		m.entries = slices.Delete(m.entries, i, i+1)
+		m.reindex(i, len(m.entries))
+		return
+	}
+	copy(m.entries[1:], m.entries[:i])
+	m.entries[0], m.entries = entry{}, m.entries[1:]
+	m.shift++
+	m.reindex(0, i)
 }
 
 // Update sets every key of other in m.
@@ -247,7 +270,7 @@ func (m *Map) Copy() *Map {
 	if m == nil {
 		return &Map{}
 	}
-	return &Map{entries: slices.Clone(m.entries), index: maps.Clone(m.index), tags: slices.Clone(m.tags), Ordered: m.Ordered}
+	return &Map{entries: slices.Clone(m.entries), index: maps.Clone(m.index), tags: slices.Clone(m.tags), shift: m.shift, Ordered: m.Ordered}
 }
 
 // Clone returns a copy that shares no list or map with m.
@@ -265,7 +288,7 @@ func (m *Map) Sorted() *Map {
 	slices.SortFunc(sorted.entries, func(a, b entry) int { return compareKeys(a.key, b.key) })
 	sorted.retag(0)
 	if sorted.index != nil {
-		sorted.reindex(0)
+		sorted.reindex(0, sorted.Len())
 	}
 	return sorted
 }

@@ -2,6 +2,7 @@ package data
 
 import (
 	"math"
+	"math/rand/v2"
 	"reflect"
 	"slices"
 	"testing"
@@ -96,6 +97,25 @@ func TestMapKeepsOrderWithAndWithoutItsIndex(t *testing.T) {
 		for _, m := range []*Map{m, copied, m.Sorted()} {
 			if got, _ := m.Get(2); got != "two" {
 				t.Errorf("size %d: got %v under 2", size, got)
+			}
+		}
+	}
+}
+
+func TestALargeMapFindsWhatIsLeftAfterEachDeletion(t *testing.T) {
+	m := &Map{}
+	order := rand.New(rand.NewPCG(1, 2)).Perm(2 * indexFrom)
+	for key := range order {
+		m.Set(key, key)
+	}
+	for _, gone := range order {
+		m.Delete(gone)
+		m.Set(len(order)+gone, len(order)+gone)
+		for _, m := range []*Map{m, m.Copy(), m.Sorted()} {
+			for key := range m.All() {
+				if got, _ := m.Get(key); got != key || m.Has(gone) || m.Len() != len(order) {
+					t.Fatalf("after deleting %d, got %v under %v", gone, got, key)
+				}
 			}
 		}
 	}

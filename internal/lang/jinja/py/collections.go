@@ -166,13 +166,14 @@ func (t *Thread) Update(d *data.Map, sources []Value, keywords *data.Map) {
 }
 
 func (t *Thread) remove(d *data.Map, key Value) (Value, bool) {
-	key = t.MustKey(key)
-	value, found := d.Get(key)
-	if found {
-		t.Step(d.Len() / itemsPerStep) // The entries after it move up.
-		d.Delete(key)
+	i := d.Position(t.MustKey(key))
+	if i < 0 {
+		return nil, false
 	}
-	return value, found
+	t.Step(min(i, d.Len()-i) / itemsPerStep) // The entries on one side move.
+	_, value := d.Entry(i)
+	d.DeleteAt(i)
+	return value, true
 }
 
 // popEntry removes the entry at a position, or the last if there are too few.
