@@ -17,6 +17,10 @@ func TestASharedMapActsAsACopyOfItsOwn(t *testing.T) {
 		`{% macro m() %}{{ p.a.n }}{% endmacro %}{{ m() }}{% do p.pop('b') %}{% do p.a.update(n=2) %}{{ m() }} {{ p.get('b') }}`,
 		`{% do p.t[0].append(2) %}{{ p.t }} {{ p['items'] }} {{ p.items() | length }} {{ p.a.n.real }} {{ p.no is defined }} {{ p.no.x is defined }}`,
 		`{{ p.a.n }}{% for p in [{'a': {'n': 7}}] %}{{ p.a.n }}{% endfor %}{% set p = {'b': 8} %}{{ p.b }}`,
+		`{% set k, m = 'a', {'k': 'l'} %}{% do p[k][m.k].append(2) %}{{ p[k].n }} {{ p.a }} {% do p[k].update(n=3) %}{{ p[k].n }} {{ p }}`,
+		`{% for k in ['a', 'no', 'items', 0, none] %}{{ p[k] is defined }} {{ p.get(k, 9) }} {{ p.b[k] is defined }} {% endfor %}{{ p[no] is defined }}`,
+		`{% set l = p.a.l %}{% do p.a.pop('l') %}{% do l.append(2) %}{{ p.a.get('l') }} {{ p }} {{ p[p.a] is defined }}`,
+		`{{ p.a[no.x] }}`,
 		`{{ p.b.get('x') }}`,
 		`{{ p.no.get('x') }}`,
 	} {
