@@ -96,43 +96,17 @@ func average(v data.Value) (float64, error) {
 	return sum / float64(len(items)), nil
 }
 
-// A bag answers "in" for values of any kind, and quickly for the common ones.
-type bag struct {
-	scalars data.Map
-	others  []data.Value
-}
-
-// add reports whether v is new to the bag.
-func (b *bag) add(v data.Value) bool {
-	if b.has(v) {
-		return false
-	}
-	if data.Hashable(v) {
-		b.scalars.Set(v, nil)
-	} else {
-		b.others = append(b.others, v)
-	}
-	return true
-}
-
-func (b *bag) has(v data.Value) bool {
-	if data.Hashable(v) {
-		return b.scalars.Has(v)
-	}
-	return data.Contains(b.others, v)
-}
-
 // members returns the members of v as data, in order and as a bag.
-func members(c *jinja.Context, v live) ([]data.Value, *bag, error) {
+func members(c *jinja.Context, v live) ([]data.Value, *data.Bag, error) {
 	items, err := c.Items(v)
 	if err != nil {
 		return nil, nil, err
 	}
 	plain, err := c.Plain(data.Tuple(items))
 	items, _ = data.Items(plain)
-	b := &bag{}
+	b := &data.Bag{}
 	for _, item := range items {
-		b.add(item)
+		b.Add(item)
 	}
 	return items, b, err
 }
@@ -154,9 +128,9 @@ func combine(c *jinja.Context, a, b live, keep func(inFirst, inSecond bool) bool
 	if err != nil {
 		return nil, err
 	}
-	var seen bag
+	var seen data.Bag
 	kept := slices.DeleteFunc(slices.Concat(first, second), func(item data.Value) bool {
-		return !keep(inFirst.has(item), inSecond.has(item)) || !seen.add(item)
+		return !keep(inFirst.Has(item), inSecond.Has(item)) || !seen.Add(item)
 	})
 	for _, v := range []live{a, b} {
 		if slices.Contains([]string{"list", "dict", "set", "dict_keys", "dict_items"}, jinja.TypeName(v)) {
@@ -176,10 +150,10 @@ func compareLists(c *jinja.Context, before, after live) (data.Value, error) {
 		return nil, err
 	}
 	changes := &data.Map{}
-	if added := slices.DeleteFunc(slices.Clone(now), inOld.has); len(added) > 0 {
+	if added := slices.DeleteFunc(slices.Clone(now), inOld.Has); len(added) > 0 {
 		changes.Set("new", &data.List{Items: added})
 	}
-	if removed := slices.DeleteFunc(slices.Clone(old), inNew.has); len(removed) > 0 {
+	if removed := slices.DeleteFunc(slices.Clone(old), inNew.Has); len(removed) > 0 {
 		changes.Set("old", &data.List{Items: removed})
 	}
 	return changes, nil
