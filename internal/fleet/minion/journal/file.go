@@ -123,11 +123,15 @@ func (f *file) cutBack() error {
 	return err
 }
 
-func (f *file) compactIfLarge(entries map[key]*wire.JournalEntry) (err error) {
+func (f *file) compactIfLarge(entries map[key]*wire.JournalEntry) error {
 	if f == nil || f.size < f.compactAt {
 		return nil
 	}
 	f.compactAt = f.size + slack/16 // If it fails, do not try again for every job.
+	return f.compact(entries)
+}
+
+func (f *file) compact(entries map[key]*wire.JournalEntry) (err error) {
 	var content []byte
 	for _, entry := range entries {
 		if content, err = encode(content, entry); err != nil {

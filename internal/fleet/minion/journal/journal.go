@@ -3,14 +3,20 @@
 package journal
 
 import (
+	"errors"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/brine-fleet/brine/internal/fleet/wire"
 )
 
 // interrupted is what a job that was running reports after the minion has restarted.
 const interrupted = "The minion stopped while the job was running."
+
+// eraseWithin is how long the file may still hold a return that its master has stored, and with it any secret.
+// Only a rewrite removes it safely, which is too dear for each job.
+const eraseWithin = 10 * time.Second
 
 type key struct{ master, jid string }
 
@@ -19,7 +25,8 @@ type Journal struct {
 	mu      sync.Mutex
 	entries map[key]*wire.JournalEntry
 	pruneAt int
-	file    *file // nil if nothing is kept
+	file    *file       // nil if nothing is kept
+	erasure *time.Timer // nil unless one is due
 }
 
 // InMemory returns a journal that forgets all when the process ends.
@@ -29,13 +36,46 @@ func InMemory() *Journal { return &Journal{entries: map[key]*wire.JournalEntry{}
 func Open(path string) (*Journal, error) {
 	j := InMemory()
 	var err error
-	j.file, err = openFile(path, func(e *wire.JournalEntry) { j.entries[key{e.GetMaster(), e.GetJid()}] = e })
+	var stale bool
+	j.file, err = openFile(path, func(e *wire.JournalEntry) {
+		k := key{e.GetMaster(), e.GetJid()}
+		stale = stale || mayHoldSecret(j.entries[k].GetReturn())
+		j.entries[k] = e
+	})
 	for _, e := range j.entries {
 		if isRunning(e) {
 			e.Return = &wire.Return{Jid: e.GetJid(), Unfinished: interrupted}
 		}
 	}
+	if stale {
+		j.eraseSoon()
+	}
 	return j, err
+}
+
+// mayHoldSecret is false for True, False and None, so that pings cause no rewrite.
+func mayHoldSecret(ret *wire.Return) bool { return len(ret.GetResult().GetValue()) > 1 }
+
+func (j *Journal) eraseSoon() {
+	if j.file == nil || j.erasure != nil {
+		return
+	}
+	j.erasure = time.AfterFunc(eraseWithin, func() {
+		j.mu.Lock()
+		defer j.mu.Unlock()
+		if j.erase() != nil { // As on a full disk.
+			j.eraseSoon()
+		}
+	})
+}
+
+func (j *Journal) erase() error {
+	if j.erasure == nil {
+		return nil
+	}
+	j.erasure.Stop()
+	j.erasure = nil
+	return j.file.compact(j.entries)
 }
 
 func isRunning(e *wire.JournalEntry) bool { return e.GetReturn() == nil && !e.GetStored() }
@@ -44,7 +84,7 @@ func isRunning(e *wire.JournalEntry) bool { return e.GetReturn() == nil && !e.Ge
 func (j *Journal) Close() error {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	return j.file.close()
+	return errors.Join(j.erase(), j.file.close())
 }
 
 // Begin records a job, durably, and reports whether it is new. Only then may it run.
@@ -95,6 +135,9 @@ func (j *Journal) Stored(master, jid string) error {
 	entry := j.entries[key{master, jid}]
 	if entry.GetReturn() == nil {
 		return nil
+	}
+	if mayHoldSecret(entry.GetReturn()) {
+		j.eraseSoon()
 	}
 	entry.Return, entry.Stored = nil, true
 	if err := j.file.append(entry, false); err != nil {

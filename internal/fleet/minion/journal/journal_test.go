@@ -11,6 +11,8 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/brine-fleet/brine/internal/fleet/disktest"
 	"github.com/brine-fleet/brine/internal/fleet/wire"
@@ -198,4 +200,33 @@ func FuzzOpen(f *testing.F) {
 			t.Error("an entry that followed the damage was lost")
 		}
 	})
+}
+
+func TestAStoredReturnLeavesTheDisk(t *testing.T) {
+	wait := func(*testing.T, *Journal, string) {}
+	stop := func(t *testing.T, j *Journal, _ string) { check(t, j.Close()) }
+	crash := func(t *testing.T, j *Journal, path string) {
+		j.erasure.Stop()
+		open(t, path)
+	}
+	for _, then := range []func(*testing.T, *Journal, string){wait, stop, crash} {
+		synctest.Test(t, func(t *testing.T) {
+			path := filepath.Join(t.TempDir(), "journal")
+			j := open(t, path)
+			complete(t, j, "stored", 20)
+			begin(t, j, "m", "held")
+			check(t, j.Finish("m", returnOf("held", 10)))
+			then(t, j, path)
+			time.Sleep(eraseWithin)
+			synctest.Wait()
+			content, err := os.ReadFile(path)
+			check(t, err)
+			if bytes.Contains(content, bytes.Repeat([]byte{'x'}, 20)) {
+				t.Error("the stored return is still in the file")
+			}
+			if j = open(t, path); begin(t, j, "m", "stored") || j.Return("m", "held") == nil {
+				t.Error("the journal forgot a job or a held return")
+			}
+		})
+	}
 }
