@@ -30,7 +30,7 @@ type scopeArgs struct {
 	Concurrent bool       `arg:"concurrent,keyword" doc:"run beside other runs"`
 	Mock       bool       `arg:"mock,keyword" doc:"call no state function, and report success"`
 	Terse      bool       `arg:"terse,keyword" doc:"return only the states that changed, failed or are pending"`
-	Force      bool       `arg:"force,keyword" doc:"ignored: states never run without their pillar"`
+	Force      bool       `arg:"force,keyword" doc:"state.single passes it to the state; states never run without their pillar"`
 }
 
 // strayArgs take what Salt would pass over in silence.

@@ -35,8 +35,19 @@ func (m module) single(ctx context.Context, env fn.Env, a singleArgs) (data.Valu
 			}
 		}
 		origin := sls.Origin{Saltenv: s.saltenv(), File: &top.File{Name: "state.single"}}
-		return m.run(ctx, s, a.scopeArgs, []*sls.Chunk{sls.NewChunk(origin, a.Name, a.Function, a.Args)}, nil)
+		return m.run(ctx, s, a.scopeArgs, []*sls.Chunk{sls.NewChunk(origin, a.Name, a.Function, a.stateArgs(f))}, nil)
 	})
+}
+
+// stateArgs adds the run's options that the state has as arguments too, such as force for file.copy.
+func (a singleArgs) stateArgs(f *fn.Function) *data.Map {
+	args := a.Args.Copy()
+	for name, value := range data.MapOf("force", a.Force, "pillar", a.Pillar, "pillarenv", a.Pillarenv, "concurrent", a.Concurrent).All() {
+		if data.Truthy(value) && f.Takes(data.Str(name)) && !args.Has(name) {
+			args.Set(name, value)
+		}
+	}
+	return args
 }
 
 type lowArgs struct {
