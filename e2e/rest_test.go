@@ -58,6 +58,7 @@ func restClientKinds(f *restFleet) {
 	f.want(f.alice, "POST /", "- {client: local, tgt: web1, fun: test.ping}\n- {client: runner, fun: manage.up}", 200, "return:\n- web1: true\n- - web1",
 		"Content-Type", "application/x-yaml", "Accept", "application/x-yaml")
 	f.want(f.alice, "POST /", `{"client": "local", "tgt": "web1 and", "tgt_type": "compound", "fun": "test.ping"}`, 400, "column")
+	f.want(f.alice, "POST /", `{"client": "local", "tgt": "web1", "fun": "state.apply", "test": true}`, 400, "put it in kwarg")
 	f.want(f.alice, "POST /", `{"client": "local", "expect": 5, `+pingAll+`}`, 422, "5")
 	f.want(f.alice, "POST /", `[{"client": "local", `+pingAll+`}, {"client": "runner", "fun": "no.such"}]`, 400, `no.such<.*>"completed": [{"web1": true, "web2": true}]`)
 

@@ -27,6 +27,9 @@ const (
 	defaultSubset = 3
 )
 
+// stateOptions are not passed over as other unknown fields are: a run without one would do what was not meant.
+const stateOptions = "test mock pillar pillarenv saltenv exclude"
+
 // idleFields are those of Salt's clients that would change nothing here.
 const idleFields = "gather_job_timeout show_timeout show_jid verbose progress cli expect_minions listen http_response"
 
@@ -88,6 +91,8 @@ func (r *request) knownFields(fields *data.Map, names []string) (*data.Map, erro
 		case slices.Contains(names, name):
 			known.Set(name, value)
 		case slices.Contains(strings.Fields(idleFields), name):
+		case slices.Contains(strings.Fields(stateOptions), name):
+			return nil, fmt.Errorf("%q is no field of a command; to pass it to the function, put it in kwarg", name)
 		default:
 			if meant := spelling.Within(name, names, min(2, 1+len(name)/5)); meant != "" {
 				return nil, fmt.Errorf("unknown field %q; did you mean %q?", name, meant)

@@ -149,6 +149,9 @@ func fullFlagName(name string, names []string) string {
 
 func flagError(command *cobra.Command, err error) error {
 	if name, unknown := strings.CutPrefix(err.Error(), "unknown flag: --"); unknown {
+		if name == "test" {
+			return usageError(command, "%v; for a dry run of states, add the argument test=True", err)
+		}
 		if nearest := spelling.Nearest(name, flagNames(command.Flags())); nearest != "" {
 			return usageError(command, "%v; did you mean --%s?", err, nearest)
 		}
