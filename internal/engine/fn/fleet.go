@@ -49,6 +49,7 @@ type MineQuery struct {
 type MineAnswer struct {
 	Values  []*data.Map
 	Unknown []string // minions that were left out because it is unknown whether they match
+	Below   int      // how many match below syndics, whose mines are not there
 	Notice  string   // of the values' age; usually empty
 }
 

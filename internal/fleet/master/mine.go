@@ -29,11 +29,16 @@ func (m *Master) mineGet(ctx context.Context, spec target.Spec, names []string) 
 			return nil, fmt.Errorf("the master's mine_get setting does not let %s read %s", id, name)
 		}
 	}
-	r, err := m.resolve(ctx, spec, query{ownOnly: true}) // A mine stays with its minion's master.
+	r, err := m.Resolve(ctx, spec)
 	if err != nil {
 		return nil, err
 	}
 	answer, size := &wire.MineAnswer{Unknown: r.Unknown}, 0
+	for _, minion := range r.Minions {
+		if minion.Via != "" { // A mine stays with its minion's master.
+			answer.Below++
+		}
+	}
 	imported := map[string]int64{}
 	for _, name := range names {
 		column := &wire.MineColumn{}

@@ -56,7 +56,6 @@ type query struct {
 	presence bool      // also wait for expected minions that match
 	until    time.Time // stop waiting then; zero to wait out the grace
 	explain  string
-	ownOnly  bool // leave out what is below syndics
 }
 
 // Resolve is how every feature of the master finds its minions. It waits for facts that the answer
@@ -96,7 +95,7 @@ func (m *Master) resolve(ctx context.Context, spec target.Spec, q query) (*Resol
 	r.selectOn(m.Roster.Snapshot())
 	m.awaitArrivals(waiting, r, q.presence)
 	m.awaitRenders(waiting, r)
-	if m.Config.OrderMasters && !q.ownOnly {
+	if m.Config.OrderMasters {
 		m.addBelow(ctx, waiting, r, q)
 	} else {
 		r.Minions = r.Roster.Pick(r.Match)

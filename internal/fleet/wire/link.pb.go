@@ -1958,6 +1958,7 @@ type MineAnswer struct {
 	Columns       []*MineColumn          `protobuf:"bytes,1,rep,name=columns,proto3" json:"columns,omitempty"` // one for each name
 	Unknown       []string               `protobuf:"bytes,2,rep,name=unknown,proto3" json:"unknown,omitempty"`
 	Notice        string                 `protobuf:"bytes,3,opt,name=notice,proto3" json:"notice,omitempty"` // of values that come from Salt's cache
+	Below         uint32                 `protobuf:"varint,4,opt,name=below,proto3" json:"below,omitempty"`  // how many match below syndics, whose mines are not here
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2011,6 +2012,13 @@ func (x *MineAnswer) GetNotice() string {
 		return x.Notice
 	}
 	return ""
+}
+
+func (x *MineAnswer) GetBelow() uint32 {
+	if x != nil {
+		return x.Below
+	}
+	return 0
 }
 
 type MineColumn struct {
@@ -2458,12 +2466,13 @@ const file_link_proto_rawDesc = "" +
 	"\boverride\x18\x03 \x01(\fR\boverride\"H\n" +
 	"\tMineQuery\x12%\n" +
 	"\x06target\x18\x01 \x01(\v2\r.brine.TargetR\x06target\x12\x14\n" +
-	"\x05names\x18\x02 \x03(\tR\x05names\"k\n" +
+	"\x05names\x18\x02 \x03(\tR\x05names\"\x81\x01\n" +
 	"\n" +
 	"MineAnswer\x12+\n" +
 	"\acolumns\x18\x01 \x03(\v2\x11.brine.MineColumnR\acolumns\x12\x18\n" +
 	"\aunknown\x18\x02 \x03(\tR\aunknown\x12\x16\n" +
-	"\x06notice\x18\x03 \x01(\tR\x06notice\"6\n" +
+	"\x06notice\x18\x03 \x01(\tR\x06notice\x12\x14\n" +
+	"\x05below\x18\x04 \x01(\rR\x05below\"6\n" +
 	"\n" +
 	"MineColumn\x12\x10\n" +
 	"\x03ids\x18\x01 \x03(\tR\x03ids\x12\x16\n" +

@@ -69,7 +69,7 @@ func (c *MineColumn) Add(id string, value []byte) {
 
 // Decode returns the answer's values.
 func (a *MineAnswer) Decode() (fn.MineAnswer, error) {
-	answer := fn.MineAnswer{Unknown: a.GetUnknown(), Notice: a.GetNotice()}
+	answer := fn.MineAnswer{Unknown: a.GetUnknown(), Below: int(a.GetBelow()), Notice: a.GetNotice()}
 	for _, column := range a.GetColumns() {
 		values := &data.Map{}
 		for i, packed := range column.GetValues()[:min(len(column.GetValues()), len(column.GetIds()))] {

@@ -34,7 +34,19 @@ type getArgs struct {
 	Fun           data.Value `arg:"fun,required" doc:"the entry's name; a list, or several with commas, gives a map by name"`
 	TgtType       string     `arg:"tgt_type" alias:"expr_form" default:"glob" doc:"the kind of target"`
 	ExcludeMinion bool       `arg:"exclude_minion" doc:"leave this minion out"`
-	Strict        bool       `arg:"strict,keyword" doc:"fail if it is unknown whether some minion matches"`
+	Strict        bool       `arg:"strict,keyword" doc:"fail if it is unknown whether some minion matches, or one that does is below a syndic"`
+}
+
+// gapsIn says which minions an answer may lack.
+func gapsIn(answer fn.MineAnswer) string {
+	var gaps []string
+	if len(answer.Unknown) > 0 {
+		gaps = append(gaps, target.UnknownNotice(answer.Unknown))
+	}
+	if answer.Below > 0 {
+		gaps = append(gaps, fmt.Sprintf("%d matching minion(s) are below a syndic, where their mine stays, so left out", answer.Below))
+	}
+	return strings.Join(gaps, "; ")
 }
 
 func get(ctx context.Context, env fn.Env, a getArgs) (data.Value, error) {
@@ -55,11 +67,10 @@ func get(ctx context.Context, env fn.Env, a getArgs) (data.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(answer.Unknown) > 0 {
-		if a.Strict {
-			return nil, errors.New("refused by strict=True: " + target.UnknownNotice(answer.Unknown))
-		}
-		env.Notify("mine.get: " + target.UnknownNotice(answer.Unknown))
+	if gaps := gapsIn(answer); gaps != "" && a.Strict {
+		return nil, errors.New("refused by strict=True: " + gaps)
+	} else if gaps != "" {
+		env.Notify("mine.get: " + gaps)
 	}
 	if answer.Notice != "" {
 		env.Notify("mine.get: " + answer.Notice)
