@@ -48,6 +48,9 @@ func (m module) run(ctx context.Context, s *scope, a scopeArgs, chunks []*sls.Ch
 			last.Warnings = append(last.Warnings, "The run went no further: "+context.Cause(ctx).Error())
 		}
 	}
+	if len(chunks) == 0 {
+		s.Notify("there are no states to run, which counts as a failure, as in Salt")
+	}
 	if report.Failed {
 		result.Retcode = retcodeFailed
 	}
