@@ -21,6 +21,11 @@ type Manifest struct {
 	Last   map[string]uint64 `json:"last"` // the highest number that each had used
 }
 
+// EndsBefore reports whether m has less history than other. One store's backups never do, in their order.
+func (m Manifest) EndsBefore(other Manifest) bool {
+	return m.Last[jobsStream] < other.Last[jobsStream] || m.Last[auditStream] < other.Last[auditStream]
+}
+
 // Backup writes each stream to a writer from create, while the store is in use. It has all that was stored before the call.
 func (s *Store) Backup(ctx context.Context, create func(stream string) (io.Writer, error)) (Manifest, error) {
 	m := Manifest{Format: format, Last: map[string]uint64{}}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"log/slog"
 	"os"
@@ -129,18 +128,16 @@ func TestDamageToJobsIsNeverSilent(t *testing.T) {
 			t.Run(name+", "+ending, func(t *testing.T) {
 				image := copyOf(t, source)
 				check(t, damage(filepath.Join(image, strings.Replace(keysStream, tablesStream, jobsStream, 1))))
-				var logged bytes.Buffer
-				s, err := Open(image, Retention{}, slog.New(slog.NewTextHandler(&logged, nil)))
+				s, err := Open(image, Retention{}, quiet)
 				if err != nil {
 					wantError(t, err, "it is damaged")
 					check(t, os.Remove(filepath.Join(image, "history.witness")))
 					check(t, open(t, image).Jobs.Record(&wire.JobRecord{Jid: "4"}))
 					return
 				}
-				err = s.Verify(t.Context())
-				if s.Close(); !strings.Contains(fmt.Sprint(err, logged.String()), "is damaged") {
-					t.Errorf("got %v, and the log:\n%s", err, &logged)
-				}
+				wantError(t, s.Verify(t.Context()), "is damaged")
+				s.Close()
+				wantError(t, open(t, image).Verify(t.Context()), "is damaged") // A restart does not forget it.
 			})
 		}
 	}

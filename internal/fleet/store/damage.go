@@ -19,8 +19,13 @@ import (
 // JetStream says nothing of damage. As it starts it cuts off what it cannot read, or passes over a whole
 // stream, and later it answers that a spoiled message is not there. Keys have a witness of their own.
 
+var errRefusedAsDamaged = errors.New("it is damaged")
+
 // historyWitness has the state of each other stream, as of a lone master's latest start, sweep or stop.
 func (s *Store) historyWitness() string { return filepath.Join(s.dir, "history.witness") }
+
+// lossMarker names a stream that has lost messages. It stays until the operator removes it, so that no later backup passes for whole.
+func (s *Store) lossMarker() string { return filepath.Join(s.dir, "history.lost") }
 
 // checkHistory logs what has been lost. It refuses a store with a stream that cannot be read, which would be made anew.
 func (s *Store) checkHistory(log *slog.Logger) error {
@@ -33,12 +38,15 @@ func (s *Store) checkHistory(log *slog.Logger) error {
 	for name, before := range witnessed {
 		stream, err := s.js.Stream(context.Background(), name)
 		if errors.Is(err, jetstream.ErrStreamNotFound) {
-			return fmt.Errorf("it is damaged, and %s cannot be read; restore it from a backup, or remove %s to go on without that", name, s.historyWitness())
+			return fmt.Errorf("%w, and its records of %s cannot be read; restore it from a backup, or remove %s to go on without them", errRefusedAsDamaged, contents[name], s.historyWitness())
 		} else if err != nil {
 			return err
 		}
 		if info := stream.CachedInfo(); hasLost(before, info) {
 			log.Error("the store is damaged, and has lost some of its history; check the disk", "stream", name, "messages before", before.Msgs, "now", info.State.Msgs)
+			if err := statedir.Replace(s.lossMarker(), []byte(contents[name])); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
@@ -67,6 +75,25 @@ func (s *Store) witnessHistory() {
 	_ = statedir.Replace(s.historyWitness(), text) // An older testimony, or none, is still true.
 }
 
+// saveTables copies the tables' files, if there is room, before JetStream can cut off a damaged one. discard removes the copy.
+// The first copy to be kept is the one that matters, so it is never replaced.
+func (s *Store) saveTables() (keep, discard func()) {
+	files, saved := os.DirFS(filepath.Join(s.dir, "jetstream", "$G", "streams", tablesStream)), filepath.Join(s.dir, "tables.saved")
+	discard = func() { _ = os.RemoveAll(saved) }
+	discard()
+	size := 0
+	blocks, _ := fs.ReadDir(files, "msgs") // A new store has none.
+	for _, block := range blocks {
+		if info, err := block.Info(); err == nil {
+			size += int(info.Size())
+		}
+	}
+	if size > 0 && checkRoom(s.dir, size) == nil && os.CopyFS(saved, files) != nil {
+		discard()
+	}
+	return func() { _ = os.Rename(saved, filepath.Join(s.dir, "tables.damaged")) }, discard
+}
+
 // ErrDamaged reports messages that are spoiled.
 var ErrDamaged = errors.New("the master's store is damaged")
 
@@ -74,6 +101,9 @@ var contents = map[string]string{tablesStream: "keys and facts", jobsStream: "jo
 
 // Verify reads all of the store, or of this member's replica, and reports the messages that are spoiled.
 func (s *Store) Verify(ctx context.Context) (err error) {
+	if lost, readErr := os.ReadFile(s.lossMarker()); readErr == nil {
+		err = fmt.Errorf("%w: it has lost records of %s (remove %s to accept that)", ErrDamaged, lost, s.lossMarker())
+	}
 	for _, name := range Streams() {
 		if name != eventsStream || s.events != nil {
 			err = errors.Join(err, s.verify(ctx, name))

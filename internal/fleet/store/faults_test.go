@@ -212,3 +212,23 @@ func TestAReadThatIsNeverAnsweredEndsWithTheStore(t *testing.T) {
 		}
 	}
 }
+
+func TestARefusedStartKeepsTheDamagedFileWhole(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	s := open(t, dir)
+	check(t, putKey(s, "a", "key").Wait())
+	s.Close()
+	block := filepath.Join(dir, keysStream, "msgs", "1.blk")
+	content, err := os.ReadFile(block)
+	check(t, err)
+	copy(content, "XXXXXXXX")
+	check(t, os.WriteFile(block, content, 0o600))
+	for range 2 {
+		_, err = Open(dir, Retention{}, quiet)
+		wantError(t, err, "it is damaged")
+	}
+	if kept, err := os.ReadFile(filepath.Join(dir, "tables.damaged", "msgs", "1.blk")); !bytes.Equal(kept, content) {
+		t.Errorf("kept %q, %v; want %q", kept, err, content)
+	}
+}

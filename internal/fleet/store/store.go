@@ -62,6 +62,8 @@ func newStore(dir string, keep Retention, r *replica) *Store {
 // Open opens or creates the store in dir, which only this process may use.
 func Open(dir string, keep Retention, log *slog.Logger) (*Store, error) {
 	s := newStore(dir, keep, nil)
+	keepTables, discardTables := s.saveTables()
+	defer discardTables()
 	err := s.start(log)
 	if err == nil {
 		err = s.checkHistory(log)
@@ -73,6 +75,9 @@ func Open(dir string, keep Retention, log *slog.Logger) (*Store, error) {
 		err = s.Keys.checkAgainst(filepath.Join(dir, "keys.witness"))
 	}
 	if err != nil {
+		if errors.Is(err, errRefusedAsDamaged) {
+			keepTables()
+		}
 		s.Close()
 		return nil, fmt.Errorf("opening the store in %s: %w", dir, err)
 	}

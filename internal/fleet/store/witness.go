@@ -50,8 +50,8 @@ func (t *Table) checkAgainst(path string) error {
 	var before testimony
 	_, _ = binary.Decode(content, binary.BigEndian, &before) // An empty one claims nothing.
 	if now.Sequence < before.Sequence || (now.Sequence == before.Sequence && now.Total != before.Total) {
-		return fmt.Errorf("it is damaged, and keys have been lost or changed; restore it from a backup, "+
-			"or remove %s to go on with what is left, and check that with salt-key -L", path)
+		return fmt.Errorf("%w, and keys have been lost or changed; restore it from a backup, "+
+			"or remove %s to go on with what is left, and check that with salt-key -L", errRefusedAsDamaged, path)
 	}
 	t.writer.witness = now
 	return now.save()

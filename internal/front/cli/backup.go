@@ -53,12 +53,11 @@ It holds the master's private key: keep it as safe as the master.`,
 }
 
 func backUp(command *cobra.Command, cfg *config.Master, path string) error {
+	var earlier master.BackupManifest
 	if info, err := os.Stat(path); err == nil && (info.Size() > 0 || !info.Mode().IsRegular()) {
-		earlier, err := master.OpenBackup(path)
-		if err != nil {
+		if earlier, err = manifestOf(path); err != nil {
 			return fmt.Errorf("only an earlier backup is replaced: %w", err)
 		}
-		_ = earlier.Close()
 	}
 	conn, err := dialMaster(cfg)
 	if err != nil {
@@ -73,7 +72,19 @@ func backUp(command *cobra.Command, cfg *config.Master, path string) error {
 	}
 	var size int
 	var damage error
-	err = statedir.WriteWhole(path, func(from, _ string) error { return os.Rename(from, path) }, func(out io.Writer) error {
+	move := func(from, _ string) error {
+		made, err := manifestOf(from)
+		if err == nil && damage == nil && made.EndsBefore(earlier.Manifest) {
+			damage = fmt.Errorf("%s is kept, because it has more history than this master: is the store lost, or another's? "+
+				"The new backup is %[1]s.new; if all is well, move that over it", path)
+			path += ".new"
+		}
+		if err != nil {
+			return err
+		}
+		return os.Rename(from, path)
+	}
+	err = statedir.WriteWhole(path, move, func(out io.Writer) error {
 		for {
 			chunk, err := chunks.Recv()
 			if status.Code(err) == codes.DataLoss { // The last good backup must stay.
@@ -97,6 +108,14 @@ func backUp(command *cobra.Command, cfg *config.Master, path string) error {
 		say("Saved %d KiB to %s.", (size+1023)>>10, path)
 	}
 	return err
+}
+
+func manifestOf(path string) (master.BackupManifest, error) {
+	backup, err := master.OpenBackup(path)
+	if err != nil {
+		return master.BackupManifest{}, err
+	}
+	return backup.Manifest, backup.Close()
 }
 
 func restoreCommand() *cobra.Command {
