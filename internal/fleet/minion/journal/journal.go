@@ -48,6 +48,8 @@ func Open(path string) (*Journal, error) {
 		}
 	}
 	if stale {
+		j.mu.Lock()
+		defer j.mu.Unlock()
 		j.eraseSoon()
 	}
 	return j, err
