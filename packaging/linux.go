@@ -169,7 +169,8 @@ func (r *release) pack(p *linuxPackage, t target) error {
 	if err := errors.Join(err, os.CopyFS(stage, staged)); err != nil {
 		return err
 	}
-	_, err = run([]string{"CGO_ENABLED=0"}, "go", "-C", path.Dir(nfpmModule), "tool", "nfpm", "package",
+	// go tool would ignore GOFLAGS, and so compile the standard library once more.
+	_, err = run([]string{"CGO_ENABLED=0"}, "go", "-C", path.Dir(nfpmModule), "run", "github.com/goreleaser/nfpm/v2/cmd/nfpm", "package",
 		"--config", filepath.Join(stage, "nfpm.json"), "--packager", p.format, "--target", r.output(name))
 	return err
 }
