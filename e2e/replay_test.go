@@ -82,7 +82,7 @@ func (c recordedCase) prepare(t *testing.T) scratch {
 }
 
 func (s recordedStep) replay(t *testing.T, root scratch) {
-	command := exec.CommandContext(t.Context(), filepath.Join(bin, "salt-call"), "-c", root.path("etc"), "--local")
+	command := exec.CommandContext(t.Context(), filepath.Join(plainBin, "salt-call"), "-c", root.path("etc"), "--local")
 	for _, arg := range s.Args {
 		command.Args = append(command.Args, root.expand(arg))
 	}

@@ -51,7 +51,7 @@ func TestABackupHasEveryKeyThoughAllAreBeingRewritten(t *testing.T) {
 			t.Error(err)
 		}
 	}
-	for n := range scanMessages + 100 { // so that it takes several reads
+	for n := range maxPage + 100 { // so that it takes several reads
 		want[strconv.Itoa(n)] = "key"
 	}
 	rewrite()

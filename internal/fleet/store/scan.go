@@ -15,11 +15,13 @@ import (
 )
 
 const (
-	scanMessages = 4096
-	scanBytes    = 8 << 20
+	// JetStream pools a buffer for each message of a page, and each grows to the largest that it has ever held.
+	// Frequent large pages would keep thousands of those alive, so only a long scan gets any.
+	minPage, maxPage = 32, 4096
+	scanBytes        = 8 << 20
 
 	// replyQueue holds a page and its end. Each scan allocates one, which by default takes 512 KiB.
-	replyQueue = scanMessages + 16
+	replyQueue = maxPage + 16
 )
 
 type message = jetstream.RawStreamMsg
@@ -35,22 +37,22 @@ func (s *Store) readError(err error) error {
 
 // scanFrom visits the messages whose subjects fit filter, from a sequence number on. In a cluster it reads this member's replica.
 func (w *writer) scanFrom(next uint64, filter string, visit func(*message) error) error {
-	for {
-		last, err := w.scanPage(filter, next, visit)
+	for read, size := 0, minPage; ; size = min(max(minPage, read/4), maxPage) {
+		last, err := w.scanPage(filter, next, size, visit)
 		switch {
 		case errors.Is(err, jetstreamext.ErrNoMessages):
 			return nil
 		case err != nil:
 			return w.store.readError(err)
 		}
-		next = last + 1
+		next, read = last+1, read+size
 	}
 }
 
-func (w *writer) scanPage(filter string, from uint64, visit func(*message) error) (last uint64, err error) {
+func (w *writer) scanPage(filter string, from uint64, size int, visit func(*message) error) (last uint64, err error) {
 	ctx, cancel := w.store.reading()
 	defer cancel()
-	page, err := jetstreamext.GetBatch(ctx, w.store.js, w.stream, scanMessages,
+	page, err := jetstreamext.GetBatch(ctx, w.store.js, w.stream, size,
 		jetstreamext.GetBatchSeq(from), jetstreamext.GetBatchSubject(filter), jetstreamext.GetBatchMaxBytes(scanBytes))
 	if err != nil {
 		return 0, err
