@@ -164,16 +164,22 @@ func (f *faultFleet) link(id string, master *site) *relay {
 
 // equip gives a daemon a clock, and a state_dir on a disk of so many MiB.
 func (f *faultFleet) equip(name string, fleet *sandbox.Fleet, d *sandbox.Daemon, mebibytes int) *site {
-	s := &site{Daemon: d, name: name, disk: disktest.New(f.t, mebibytes)}
+	s := &site{Daemon: d, name: name, disk: giveDisk(f.t, d, mebibytes)}
 	fleet.UseBrine(d, f.program)
 	fleet.Bin = bin // The commands are those that ship.
 	d.Prefix = append(d.Prefix, "env", "FAULT_HOST="+name, "FAULT_CLOCK="+s.clock())
-	state := filepath.Join(d.Dir, "var/lib/brine")
-	must(f.t, os.MkdirAll(state, 0o700))
-	copyTree(f.t, state, s.disk.Dir) // A member has its key already.
-	must(f.t, os.RemoveAll(state))
-	must(f.t, os.Symlink(s.disk.Dir, state))
 	return s
+}
+
+// giveDisk moves a daemon's state_dir to a new disk of so many MiB.
+func giveDisk(t *testing.T, d *sandbox.Daemon, mebibytes int) *disktest.Disk {
+	t.Helper()
+	disk, state := disktest.New(t, mebibytes), filepath.Join(d.Dir, "var/lib/brine")
+	must(t, os.MkdirAll(state, 0o700))
+	copyTree(t, state, disk.Dir) // A member has its key already.
+	must(t, os.RemoveAll(state))
+	must(t, os.Symlink(disk.Dir, state))
+	return disk
 }
 
 func (s *site) clock() string { return filepath.Join(s.Dir, "clock") }

@@ -4,7 +4,10 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"log/slog"
+	"os"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -25,9 +28,23 @@ func masterCommand() *cobra.Command {
 		}
 		return &cfg.Common, func(ctx context.Context, log *slog.Logger, ready func()) error {
 			setGCPercent(masterGCPercent)
-			return service.RunMaster(ctx, cfg, log, ready)
+			err := service.RunMaster(ctx, cfg, log, ready)
+			if errors.Is(err, service.ErrStuck) && ctx.Err() == nil {
+				log.Error("the master runs its program again", "cause", err)
+				return errors.Join(err, execAgain())
+			}
+			return err
 		}, nil
 	})
+}
+
+// execAgain returns only if it fails. The process keeps its id, so its supervisor need not know.
+func execAgain() error {
+	program, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	return syscall.Exec(program, os.Args, os.Environ())
 }
 
 func syndicCommand() *cobra.Command {

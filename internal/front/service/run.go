@@ -2,9 +2,11 @@ package service
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"net"
 	"sync"
+	"time"
 
 	"google.golang.org/grpc"
 
@@ -27,23 +29,36 @@ func RunMaster(ctx context.Context, cfg *config.Master, log *slog.Logger, ready 
 	}
 }
 
+// stopPatience is how long a master has to stop once its disk has room again.
+const stopPatience = 10 * time.Second
+
+// ErrStuck reports a master that only a new process can replace. JetStream can deadlock when it meets a full disk.
+var ErrStuck = errors.New("the store has hung since its disk filled up")
+
 // runOnce also ends when the master must be opened again.
 func runOnce(ctx context.Context, cfg *config.Master, log *slog.Logger, ready func()) (again bool, err error) {
 	m, err := master.Open(cfg, builtin.Master(), log)
 	if err != nil {
 		return false, err
 	}
-	defer m.Close()
 	ctx, stop := context.WithCancel(ctx)
-	var watching sync.WaitGroup
-	watching.Go(func() {
-		again = m.AwaitMendable(ctx)
+	closed := make(chan error, 1)
+	go func() {
+		err := serve(ctx, m, log, ready)
 		stop()
-	})
-	err = serve(ctx, m, log, ready)
+		m.Close()
+		closed <- err
+	}()
+	if !m.AwaitMendable(ctx) {
+		return false, <-closed
+	}
 	stop()
-	watching.Wait()
-	return again, err
+	select {
+	case err := <-closed:
+		return true, err
+	case <-time.After(stopPatience):
+		return false, ErrStuck
+	}
 }
 
 func serve(ctx context.Context, m *master.Master, log *slog.Logger, ready func()) error {
