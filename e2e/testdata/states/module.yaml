@@ -11,7 +11,7 @@ cases:
       no shell:
         module.run: [{name: cmd.run}, {cmd: echo a | cat}]
       keywords:
-        module.run: [{name: cmd.run}, {cmd: echo a | cat}, {python_shell: true}, {kwargs: {clean_env: false}}]
+        module.run: [{name: cmd.run}, {cmd: echo a | cat}, {python_shell: true}, {kwargs: {ignored: 1}}]
       keys:
         module.run:
           - test.echo: [one]

@@ -16,6 +16,7 @@ setup: |
               z.writestr(zipfile.ZipInfo(path), text)
   END
   printf '[global]\nno-index = true\nfind-links = /srv/wheels\n' >/etc/pip.conf
+  PATH=/usr/bin:$PATH # The folder of a real Salt may have a Python of its own.
   python3 -m venv --without-pip /srv/env
   site=$(echo /srv/env/lib/*/site-packages)
   ln -s "$(python3 -c 'import pip; print(pip.__path__[0])')" $site

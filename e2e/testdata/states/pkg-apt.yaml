@@ -54,6 +54,7 @@ cases:
       a: {a: {old: '2.0', new: '1.5'}}
       rest: {b: {old: '', new: '1.0'}, c: {old: '2', new: '1'}}
     check: grep -x edited /etc/a.conf
+    differs: Of this repository, Salt compares only with the installed version
   - name: ranges, epochs, virtual names and other architectures
     setup: |
       mkdeb a 1; mkdeb a 2; mkdeb a 3; mkdeb e 4:1.0; mkdeb mta 1 'Provides: mailer, editor'; mkdeb editor 1
