@@ -96,7 +96,7 @@ func (l *AuditLog) End() (uint64, error) {
 
 // Read visits the batches after one position and up to another, until visit returns false.
 func (l *AuditLog) Read(after, through uint64, visit func(position uint64, entries []*wire.AuditEntry) bool) error {
-	return unlessEnough(l.writer.scanFrom(after+1, auditPrefix+">", func(m *message) error {
+	return unlessEnough(l.writer.scanFrom(after+1, everything, func(m *message) error {
 		if m.Sequence > through {
 			return errEnough
 		} else if m.Subject == l.writer.mark {

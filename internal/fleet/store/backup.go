@@ -61,7 +61,7 @@ func (s *Store) copyStream(ctx context.Context, name string, out io.Writer) (las
 	if last, err = stream.lastSequence(); err != nil {
 		return 0, err
 	}
-	err = stream.scanFrom(1, ">", func(m *message) error {
+	err = stream.scanFrom(1, everything, func(m *message) error {
 		if len(m.Data) == 0 { // a cluster's mark
 			return nil
 		}

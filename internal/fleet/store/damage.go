@@ -122,7 +122,7 @@ func (s *Store) verify(ctx context.Context, name string) error {
 	type gap struct{ from, until uint64 }
 	var gaps []gap
 	next := uint64(1)
-	err = w.scanFrom(next, ">", func(m *message) error {
+	err = w.scanFrom(next, everything, func(m *message) error {
 		if m.Sequence > next {
 			gaps = append(gaps, gap{next, m.Sequence})
 		}

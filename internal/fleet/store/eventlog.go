@@ -205,7 +205,7 @@ func (l *EventLog) Read(ctx context.Context, from uint64) (page []Batch, err err
 			}
 			continue
 		}
-		_, err := l.writer.scanPage(eventsPrefix+">", from, minPage, func(m *message) error {
+		_, err := l.writer.scanPage(everything, from, minPage, func(m *message) error {
 			page = append(page, Batch{Sequence: m.Sequence, Payload: m.Data})
 			return nil
 		})

@@ -153,7 +153,7 @@ func (s *Store) pull(apply func(Change)) error {
 	}
 	last := r.applied.Load()
 	var keys, others []Change
-	err := s.tables.scanFrom(last+1, tablesPrefix+">", func(m *message) error {
+	err := s.tables.scanFrom(last+1, everything, func(m *message) error {
 		last = m.Sequence
 		table, token, isRecord := strings.Cut(strings.TrimPrefix(m.Subject, tablesPrefix), ".")
 		id, err := base64.RawURLEncoding.DecodeString(token)

@@ -23,9 +23,9 @@ type StoredJob struct {
 	size     int
 }
 
-// records visits the jobs whose records start from one sequence number on, and before another.
-func (l *JobLog) records(from, before uint64, visit func(StoredJob) error) error {
-	return unlessEnough(l.writer.scanFrom(from, recordPrefix+"*", assemble(before, visit)))
+// records visits the jobs whose records start from one sequence number on, and before another. The caller has read so many already.
+func (l *JobLog) records(read int, from, before uint64, visit func(StoredJob) error) error {
+	return unlessEnough(l.writer.scanAfter(read, from, recordPrefix+"*", assemble(before, visit)))
 }
 
 // assemble returns what joins messages into records. It has had enough when one starts at before.
@@ -98,10 +98,10 @@ func (l *JobLog) Latest(before string, visit func(StoredJob) bool) error {
 			end, before = job.sequence, ""
 		}
 	}
-	for stretch := uint64(minStretch); end > start; stretch = min(2*stretch, maxStretch) {
+	for stretch, read := uint64(minStretch), 0; end > start; stretch = min(2*stretch, maxStretch) {
 		from := end - min(stretch, end-start)
 		var jobs []StoredJob
-		if err := l.records(from, end, func(job StoredJob) error { jobs = append(jobs, job); return nil }); err != nil {
+		if err := l.records(read, from, end, func(job StoredJob) error { jobs = append(jobs, job); return nil }); err != nil {
 			return err
 		}
 		for _, job := range slices.Backward(jobs) {
@@ -110,7 +110,7 @@ func (l *JobLog) Latest(before string, visit func(StoredJob) bool) error {
 				return nil
 			}
 		}
-		end = from
+		end, read = from, read+len(jobs)
 	}
 	return nil
 }
@@ -139,7 +139,7 @@ type JobChange struct {
 // Changes visits this replica's writes after a position, until visit returns false.
 func (l *JobLog) Changes(after uint64, visit func(JobChange) bool) error {
 	var recorded string
-	return unlessEnough(l.writer.scanFrom(after+1, jobsPrefix+">", func(m *message) (err error) {
+	return unlessEnough(l.writer.scanFrom(after+1, everything, func(m *message) (err error) {
 		jid, isOutcome := strings.CutPrefix(m.Subject, outcomesPrefix)
 		change := JobChange{Position: m.Sequence, JID: jid}
 		if !isOutcome {

@@ -22,7 +22,7 @@ type JobWrite struct {
 // Writes visits this replica's writes from a sequence number on, until visit returns false.
 // Given a jid, it visits only that job's outcomes.
 func (l *JobLog) Writes(jid string, from uint64, visit func(JobWrite) bool) error {
-	filter := jobsPrefix + ">"
+	filter := everything
 	if jid != "" {
 		filter = outcomesPrefix + jid
 	}

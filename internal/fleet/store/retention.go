@@ -121,7 +121,7 @@ func (l *JobLog) Sweep(now time.Time, through uint64, spare func(jid string) boo
 	if l.limit.Age > 0 {
 		s.cutoff = now.Add(-l.limit.Age)
 	}
-	if err := l.records(1, through+1, s.consider); err != nil {
+	if err := l.records(0, 1, through+1, s.consider); err != nil {
 		return 0, err
 	}
 	// A record goes first, since without it nothing reads the outcomes.

@@ -20,6 +20,9 @@ const (
 	minPage, maxPage = 32, 4096
 	scanBytes        = 8 << 20
 
+	// Each page comes with a count of the messages that are left, which is quickest for this filter.
+	everything = ">"
+
 	// replyQueue holds a page and its end. Each scan allocates one, which by default takes 512 KiB.
 	replyQueue = maxPage + 16
 )
@@ -37,7 +40,13 @@ func (s *Store) readError(err error) error {
 
 // scanFrom visits the messages whose subjects fit filter, from a sequence number on. In a cluster it reads this member's replica.
 func (w *writer) scanFrom(next uint64, filter string, visit func(*message) error) error {
-	for read, size := 0, minPage; ; size = min(max(minPage, read/4), maxPage) {
+	return w.scanAfter(0, next, filter, visit)
+}
+
+// scanAfter is scanFrom for a reader that has been through so many messages already.
+func (w *writer) scanAfter(read int, next uint64, filter string, visit func(*message) error) error {
+	for {
+		size := min(max(minPage, read/4), maxPage)
 		last, err := w.scanPage(filter, next, size, visit)
 		switch {
 		case errors.Is(err, jetstreamext.ErrNoMessages):

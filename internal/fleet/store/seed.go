@@ -63,7 +63,7 @@ func (s *Store) SeedHistory(ctx context.Context, lone *Store) error {
 	if err != nil {
 		return err
 	}
-	return lone.Audit.writer.scanFrom(1, auditPrefix+">", func(m *message) error {
+	return lone.Audit.writer.scanFrom(1, everything, func(m *message) error {
 		batch, err := decodeBatch(m)
 		entries := batch.GetEntries()
 		if m.Subject == auditJobs { // The cluster enters the jobs that it now has.
