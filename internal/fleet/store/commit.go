@@ -19,6 +19,9 @@ const (
 	// A batch has a fixed cost of several syncs, so a few messages are quicker one by one.
 	minBatch = 8
 
+	// messageWeight is the bytes that take as long to store as one more message of a batch.
+	messageWeight = 8 << 10
+
 	tombstoneTTL = "1m"
 
 	// JetStream's codes for a subject that is not at the expected revision, and for a batch that it has had before.
@@ -109,7 +112,7 @@ func (w *writer) messagesFor(each write) (messages []*nats.Msg) {
 // publish returns once all the messages are synced, or are known to conflict.
 func (w *writer) publish(messages []*nats.Msg, atomic bool, bytes int, results map[string]result) error {
 	if atomic {
-		err := w.store.attempt(bytes, func(ctx context.Context) error {
+		err := w.store.attempt(bytes+len(messages)*messageWeight, func(ctx context.Context) error {
 			last, err := w.publishBatch(ctx, messages)
 			for i := 0; err == nil && i < len(messages); i++ {
 				results[messages[i].Subject] = result{sequence: last - uint64(len(messages)-1-i)}
